@@ -1,0 +1,47 @@
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: install demo test test-install lint format bench lock
+
+install: $(INSTALLED)
+
+demo: $(INSTALLED)
+	@$(BIN)/hydrofleet demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist loadgroup --ignore tests/test_install.py
+
+test-install: $(INSTALLED)
+	$(BIN)/pytest tests/test_install.py
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+format: $(INSTALLED)
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/trifusion.py
+
+# Hashes and no addresses, so that it installs from any mirror. Add UPGRADE=--upgrade for newer versions.
+lock: $(UV)
+	$(UV) pip compile --quiet $(UPGRADE) pyproject.toml --group dev --universal --python-version 3.11 \
+		--generate-hashes --custom-compile-command "make lock" --output-file requirements.lock
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet --disable-pip-version-check "uv==0.14.0"
+
+# Every pipeline step is a new process, and compiled bytecode halves its imports.
+$(INSTALLED): pyproject.toml requirements.lock | $(UV)
+	$(UV) venv --quiet --allow-existing --python ">=3.11,<3.13" .venv
+	$(UV) pip sync --quiet --python .venv --compile-bytecode requirements.lock
+	$(UV) pip install --quiet --python .venv --no-deps --editable .
+	$(UV) pip check --quiet --python .venv
+	touch $@

@@ -1,0 +1,1 @@
+"""KFP components: typed artifacts in and out, and one call into the library."""

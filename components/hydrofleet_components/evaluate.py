@@ -1,0 +1,23 @@
+from kfp.dsl import HTML, Dataset, Input, Metrics, Model, Output
+
+from hydrofleet_components.definition import component
+
+
+@component
+def evaluate(
+    job: Input[Dataset], bundle: Input[Model], scores: Output[Metrics], report: Output[HTML]
+) -> None:
+    """Scores each USV and the fleet on held-out groups."""
+    import shutil
+
+    from hydrofleet.steps import evaluate as step
+    from hydrofleet.steps.job import Job
+    from hydrofleet_components.runtime import get, put, task
+
+    with task("evaluate"):
+        own = Job(**get(job))
+        evaluation = step.evaluate(own, get(bundle)["entry"])
+        put(scores, **evaluation)
+        for name, value in step.headlines(evaluation).items():
+            scores.log_metric(name, value)
+        shutil.copyfile(own.report, report.path)

@@ -1,0 +1,25 @@
+from kfp.dsl import Dataset, Output
+
+from hydrofleet_components.definition import component
+
+
+@component
+def ingest(
+    data: str,
+    sonar: str,
+    recipe: str,
+    overrides: list[str],
+    usvs: int,
+    home: str,
+    job: Output[Dataset],
+) -> list[str]:
+    """Cuts the recordings into clips and splits them. Returns the fleet's names."""
+    from hydrofleet.steps import ingest as step
+    from hydrofleet_components.runtime import put, task
+
+    with task("ingest"):
+        made = step.ingest(
+            data, sonar=sonar, recipe_name=recipe, overrides=overrides, usvs=usvs, home=home
+        )
+        put(job, **made.model_dump())
+        return made.data.usvs

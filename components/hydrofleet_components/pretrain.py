@@ -1,0 +1,14 @@
+from kfp.dsl import Dataset, Input, Model, Output
+
+from hydrofleet_components.definition import component
+
+
+@component
+def pretrain(job: Input[Dataset], backbone: Output[Model]) -> None:
+    """Pre-trains DART on the sonar images, if there are any."""
+    from hydrofleet.steps import pretrain as step
+    from hydrofleet.steps.job import Job
+    from hydrofleet_components.runtime import get, put, task
+
+    with task("pretrain"):
+        put(backbone, entry=step.pretrain(Job(**get(job))))

@@ -1,0 +1,60 @@
+"""What components use inside their tasks.
+
+KFP ships only a component's own function, so each imports what it needs in its body. Artifacts
+hold the names of entries in the store and not their bytes, so a task reads only what it needs.
+"""
+
+import json
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from kfp.dsl import Artifact
+
+from hydrofleet.errors import UserError
+from hydrofleet.progress import log
+
+EVENT = "hydrofleet-event "
+TASKS_AT_ONCE = "HYDROFLEET_TASKS_AT_ONCE"
+
+
+class _Events(logging.Handler):
+    """Prints the library's log as JSON lines, which stand out from whatever else a task prints."""
+
+    def __init__(self, step: str) -> None:
+        super().__init__()
+        self.step = step
+
+    def emit(self, record: logging.LogRecord) -> None:
+        event = {"step": self.step, "level": record.levelname, "message": record.getMessage()}
+        if run_id := getattr(record, "run_id", None):
+            event["run_id"] = run_id
+        sys.stdout.write(f"{EVENT}{json.dumps(event)}\n")
+        sys.stdout.flush()
+
+
+@contextmanager
+def task(step: str) -> Iterator[None]:
+    """Report progress under the name `step`, and a user's mistake without a traceback."""
+    log.handlers, log.propagate = [_Events(step)], False
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    except UserError as error:
+        log.error("%s", error)
+        sys.exit(2)
+    except Exception as error:
+        log.critical("%s: %s", type(error).__name__, error)
+        raise
+
+
+def put(artifact: Artifact, **content: Any) -> None:
+    Path(artifact.path).write_text(json.dumps(content))
+
+
+def get(artifact: Artifact) -> dict[str, Any]:
+    content: dict[str, Any] = json.loads(Path(artifact.path).read_text())
+    return content

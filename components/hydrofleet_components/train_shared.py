@@ -1,0 +1,16 @@
+from kfp.dsl import Dataset, Input, Model, Output
+
+from hydrofleet_components.definition import component
+
+
+@component
+def train_shared(
+    job: Input[Dataset], features: Input[Dataset], backbone: Input[Model], shared: Output[Model]
+) -> None:
+    """Trains the network that the USVs share, unless each is to train its own."""
+    from hydrofleet.steps import train as step
+    from hydrofleet.steps.job import Job
+    from hydrofleet_components.runtime import get, put, task
+
+    with task("train"):
+        put(shared, entry=step.train_shared(Job(**get(job)), get(backbone)["entry"]))

@@ -1,0 +1,102 @@
+"""Running a pipeline on this machine with `kfp.local`."""
+
+import builtins
+import io
+import json
+import logging
+import os
+import shlex
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+from unittest.mock import patch
+
+from kfp import local
+from kfp.local import subprocess_task_handler
+
+from hydrofleet.errors import UserError
+from hydrofleet.store import Store, read_json
+from hydrofleet_components.runtime import EVENT, TASKS_AT_ONCE
+
+Progress = Callable[[str, str], None]
+
+
+class PipelineError(Exception):
+    """A step failed for a reason that is not the user's mistake."""
+
+
+def run_locally(
+    pipeline: Any, store: Store, progress: Progress, **arguments: Any
+) -> dict[str, Any]:
+    """Run `pipeline` on `store` and return its outcome. `progress` gets each step and message."""
+    transcript = _Transcript(progress)
+    try:
+        with _local_runner(), redirect_stdout(transcript):
+            entry = pipeline(home=str(store.root), **arguments).output
+    except KeyboardInterrupt:
+        _abandon(store, transcript.run_id, "KILLED")
+        raise
+    except RuntimeError:
+        _abandon(store, transcript.run_id, "FAILED")
+        if "ERROR" in transcript.last:
+            raise UserError(transcript.last["ERROR"]) from None
+        with tempfile.NamedTemporaryFile(
+            "w", prefix="hydrofleet-", suffix=".log", delete=False
+        ) as log:
+            log.write(transcript.getvalue())
+        cause = transcript.last.get("CRITICAL", "it was stopped, perhaps for lack of memory")
+        raise PipelineError(f"A step failed: {cause}. The whole log is in {log.name}.") from None
+    return read_json(store.path(entry))
+
+
+class _Transcript(io.StringIO):
+    """Keeps all that KFP and its tasks print, and passes on the tasks' own progress."""
+
+    def __init__(self, progress: Progress) -> None:
+        super().__init__()
+        self.progress = progress
+        self.run_id: str | None = None
+        self.last: dict[str, str] = {}  # message, by level
+
+    def write(self, text: str) -> int:
+        if text.startswith(EVENT):
+            event = json.loads(text.removeprefix(EVENT))
+            self.run_id = event.get("run_id", self.run_id)
+            self.last[event["level"]] = event["message"]
+            if event["level"] == "INFO":
+                self.progress(event["step"], event["message"])
+        return super().write(text)
+
+
+@contextmanager
+def _local_runner() -> Iterator[None]:
+    # kfp.local runs two iterations of a loop at once, and its tasks would import from the
+    # working directory.
+    environment = {TASKS_AT_ONCE: "2", "PYTHONSAFEPATH": "1"}
+    root = logging.getLogger()
+    with (
+        tempfile.TemporaryDirectory(prefix="hydrofleet-") as scratch,
+        patch.dict(os.environ, environment),
+        patch.object(subprocess_task_handler, "replace_python_executable", _use_python),
+        # Its threads swap these and can put them back in the wrong order.
+        patch.object(builtins, "print", print),
+        patch.object(root, "handlers", root.handlers[:]),
+        patch.object(root, "level", root.level),
+    ):
+        runner = local.SubprocessRunner(use_venv=False)
+        local.init(runner, pipeline_root=f"{scratch}/tasks", workspace_root=f"{scratch}/workspace")
+        yield
+
+
+def _use_python(command: list[str], python: str) -> list[str]:
+    """KFP's own breaks on a space in `python`, and rewrites "python3" in users' paths."""
+    shell, option, script, *arguments = command
+    return [shell, option, script.replace("python3", shlex.quote(python)), *arguments]
+
+
+def _abandon(store: Store, run_id: str | None, status: str) -> None:
+    if run_id:
+        from hydrofleet.tracking import Run, connect
+
+        Run(connect(store), run_id).abandon(status)

@@ -1,0 +1,1 @@
+"""One USV's KServe endpoint."""

@@ -1,0 +1,5 @@
+"""The unit that everything works on: five seconds of mono audio at 22,050 Hz."""
+
+RATE = 22_050
+SECONDS = 5
+SAMPLES = SECONDS * RATE

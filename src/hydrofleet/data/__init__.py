@@ -1,0 +1,1 @@
+"""Recordings in, a split table of clips out."""

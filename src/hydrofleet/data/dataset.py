@@ -1,0 +1,141 @@
+"""A data set as the steps see it: one row per clip, with its label, group and side."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from hydrofleet.data.recording import Side
+from hydrofleet.data.shards import Stored
+from hydrofleet.data.splits import Sides
+from hydrofleet.data.stamps import read_stamp
+from hydrofleet.store import digest, read_json, write_json
+
+Indices = NDArray[np.int64]
+UNLABELLED = -1
+EVERY_USV = -1
+
+
+@dataclass(frozen=True)
+class Clips:
+    """Columns of equal length. All but `shard` and `side` hold numbers."""
+
+    shard: NDArray[Any]
+    row: Indices
+    label: Indices  # into the classes; UNLABELLED also where `label_ratio` hid it
+    side: NDArray[Any]
+    group: Indices
+    usv: Indices  # into the fleet, or EVERY_USV
+    recording: Indices
+    passage: Indices  # an event's recordings together, else one recording
+    moment: Indices  # the clips in which several USVs heard the same stretch of a passage
+
+
+@dataclass(frozen=True)
+class Dataset:
+    clips: Clips
+    classes: list[str]
+    usvs: list[str]
+    split_by: str
+    shared_groups: int
+    simulated: bool
+
+    def labelled(self, side: Side) -> Indices:
+        return np.flatnonzero((self.clips.side == side) & (self.clips.label != UNLABELLED))
+
+    def training(self) -> Indices:
+        return np.flatnonzero(self.clips.side == "train")
+
+    def heard_by(self, usv: int, clips: Indices) -> NDArray[np.bool_]:
+        return np.isin(self.clips.usv[clips], (usv, EVERY_USV))
+
+    def views(self, clips: Indices) -> Indices:
+        """(moments, USVs): the position in `clips` of what each USV heard, or -1."""
+        moments, row = np.unique(self.clips.moment[clips], return_inverse=True)
+        views = np.full((len(moments), len(self.usvs)), -1)
+        for usv in range(len(self.usvs)):
+            heard = np.flatnonzero(self.heard_by(usv, clips))
+            views[row[heard], usv] = heard
+        return views
+
+    def digest(self) -> str:
+        return digest(
+            {name: column.tolist() for name, column in vars(self.clips).items()}, self._facts()
+        )
+
+    def save(self, folder: Path) -> None:
+        pq.write_table(pa.table(vars(self.clips)), folder / "clips.parquet")
+        write_json(folder / "dataset.json", self._facts())
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        facts = read_json(folder / "dataset.json")
+        table = pq.ParquetFile(folder / "clips.parquet").read()
+        return cls(
+            Clips(**{name: np.array(column) for name, column in table.to_pydict().items()}), **facts
+        )
+
+    def _facts(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+
+
+def build_dataset(stored: Sequence[Stored], split: Sides, *, usvs: int) -> Dataset:
+    """The fleet is the USVs that the recordings name, or else `usvs` that all hear everything."""
+    classes = sorted({item.recording.label for item in stored} - {""})
+    fleet = sorted({item.recording.usv for item in stored} - {""})
+    fleet = fleet or [f"usv-{number}" for number in range(1, usvs + 1)]
+    class_number = {name: number for number, name in enumerate(classes)}
+    usv_number = {name: number for number, name in enumerate(fleet)}
+    passages: dict[Any, int] = {}
+    moments: dict[Any, int] = {}
+    heard: Counter[Any] = Counter()
+    rows = []
+    for index in sorted(range(len(stored)), key=lambda index: _time_order(stored[index])):
+        recording, sides = stored[index].recording, iter(split.sides[index])
+        label = class_number.get(recording.label, UNLABELLED)
+        usv = usv_number.get(recording.usv, EVERY_USV)
+        event = recording.event if recording.event and recording.usv else index
+        passage = passages.setdefault((event, label), len(passages))
+        for shard, starts in stored[index].receipt.shards:
+            for row in range(len(starts)):
+                # The USVs' first clips of a passage are one moment, their second clips the next.
+                moment = moments.setdefault((passage, heard[passage, usv]), len(moments))
+                heard[passage, usv] += 1
+                group = split.groups[index]
+                rows.append((shard, row, label, next(sides), group, usv, index, passage, moment))
+    clips = Clips(*map(np.array, zip(*rows, strict=True)))
+    simulated = any(item.receipt.simulated for item in stored)
+    return Dataset(clips, classes, fleet, split.by, split.shared_groups, simulated)
+
+
+def hide_labels(dataset: Dataset, ratio: float, *, seed: int) -> None:
+    """Keep `ratio` of each class's training labels, and at least one passage's.
+
+    People label whole passages, so whole passages are hidden, except in a split by clip. With one
+    seed, a smaller ratio keeps a subset of what a larger one keeps.
+    """
+    clips = dataset.clips
+    units: defaultdict[int, defaultdict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for clip in dataset.labelled("train").tolist():
+        unit = clip if dataset.split_by == "clip" else clips.passage[clip]
+        units[clips.label[clip]][unit].append(clip)
+    for own in units.values():
+        allowed = ratio * sum(map(len, own.values()))
+        before = 0
+        for members in sorted(
+            own.values(), key=lambda m: digest(seed, clips.shard[m[0]], int(clips.row[m[0]]))
+        ):
+            if before and before + len(members) / 2 > allowed:
+                clips.label[members] = UNLABELLED
+            before += len(members)
+
+
+def _time_order(item: Stored) -> tuple[float, str, float]:
+    stamp = read_stamp(item.recording.path.stem)
+    return stamp.time if stamp else 0.0, item.recording.path.name, item.recording.start

@@ -1,0 +1,1 @@
+"""Scores with intervals, the test against chance, and the report."""

@@ -1,0 +1,49 @@
+"""Whether a model beats chance: a permutation test in which each group is one observation."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from hydrofleet.evaluation.metrics import Answers
+
+PERMUTATIONS = 9_999
+
+
+@dataclass(frozen=True)
+class ChanceTest:
+    groups: int
+    balanced_accuracy: float  # over groups
+    p_value: float
+    lowest_p_value: float  # that even a perfect model could reach with these groups
+
+
+def against_chance(answers: Answers) -> ChanceTest:
+    """How often the groups' labels, shuffled, match the model's answers as well as the true ones.
+
+    Clips of one vessel are alike, so shuffling clips would pass a model that had learned nothing.
+    """
+    classes = answers.scores.shape[1]
+    guesses = answers.scores.argmax(1)
+    taken: Counter[int] = Counter()
+    labels, shares = [], []
+    for group in np.unique(answers.groups):
+        own = answers.groups == group
+        # A group with several classes stands for the one that has the fewest groups so far.
+        label = min(np.unique(answers.labels[own]).tolist(), key=taken.__getitem__)
+        taken[label] += 1
+        counts = np.bincount(guesses[own & (answers.labels == label)], minlength=classes)
+        labels.append(label)
+        shares.append(counts / counts.sum())
+    credit = np.array(shares) / [len(taken) * max(taken[label], 1) for label in range(classes)]
+    rows = np.arange(len(labels))
+    observed = credit[rows, labels].sum()
+    rng, shuffled = np.random.default_rng(0), np.array(labels)
+    as_good = sum(
+        credit[rows, rng.permutation(shuffled)].sum() >= observed - 1e-9
+        for _ in range(PERMUTATIONS)
+    )
+    lowest = math.prod(map(math.factorial, taken.values())) / math.factorial(len(labels))
+    p_value = max((1 + int(as_good)) / (1 + PERMUTATIONS), lowest)
+    return ChanceTest(len(labels), float(observed), p_value, lowest)

@@ -1,0 +1,95 @@
+"""Scores of a classifier, with 95% intervals from a bootstrap over groups."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.int64]
+RESAMPLES = 1_000
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A model's scores for some items, with their true labels and their groups."""
+
+    scores: Floats  # (items, classes)
+    labels: Ints
+    groups: Ints
+
+    def pooled(self, units: Ints) -> Self:
+        """One answer for each unit, such as a recording: the mean of its items' scores."""
+        _, first, unit = np.unique(units, return_index=True, return_inverse=True)
+        sums = np.zeros((len(first), self.scores.shape[1]))
+        np.add.at(sums, unit, self.scores)
+        return type(self)(sums / np.bincount(unit)[:, None], self.labels[first], self.groups[first])
+
+
+def score(answers: Answers, classes: list[str]) -> dict[str, Any]:
+    """Accuracy, and precision, recall, F1 and AUPR for each class that occurs and on average."""
+    count = len(classes)
+    _, group = np.unique(answers.groups, return_inverse=True)
+    weights = _resampled_groups(group)
+    tallies = np.zeros((group.max() + 1, count, count))
+    np.add.at(tallies, (group, answers.labels, answers.scores.argmax(1)), 1)
+    confusion = np.tensordot(weights, tallies, 1)
+    scored = np.unique(answers.labels)
+    right = confusion[:, scored, scored]
+    actual, called = confusion.sum(2)[:, scored], confusion.sum(1)[:, scored]
+    with np.errstate(invalid="ignore"):
+        each = {
+            "precision": right / np.maximum(called, 1),
+            "recall": right / actual,
+            "f1": 2 * right / (actual + called),
+            "aupr": np.stack([_aupr(answers, label, group, weights) for label in scored], axis=1),
+        }
+    # A resample that misses a class says nothing of it.
+    each = {name: np.where(actual > 0, values, np.nan) for name, values in each.items()}
+    overall = {"accuracy": right.sum(1) / actual.sum(1)}
+    overall |= {f"macro_{name}": np.nanmean(values, axis=1) for name, values in each.items()}
+    return {
+        **_estimates(overall),
+        "items": len(group),
+        "groups": len(tallies),
+        "classes": {
+            classes[label]: {
+                **_estimates({name: values[:, column] for name, values in each.items()}),
+                "items": int(actual[0, column]),
+                "groups": int(tallies[:, label].any(1).sum()),
+            }
+            for column, label in enumerate(scored)
+        },
+        "confusion": confusion[0].astype(int).tolist(),
+    }
+
+
+def _resampled_groups(group: Ints) -> Floats:
+    """How often each group counts: once in row 0, and as drawn with replacement in the rest."""
+    groups = int(group.max()) + 1
+    drawn = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
+    return np.vstack([np.ones(groups), drawn])
+
+
+def _aupr(answers: Answers, label: int, group: Ints, weights: Floats) -> Floats:
+    """Average precision for `label`, as scikit-learn defines it, under each row of `weights`."""
+    order = np.argsort(-answers.scores[:, label], kind="stable")
+    positive = answers.labels[order] == label
+    thresholds = np.flatnonzero(np.diff(answers.scores[order, label], append=-np.inf))
+    results = []
+    for rows in np.array_split(weights, 1 + len(weights) * len(order) // _CELLS_AT_ONCE):
+        counts = rows[:, group[order]]
+        found = (counts * positive).cumsum(1)[:, thresholds]
+        precision = found / np.maximum(counts.cumsum(1)[:, thresholds], 1)
+        results.append((np.diff(found, prepend=0) * precision).sum(1) / found[:, -1])
+    return np.concatenate(results)
+
+
+def _estimates(samples: dict[str, Floats]) -> dict[str, Any]:
+    values = {name: float(own[0]) for name, own in samples.items()}
+    intervals = {
+        name: np.nanquantile(own[1:], (0.025, 0.975)).tolist() for name, own in samples.items()
+    }
+    return {**values, "intervals": intervals}

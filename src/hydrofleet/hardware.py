@@ -1,0 +1,26 @@
+"""Where, and at what precision, networks run."""
+
+import torch
+
+from hydrofleet.errors import UserError
+from hydrofleet.settings import Recipe
+
+
+def choose_device(recipe: Recipe) -> torch.device:
+    if recipe.device == "cuda" and not torch.cuda.is_available():
+        raise UserError("device is cuda, but PyTorch finds no GPU here. Use --set device=auto.")
+    return torch.device("cuda" if recipe.device != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def share_cores(tasks: int) -> None:
+    """Use this task's share of the cores, as `tasks` run side by side."""
+    torch.set_num_threads(max(1, torch.get_num_threads() // tasks))
+
+
+def trains_in_bfloat16(recipe: Recipe) -> bool:
+    """By default, only where the hardware has it: emulated, it is slower than float32."""
+    if recipe.precision != "auto":
+        return recipe.precision == "bfloat16"
+    if choose_device(recipe).type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())

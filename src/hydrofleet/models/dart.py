@@ -1,0 +1,85 @@
+"""DART (DART-MT, section 3.2): ResNeXt18, CBAM, then encoder blocks of XCA and LPI."""
+
+from timm.layers.cbam import CbamModule
+from timm.layers.mlp import Mlp
+from timm.models.xcit import LPI, XCA
+from torch import Tensor, nn
+
+from hydrofleet.settings import Architecture
+
+
+class Dart(nn.Module):
+    """Images (batch, 3, height, width) to the last hidden features, (batch, `width`)."""
+
+    def __init__(self, settings: Architecture) -> None:
+        super().__init__()
+        self.width = settings.widths[-1]
+        self.resnext = _resnext18(settings)
+        self.cbam = CbamModule(self.width)
+        self.encoder = nn.ModuleList(
+            EncoderBlock(self.width, settings.heads, settings.mlp_ratio)
+            for _ in range(settings.depth)
+        )
+        self.norm = nn.LayerNorm(self.width)
+
+    def forward(self, images: Tensor) -> Tensor:
+        maps = self.cbam(self.resnext(images))
+        tokens = maps.flatten(2).transpose(1, 2)
+        for block in self.encoder:
+            tokens = block(tokens, *maps.shape[2:])
+        hidden: Tensor = self.norm(tokens.mean(1))
+        return hidden
+
+
+class EncoderBlock(nn.Module):
+    """Equation 6, with a skip round the MLP and LPI so that a deep stack trains."""
+
+    def __init__(self, width: int, heads: int, mlp_ratio: float) -> None:
+        super().__init__()
+        self.attention = XCA(width, num_heads=heads, qkv_bias=True)
+        self.norm = nn.LayerNorm(width)
+        self.mlp = Mlp(width, max(1, round(mlp_ratio * width)))
+        self.lpi = LPI(width)
+
+    def forward(self, tokens: Tensor, height: int, width: int) -> Tensor:
+        tokens = tokens + self.attention(tokens)
+        normed = self.norm(tokens)
+        mixed: Tensor = tokens + self.mlp(normed) + self.lpi(normed, height, width)
+        return mixed
+
+
+class ResNeXtBlock(nn.Module):
+    """Two grouped 3 x 3 convolutions and a skip (Table 1)."""
+
+    def __init__(self, before: int, after: int, *, stride: int, groups: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            *_convolution(before, after, 3, stride, groups),
+            nn.ReLU(inplace=True),
+            *_convolution(after, after, 3, 1, groups),
+        )
+        reshapes = stride > 1 or before != after
+        self.skip = nn.Sequential(*_convolution(before, after, 1, stride, 1) if reshapes else ())
+
+    def forward(self, maps: Tensor) -> Tensor:
+        summed: Tensor = self.body(maps) + self.skip(maps)
+        return summed.relu_()
+
+
+def _resnext18(settings: Architecture) -> nn.Sequential:
+    layers = [
+        *_convolution(3, settings.stem, 7, 2, 1),
+        nn.MaxPool2d(3, 2, 1),
+        nn.ReLU(inplace=True),
+    ]
+    before = settings.stem
+    for stage, width in enumerate(settings.widths):
+        layers.append(ResNeXtBlock(before, width, stride=2 if stage else 1, groups=settings.groups))
+        layers.append(ResNeXtBlock(width, width, stride=1, groups=settings.groups))
+        before = width
+    return nn.Sequential(*layers)
+
+
+def _convolution(before: int, after: int, size: int, stride: int, groups: int) -> list[nn.Module]:
+    convolution = nn.Conv2d(before, after, size, stride, size // 2, groups=groups, bias=False)
+    return [convolution, nn.BatchNorm2d(after)]

@@ -1,0 +1,88 @@
+"""Reading a recipe: a built-in name or a YAML file, then KEY=VALUE overrides."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from hydrofleet.errors import UserError
+from hydrofleet.settings import Recipe
+
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.yaml"))}
+MAX_BYTES = 65_536
+MAX_SETTINGS = 1_000
+
+
+def load_recipe(source: str, overrides: Sequence[str] = ()) -> Recipe:
+    """The recipe `source` with `overrides` applied. A file builds on the recipe it `extends`."""
+    values = _read(source)
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals:
+            raise UserError(f"--set takes KEY=VALUE, not {override!r}. Example: train.epochs=20")
+        values |= _known({key: _parse(text, f"--set {override}")})
+    nested: dict[str, Any] = {}
+    for key, value in values.items():
+        section, _, name = key.rpartition(".")
+        (nested.setdefault(section, {}) if section else nested)[name] = value
+    try:
+        return Recipe.model_validate(nested)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        given = f" (it is {values[where]!r})" if where in values else ""
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise UserError(f"Setting {where}: {reason}{given}.") from None
+
+
+def flatten(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Nested values as (dotted key, value) pairs."""
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _read(source: str) -> dict[str, Any]:
+    path = BUILT_IN.get(source.lower(), Path(source))
+    if not path.is_file():
+        raise UserError(f"No recipe {source!r}. Give a YAML file or one of {', '.join(BUILT_IN)}.")
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path} is over {MAX_BYTES:,} bytes, too large for a recipe.")
+    values = _parse(path.read_bytes(), str(path)) or {}
+    if not isinstance(values, dict):
+        raise UserError(f"{path} must hold settings as 'key: value' lines.")
+    values = {str(key).lower(): value for key, value in values.items()}
+    if path in BUILT_IN.values():
+        return _known(values)
+    base = str(values.pop("extends", "default")).lower()
+    if base not in BUILT_IN:
+        raise UserError(f"{path} extends {base!r}. It can extend {', '.join(BUILT_IN)}.")
+    return _read(base) | _known(values)
+
+
+def _parse(text: str | bytes, origin: str) -> Any:
+    try:
+        for count, event in enumerate(yaml.parse(text, yaml.SafeLoader)):
+            # Aliases can nest without end, and no recipe is long enough to need them.
+            if isinstance(event, yaml.AliasEvent) or count > MAX_SETTINGS:
+                raise UserError(
+                    f"{origin} has aliases or over {MAX_SETTINGS:,} items. Simplify it."
+                )
+        return yaml.safe_load(text)
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise UserError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def _known(values: Mapping[str, Any]) -> dict[str, Any]:
+    known = dict(flatten(Recipe().model_dump()))
+    flat = {key.strip().lower(): value for key, value in flatten(values)}
+    for key in flat.keys() - known.keys():
+        near = [name for name in known if key in name.split(".")] or get_close_matches(key, known)
+        hint = f"Did you mean {' or '.join(near[:3])}? " if near else ""
+        raise UserError(f"Unknown setting {key!r}. {hint}`hydrofleet recipe` lists them all.")
+    return flat

@@ -1,0 +1,20 @@
+# DART-MT and DMTC as published, for a GPU. docs/methods.md lists what the papers leave open.
+model:
+  stem: 64
+  widths: [128, 256, 512, 1024]
+  groups: 32
+  depth: 9
+  heads: 8
+  mlp_ratio: 4
+  undo_dct: false
+pretrain:
+  epochs: 100
+  batch: 4
+  learning_rate: 0.0004
+train:
+  sharing: own
+  epochs: 100
+  batch: 4
+  unlabelled_batch: 4
+  learning_rate: 0.0004
+  ema_decay: 0.999

@@ -1,0 +1,1 @@
+# A minute or two on two cores.

@@ -1,0 +1,1 @@
+"""A physical simulator of ships, the sea and the USVs that listen. See docs/simulator.md."""

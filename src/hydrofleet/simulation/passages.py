@@ -1,0 +1,53 @@
+"""A passage: one vessel on a straight course, heard by every USV from its own place."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from hydrofleet.simulation.sea import draw_sea, propagate, sea_noise
+from hydrofleet.simulation.signals import RATE
+from hydrofleet.simulation.usv import Usv, record
+from hydrofleet.simulation.vessels import Vessel, radiate
+
+RANGES_M = (400, 8_000)
+THROTTLES = (0.8, 1.05)
+_KNOT_MS = 0.5144
+
+
+@dataclass(frozen=True)
+class Heard:
+    usv: Usv
+    range_m: float | None
+    samples: NDArray[np.int16]
+
+
+def hear_passage(
+    vessel: Vessel | None, fleet: Sequence[Usv], seconds: int, rng: Generator
+) -> Iterator[Heard]:
+    """Each USV's recording of `vessel`, or of the sea alone."""
+    sea = draw_sea(rng)
+    if vessel is None:
+        for usv in fleet:
+            yield Heard(usv, None, record(usv, sea_noise(sea, seconds * RATE, rng), sea, rng))
+        return
+    throttle = rng.uniform(*THROTTLES)
+    source = radiate(vessel, throttle, (seconds + 2) * RATE, rng)
+    along_m = (np.arange(seconds + 3) - seconds / 2 - 1) * vessel.knots * throttle * _KNOT_MS
+    for usv in fleet:
+        range_m = float(np.exp(rng.uniform(*np.log(RANGES_M))))
+        bearing = rng.uniform(0, 2 * np.pi)
+        ranges_m = np.maximum(np.abs(range_m * np.exp(1j * bearing) - along_m), 50)
+        ship = propagate(
+            source,
+            ranges_m,
+            sea,
+            source_depth_m=vessel.depth_m,
+            hydrophone_depth_m=usv.hydrophone_depth_m,
+        )
+        # A hull shields its propeller from listeners ahead.
+        aspect = 10 ** (-4 * max(np.cos(bearing), 0) ** 2 / 20)
+        pressure = np.float32(aspect) * ship + sea_noise(sea, seconds * RATE, rng)
+        yield Heard(usv, range_m, record(usv, pressure, sea, rng))

@@ -1,0 +1,111 @@
+"""A whole simulated survey on disk: recordings, a manifest and sonar images."""
+
+import csv
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from numpy.random import Generator
+
+from hydrofleet.audio import SIMULATED
+from hydrofleet.errors import UserError
+from hydrofleet.progress import cores, counted
+from hydrofleet.simulation.passages import hear_passage
+from hydrofleet.simulation.side_scan import OUTLINES, side_scan
+from hydrofleet.simulation.signals import RATE
+from hydrofleet.simulation.usv import Usv, draw_usv
+from hydrofleet.simulation.vessels import TYPES, Vessel, draw_vessel
+
+BACKGROUND = "Background"
+_RETURNING_SHARE = 0.15
+_FIRST_PASSAGE = datetime(2000, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Survey:
+    seed: int = 0
+    usvs: int = 3
+    vessels: int = 60  # of each type, and as many stretches of background
+    seconds: int = 10
+    labelled: float = 0.4
+    images: int = 32  # of each kind
+
+    def rng(self, *stream: int) -> Generator:
+        """Each thing has its own stream, so a larger survey keeps a smaller one's vessels."""
+        return np.random.default_rng([self.seed, *stream])
+
+
+@dataclass(frozen=True)
+class _Passage:
+    number: int
+    vessel: Vessel | None
+    label: str
+
+
+def simulate(folder: Path, survey: Survey) -> Path:
+    """Write `survey` into `folder`, which must be new or empty, and return its manifest."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} is not empty. Give simulate a new or empty folder.")
+    fleet = [draw_usv(f"usv-{n}", survey.rng(0, n)) for n in range(1, survey.usvs + 1)]
+    for usv in fleet:
+        (folder / "audio" / usv.name).mkdir(parents=True)
+    passages = _schedule(survey)
+    with ThreadPoolExecutor(cores()) as pool:
+        written = pool.map(lambda passage: _write(passage, fleet, survey, folder), passages)
+        rows = [row for own in counted(written, len(passages), "passages simulated") for row in own]
+    for number, kind in enumerate(OUTLINES):
+        (folder / "sonar" / kind).mkdir(parents=True)
+        for image in range(survey.images):
+            path = folder / "sonar" / kind / f"{image:04}.png"
+            side_scan(kind, survey.rng(3, number, image)).save(path)
+    manifest = folder / "manifest.csv"
+    with manifest.open("w", newline="") as stream:
+        writer = csv.DictWriter(stream, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return manifest
+
+
+def _schedule(survey: Survey) -> list[_Passage]:
+    passages: list[_Passage] = []
+    for index in range(survey.vessels):
+        # Spread evenly, so that every class has the same share of labelled vessels.
+        labelled = np.ceil((index + 1) * survey.labelled - 1e-9) > np.ceil(
+            index * survey.labelled - 1e-9
+        )
+        for number, type_name in enumerate(TYPES):
+            rng = survey.rng(1, number, index)
+            vessel = draw_vessel(f"sim{survey.seed}-{len(passages):05}", type_name, rng)
+            for _ in range(1 + (rng.random() < _RETURNING_SHARE)):
+                passages.append(_Passage(len(passages), vessel, type_name if labelled else ""))
+        passages.append(_Passage(len(passages), None, BACKGROUND if labelled else ""))
+    return passages
+
+
+def _write(
+    passage: _Passage, fleet: list[Usv], survey: Survey, folder: Path
+) -> list[dict[str, str]]:
+    # Passages are hours apart, and surveys years, so that none shares a block of time.
+    days = survey.seed * 2_503 % 25_000
+    start = _FIRST_PASSAGE + timedelta(days=days, hours=2 * passage.number)
+    rows = []
+    for heard in hear_passage(passage.vessel, fleet, survey.seconds, survey.rng(2, passage.number)):
+        name = heard.usv.name
+        path = f"audio/{name}/{name}_{start:%Y%m%dT%H%M%SZ}.wav"
+        with soundfile.SoundFile(folder / path, "w", RATE, 1, "PCM_16") as sound:
+            sound.comment = SIMULATED
+            sound.write(heard.samples)
+        rows.append(
+            {
+                "path": path,
+                "label": passage.label,
+                "vessel": passage.vessel.name if passage.vessel else "",
+                "usv": name,
+                "event": f"sim{survey.seed}-passage-{passage.number:05}",
+                "range_m": f"{heard.range_m:.0f}" if heard.range_m else "",
+            }
+        )
+    return rows

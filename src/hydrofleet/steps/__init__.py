@@ -1,0 +1,1 @@
+"""The steps of a pipeline. Each is one function, which one KFP component calls."""

@@ -1,0 +1,107 @@
+"""Step 6: score the bundle, judge it on validation data, and write the report."""
+
+from dataclasses import asdict
+from typing import Any
+
+from hydrofleet.bundle import Bundle
+from hydrofleet.evaluation.gate import judge
+from hydrofleet.evaluation.report import render_report
+from hydrofleet.evaluation.scoring import score_side
+from hydrofleet.hardware import choose_device
+from hydrofleet.progress import log
+from hydrofleet.steps.featurise import features_of
+from hydrofleet.steps.job import Job
+from hydrofleet.store import read_json, write_json
+from hydrofleet.tracking import metric_name
+
+
+def evaluate(job: Job, bundle: str) -> dict[str, Any]:
+    """Writes `evaluation.json` and `report.html` into the job's folder, and returns the first."""
+    data, store = job.data, job.store
+    with job.step("evaluate") as run:
+        model, device = Bundle.open(store.path(bundle)), choose_device(job.recipe)
+        val = score_side(model, data, features_of(job), "val", device)
+        test = score_side(model, data, features_of(job), "test", device)
+        chance = val.against_chance()
+        verdict = judge(
+            chance,
+            split_by=data.split_by,
+            shared_groups=data.shared_groups,
+            significance=job.recipe.promote.significance,
+        )
+        unscored = [name for name in data.classes if name not in test.metrics["fleet"]["classes"]]
+        evaluation = {
+            "classes": data.classes,
+            "unscored": unscored,
+            "split_by": data.split_by,
+            "simulated": data.simulated,
+            "notes": _notes(job, unscored),
+            "verdict": asdict(verdict),
+            "chance": {name: asdict(result) for name, result in chance.items()},
+            "val": val.metrics,
+            "test": test.metrics,
+        }
+        with store.writing(f"{job.folder}/evaluation.json") as path:
+            write_json(path, evaluation)
+        with store.writing(f"{job.folder}/report.html") as path:
+            summary = read_json(store.path(f"{job.folder}/data.json"))
+            path.write_text(render_report(evaluation, summary), encoding="utf-8")
+        job.run.metrics(headlines(evaluation))
+        run.metrics(_details(evaluation))
+        for name in ("report.html", "evaluation.json"):
+            job.run.artifact(store.path(f"{job.folder}/{name}"))
+        log.info("scored %d test groups", test.metrics["fleet"]["groups"])
+        return evaluation
+
+
+def _notes(job: Job, unscored: list[str]) -> list[str]:
+    """What a reader of the scores must know."""
+    data, ratio = job.data, job.recipe.label_ratio
+    notes = []
+    if data.simulated:
+        notes.append("These scores are on simulated data, and say nothing of real ships.")
+    if data.split_by == "clip":
+        notes.append("Split by clip: one recording is on several sides, which inflates the scores.")
+    elif data.shared_groups:
+        notes.append("Some vessels or recordings are on several sides, which inflates the scores.")
+    elif data.split_by == "recording":
+        notes.append("Split by recording: a vessel that is not named may be on several sides.")
+    if unscored:
+        notes.append(f"Trained on but unscored, for lack of test groups: {', '.join(unscored)}.")
+    if ratio < 1:
+        notes.append(f"label_ratio hid all but about {100 * ratio:g}% of the training labels.")
+    if job.sonar is None:
+        notes.append("Pre-training was skipped, as no sonar images were given.")
+    return notes
+
+
+def _figures(scores: dict[str, Any]) -> dict[str, float]:
+    return {name: scores[name] for name in (*scores["intervals"], "groups")}
+
+
+def headlines(evaluation: dict[str, Any]) -> dict[str, float]:
+    """A few figures, named alike in every run, to compare runs by."""
+    chosen = {"val_p_value": max(test["p_value"] for test in evaluation["chance"].values())}
+    for side in ("val", "test"):
+        fleet, usvs = evaluation[side]["fleet"], evaluation[side]["usvs"]
+        low, high = fleet["intervals"]["accuracy"]
+        figures = _figures(fleet) | {
+            "accuracy_low": low,
+            "accuracy_high": high,
+            "recording_accuracy": fleet["per_recording"]["accuracy"],
+            "mean_usv_accuracy": sum(own["accuracy"] for own in usvs.values()) / len(usvs),
+        }
+        chosen |= {f"{side}_{name}": value for name, value in figures.items()}
+    return chosen
+
+
+def _details(evaluation: dict[str, Any]) -> dict[str, float]:
+    details: dict[str, float] = {}
+    for side in ("val", "test"):
+        fleet, usvs = evaluation[side]["fleet"], evaluation[side]["usvs"]
+        parts = {"fleet": fleet}
+        parts |= {f"usvs/{metric_name(name)}": own for name, own in usvs.items()}
+        parts |= {f"classes/{metric_name(name)}": own for name, own in fleet["classes"].items()}
+        for part, scores in parts.items():
+            details |= {f"{side}/{part}/{name}": value for name, value in _figures(scores).items()}
+    return details

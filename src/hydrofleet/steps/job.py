@@ -1,0 +1,78 @@
+"""What every step of one pipeline run knows."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import hydrofleet
+from hydrofleet.data.dataset import Dataset
+from hydrofleet.settings import Recipe, Settings
+from hydrofleet.store import Store, digest
+from hydrofleet.tracking import Run, connect
+
+WEIGHTS = "weights.safetensors"
+
+
+class Job(Settings):
+    """Ingest makes it. `dataset` and `sonar` name entries of the store at `home`."""
+
+    home: str
+    run_id: str
+    recipe: Recipe
+    dataset: str
+    sonar: str | None
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.home)
+
+    @cached_property
+    def data(self) -> Dataset:
+        return Dataset.load(self.store.path(self.dataset))
+
+    @cached_property
+    def run(self) -> Run:
+        return Run(connect(self.store), self.run_id)
+
+    @property
+    def folder(self) -> str:
+        """The entry for this run's own files, such as its report."""
+        return f"runs/{self.run_id}"
+
+    @property
+    def report(self) -> Path:
+        return self.store.path(f"{self.folder}/report.html")
+
+    def entry(self, kind: str, *inputs: Any) -> str:
+        """The name of what this code makes from `inputs`. If it exists, the work is done."""
+        recipe = self.recipe
+        hardware = recipe.device, recipe.precision
+        return f"{kind}/{digest(code_version(), version('torch'), recipe.seed, hardware, inputs)}"
+
+    def weights(self, entry: str) -> Path:
+        return self.store.path(entry) / WEIGHTS
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[Run]:
+        """A child run, which fails its parent if it fails."""
+        child = self.run.child(name)
+        try:
+            yield child
+        except BaseException as error:
+            self.run.tags({"failure": f"{name}: {error}"[:5_000]})
+            child.end("FAILED")
+            self.run.end("FAILED")
+            raise
+        child.end()
+
+
+@cache
+def code_version() -> str:
+    """The release and a hash of the library's source, which also tells edited checkouts apart."""
+    sources = sorted(Path(hydrofleet.__file__).parent.rglob("*.py"))
+    source_hash = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return f"{version('hydrofleet')}+{source_hash[:12]}"

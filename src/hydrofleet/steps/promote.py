@@ -1,0 +1,48 @@
+"""Step 7: register the bundle, make it the champion if it passed the gate, and close the run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hydrofleet.progress import log
+from hydrofleet.registry import champion_tags, crown, register
+from hydrofleet.steps.job import Job
+from hydrofleet.store import read_json, write_json
+
+
+def promote(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> str:
+    """Returns the entry that holds the run's outcome."""
+    store = job.store
+    with job.step("promote") as run:
+        passed, reason = evaluation["verdict"]["passed"], evaluation["verdict"]["reason"]
+        with store.locked():
+            champion = champion_tags(store)
+            if passed and evaluation["simulated"] and champion and champion["simulated"] == "False":
+                passed, reason = (
+                    False,
+                    "A model of simulated data does not replace one of real data.",
+                )
+            facts = {"promoted": passed, "reason": reason}
+            facts |= {name: evaluation[name] for name in ("split_by", "simulated")}
+            version = register(store, bundle, run_id=job.run_id, tags=facts)
+            if passed:
+                crown(store, version)
+        for target in (run, job.run):
+            target.tags({**facts, "version": version})
+        outcome = {
+            "run_id": job.run_id,
+            "version": version,
+            **facts,
+            "report": str(job.report),
+            "notes": evaluation["notes"],
+            "unscored": evaluation["unscored"],
+            "skipped": read_json(store.path(f"{job.folder}/data.json"))["skipped"],
+            "metrics": evaluation["test"],
+        }
+        entry = f"{job.folder}/outcome.json"
+        with store.writing(entry) as path:
+            write_json(path, outcome)
+        log.info(
+            "registered version %d, %s", version, "the new champion" if passed else "not promoted"
+        )
+    job.run.end()
+    return entry

@@ -1,0 +1,75 @@
+"""MLflow: a parent run for each pipeline run, and a child for each step and USV."""
+
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+
+from hydrofleet.store import Store
+
+EXPERIMENT = "hydrofleet"
+DATABASE = "mlflow.db"
+
+
+def tracking_uri(store: Store) -> str:
+    return f"sqlite:///{store.path(DATABASE)}"
+
+
+def connect(store: Store) -> MlflowClient:
+    return MlflowClient(tracking_uri(store), tracking_uri(store))
+
+
+@dataclass(frozen=True)
+class Run:
+    client: MlflowClient
+    id: str
+
+    @classmethod
+    def start(cls, store: Store, name: str) -> Self:
+        client = connect(store)
+        if experiment := client.get_experiment_by_name(EXPERIMENT):
+            number = experiment.experiment_id
+        else:
+            number = client.create_experiment(EXPERIMENT, store.path("artifacts").as_uri())
+        return cls(client, client.create_run(number, run_name=name).info.run_id)
+
+    def child(self, name: str) -> Self:
+        experiment = self.client.get_run(self.id).info.experiment_id
+        run = self.client.create_run(
+            experiment, run_name=name, tags={"mlflow.parentRunId": self.id}
+        )
+        return type(self)(self.client, run.info.run_id)
+
+    def params(self, values: Mapping[str, Any]) -> None:
+        self.client.log_batch(self.id, params=[Param(k, str(v)[:6_000]) for k, v in values.items()])
+
+    def tags(self, values: Mapping[str, Any]) -> None:
+        self.client.log_batch(self.id, tags=[RunTag(k, str(v)) for k, v in values.items()])
+
+    def metrics(self, values: Mapping[str, float], step: int = 0) -> None:
+        now = round(1_000 * time.time())
+        self.client.log_batch(self.id, [Metric(k, float(v), now, step) for k, v in values.items()])
+
+    def artifact(self, path: Path) -> None:
+        self.client.log_artifact(self.id, str(path))
+
+    def end(self, status: str = "FINISHED") -> None:
+        self.client.set_terminated(self.id, status)
+
+    def abandon(self, status: str) -> None:
+        """End this run, and the children that a killed step left open."""
+        run = self.client.get_run(self.id)
+        unfinished = f"tags.mlflow.parentRunId = '{self.id}' AND attributes.status = 'RUNNING'"
+        for child in self.client.search_runs([run.info.experiment_id], unfinished):
+            self.client.set_terminated(child.info.run_id, status)
+        self.end(status)
+
+
+def metric_name(text: str) -> str:
+    """A user's name for a class or a USV, in the characters that MLflow allows in a key."""
+    return re.sub(r"[^\w\- ]", "_", text)[:80]

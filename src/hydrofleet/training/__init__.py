@@ -1,0 +1,1 @@
+"""Pre-training on sonar images, and the mean teacher."""

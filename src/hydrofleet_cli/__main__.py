@@ -1,0 +1,3 @@
+from hydrofleet_cli.main import main
+
+main()

@@ -1,0 +1,62 @@
+"""Commands that make and check data."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from hydrofleet_cli.options import Data, Json, Overrides, RecipeName
+from hydrofleet_cli.output import show, show_json, show_table
+
+
+def simulate(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    usvs: Annotated[int, Option(min=1, max=256, help="USVs that hear every passage.")] = 3,
+    seed: Annotated[int, Option(min=0)] = 0,
+    vessels: Annotated[int, Option(min=1, max=100_000, help="Vessels of each type.")] = 60,
+    seconds: Annotated[int, Option(min=1, max=600, help="The length of a recording.")] = 10,
+    labelled: Annotated[
+        float, Option(min=0, max=1, help="The share of vessels with a label.")
+    ] = 0.4,
+    as_json: Json = False,
+) -> None:
+    """Write simulated recordings, their manifest and sonar images."""
+    from hydrofleet.simulation import survey
+
+    manifest = survey.simulate(folder, survey.Survey(seed, usvs, vessels, seconds, labelled))
+    if as_json:
+        show_json({"manifest": str(manifest), "sonar": str(folder / "sonar"), "simulated": True})
+    else:
+        show(f"Simulated recordings: {manifest}. Simulated sonar images: {folder / 'sonar'}")
+
+
+def ingest(
+    data: Data, recipe: RecipeName = "default", overrides: Overrides = None, as_json: Json = False
+) -> None:
+    """Check a data set and say what is in it. Its clips are kept for `run`."""
+    from hydrofleet.data.intake import inspect
+    from hydrofleet.recipe import load_recipe
+    from hydrofleet.store import Store
+
+    summary = inspect(Path(data), Store(), load_recipe(recipe, overrides or ()))
+    (show_json if as_json else _show_summary)(summary)
+
+
+def _show_summary(summary: dict[str, Any]) -> None:
+    show(
+        f"{summary['recordings']:,} {'simulated ' * summary['simulated']}recordings, "
+        f"{summary['clips']:,} clips, {summary['hours']:.2f} hours. Split: {summary['split_by']}."
+    )
+    show_table(
+        ("class", "side", "clips", "hours", "groups", "vessels"),
+        (
+            (label, side, cell["clips"], f"{cell['hours']:.2f}", cell["groups"], cell["vessels"])
+            for label in summary["sides"]["train"]
+            for side, cells in summary["sides"].items()
+            if (cell := cells[label])["clips"]
+        ),
+    )
+    for item in summary["skipped"]:
+        show(f"Skipped {item['path']}: {item['reason']}")
+    if summary["problem"]:
+        show(f"Not enough to train on. {summary['problem']}")

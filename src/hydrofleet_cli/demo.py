@@ -1,0 +1,69 @@
+"""The whole product in one command, on simulated data."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from hydrofleet.errors import UserError
+from hydrofleet.store import Store, read_json
+from hydrofleet_cli.models import describe
+from hydrofleet_cli.output import say, show
+from hydrofleet_cli.training import show_outcome, train
+
+
+def demo() -> None:
+    """Simulate three USVs, train them, and ask an endpoint about a vessel that it has not heard."""
+    from hydrofleet.data.layouts import list_recordings
+    from hydrofleet.data.recording import fold
+    from hydrofleet.registry import find_bundle
+    from hydrofleet.simulation.survey import Survey, simulate
+
+    store = Store()
+    data = store.path("demo")
+    if not data.exists():
+        say(f"Simulating ships heard by three USVs, into {data}")
+        with store.writing("demo") as folder:
+            simulate(folder, Survey())
+    outcome = train(data=str(data), sonar=str(data / "sonar"), recipe="quick")
+    version = str(outcome["version"])
+    sides = read_json(find_bundle(store, version) / "ledger.json")["sides"]
+    recordings = list_recordings(data).recordings
+    unheard = next(r for r in recordings if sides.get(f"vessel:{fold(r.vessel)}") == "test")
+    say(f"Starting the endpoint of {unheard.usv}")
+    answer = _ask(version, unheard.usv, unheard.path)
+    show(f"The endpoint on {unheard.path}, a simulated {unheard.label} from the test side:")
+    for window in answer["predictions"]:
+        show(describe(window))
+    show_outcome(outcome)
+
+
+def _ask(version: str, usv: str, recording: Path) -> Any:
+    from urllib.request import ProxyHandler, build_opener
+
+    serve = [
+        sys.executable,
+        "-P",
+        "-m",
+        "hydrofleet_cli",
+        "serve",
+        "--model",
+        version,
+        "--usv",
+        usv,
+        "--port",
+        "0",
+    ]
+    with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            said = ""
+            for said in server.stderr or ():
+                if url := re.search(r"http://\S+:predict", said):
+                    direct = build_opener(ProxyHandler({}))
+                    with direct.open(url.group(), recording.read_bytes(), timeout=120) as response:
+                        return json.load(response)
+            raise UserError(f"The endpoint did not start: {said.strip()}")
+        finally:
+            server.terminate()

@@ -1,0 +1,40 @@
+"""The `hydrofleet` command."""
+
+import logging
+import sys
+
+import typer
+
+from hydrofleet.errors import UserError
+from hydrofleet.progress import log
+from hydrofleet_cli import data, demo, models, training
+from hydrofleet_cli.output import say
+
+app = typer.Typer(
+    help="Teach a fleet of USVs to recognise ships by their sound. State lives in HYDROFLEET_HOME.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    data.simulate,
+    data.ingest,
+    training.run,
+    training.recipe,
+    models.predict,
+    models.serve,
+    training.ui,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app()
+    except UserError as error:
+        say(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,74 @@
+"""Commands that use a trained model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit
+
+from hydrofleet.errors import UserError
+from hydrofleet.store import Store
+from hydrofleet_cli.loopback import listen
+from hydrofleet_cli.options import Json, Model, Port, Usv
+from hydrofleet_cli.output import say, show, show_json
+
+if TYPE_CHECKING:
+    from hydrofleet.predictor import Predictor
+
+
+def predict(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Audio files, at any sample rate.")
+    ],
+    model: Model = "champion",
+    usv: Usv = None,
+    as_json: Json = False,
+) -> None:
+    """Label recordings, five seconds at a time."""
+    from hydrofleet.audio import UnusableAudio
+
+    for path in files:
+        if path.is_dir() or not path.exists():
+            raise UserError(f"{path} is not a file. Give predict one or more audio files.")
+    predictor = _load(model, usv)
+    failed = False
+    for path in files:
+        try:
+            with path.open("rb") as stream:
+                for window in predictor.label(stream):
+                    if as_json:
+                        show_json({"path": str(path), **window})
+                    else:
+                        show(f"{path}  {describe(window)}")
+        except (UnusableAudio, PermissionError) as error:
+            say(f"Error: {path}: {error}.")
+            failed = True
+    if failed:
+        raise Exit(2)
+
+
+def serve(model: Model = "champion", usv: Usv = None, port: Port = 8080) -> None:
+    """Serve one USV's KServe endpoint, on loopback."""
+    predictor = _load(model, usv)
+    from hydrofleet_serving import server
+
+    with listen(port) as listener:
+        server.serve(predictor, listener, lambda url: say(f"Serving {predictor.usv} at {url}"))
+
+
+def describe(window: dict[str, Any]) -> str:
+    score = max(window["scores"].values())
+    return f"{window['start']:8.1f} to {window['end']:.1f} s  {window['label']}  {score:.2f}"
+
+
+def _load(model: str, usv: str | None) -> "Predictor":
+    from hydrofleet.registry import find_bundle
+
+    folder = find_bundle(Store(), model)
+
+    from hydrofleet.bundle import Bundle
+    from hydrofleet.predictor import Predictor
+
+    predictor = Predictor(Bundle.open(folder), usv)
+    if predictor.card.simulated:
+        say("This model was trained on simulated data, and knows no real ships.")
+    return predictor

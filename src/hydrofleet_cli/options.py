@@ -1,0 +1,16 @@
+"""Options that several commands take."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+Data = Annotated[str, Argument(metavar="DATA", help="A folder of class folders, or a manifest.")]
+Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
+RecipeName = Annotated[str, Option("--recipe", help="quick, default, paper or a YAML file.")]
+Overrides = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change one setting. May be repeated."),
+]
+Model = Annotated[str, Option(help="champion, latest or a version number.")]
+Usv = Annotated[str | None, Option(help="Whose network answers. Default: the first USV's.")]
+Port = Annotated[int, Option(min=0, max=65_535, help="The port, on 127.0.0.1.")]

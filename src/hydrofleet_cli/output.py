@@ -1,0 +1,36 @@
+"""Results go to standard output; progress and errors to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def say(message: str) -> None:
+    print(plain(message), file=sys.stderr, flush=True)
+
+
+def show(message: str) -> None:
+    print(plain(message), flush=True)
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    table = Table(*header, box=None, pad_edge=False)
+    for column in table.columns[1:]:
+        column.justify = "right"
+    for row in rows:
+        table.add_row(*(Text(plain(str(cell))) for cell in row))
+    Console().print(table)
+
+
+def plain(text: str) -> str:
+    """Names come from users' files, and must not reach a terminal as control codes."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,122 @@
+"""Commands that train, and that show settings and past runs."""
+
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from hydrofleet.errors import UserError
+from hydrofleet.store import Store
+from hydrofleet_cli.loopback import HOST, listen
+from hydrofleet_cli.options import Data, Json, Overrides, Port, RecipeName
+from hydrofleet_cli.output import say, show, show_json, show_table
+
+
+def run(
+    data: Data,
+    sonar: Annotated[
+        Path | None, Option(metavar="DIR", help="Sonar images in class folders, to pre-train on.")
+    ] = None,
+    recipe: RecipeName = "default",
+    usvs: Annotated[
+        int, Option(min=1, max=256, help="The fleet's size, if the data names no USVs.")
+    ] = 1,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Run the whole pipeline here: ingest, featurise, pre-train, train, fuse, evaluate, promote."""
+    outcome = train(
+        data=data, sonar=str(sonar or ""), recipe=recipe, usvs=usvs, overrides=overrides or []
+    )
+    (show_json if as_json else show_outcome)(outcome)
+
+
+def train(**arguments: Any) -> dict[str, Any]:
+    from hydrofleet_pipelines.local import PipelineError, run_locally
+    from hydrofleet_pipelines.training import training
+
+    started = time.monotonic()
+
+    def progress(step: str, message: str) -> None:
+        minutes, seconds = divmod(round(time.monotonic() - started), 60)
+        say(f"{minutes:3}:{seconds:02}  {step:<12} {message}")
+
+    try:
+        return run_locally(training, Store(), progress, **arguments)
+    except PipelineError as error:
+        say(str(error))
+        raise Exit(1) from None
+
+
+def show_outcome(outcome: dict[str, Any]) -> None:
+    def figure(scores: dict[str, Any], name: str) -> str:
+        low, high = scores["intervals"][name]
+        return f"{scores[name]:.1%} ({low:.0%} to {high:.0%})"
+
+    metrics = outcome["metrics"]
+    show(
+        f"Test scores per clip{', simulated' * outcome['simulated']} "
+        f"(split: {outcome['split_by']}), with 95% intervals:"
+    )
+    show_table(
+        ("", "accuracy", "macro F1", "groups"),
+        (
+            (name, figure(scores, "accuracy"), figure(scores, "macro_f1"), scores["groups"])
+            for name, scores in [("fleet", metrics["fleet"]), *metrics["usvs"].items()]
+        ),
+    )
+    for note in outcome["notes"]:
+        show(note)
+    fate = "is the new champion" if outcome["promoted"] else "is registered and not promoted"
+    show(f"Version {outcome['version']} {fate}. {outcome['reason']}")
+    show(f"Report: {outcome['report']}")
+
+
+def recipe(
+    name: Annotated[str, Argument(help="quick, default, paper or a YAML file.")] = "default",
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Print every setting of a recipe, as a file that --recipe takes."""
+    import yaml
+
+    from hydrofleet.recipe import load_recipe
+
+    values = load_recipe(name, overrides or ()).model_dump(mode="json")
+    if as_json:
+        show_json(values)
+    else:
+        print(yaml.safe_dump(values, sort_keys=False), end="")
+
+
+def ui(port: Port = 5000) -> None:
+    """Open MLflow on the local store."""
+    from hydrofleet.tracking import DATABASE, tracking_uri
+
+    store = Store()
+    if not store.has(DATABASE):
+        raise UserError(f"No runs in {store.root} yet. Start one with `hydrofleet run DATA`.")
+    with listen(port) as free:
+        port = free.getsockname()[1]
+    say(f"MLflow is starting at http://{HOST}:{port}")
+    # One worker and no job runner: a quarter of the memory and of the wait. No catalogue download.
+    environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}
+    server = [
+        sys.executable,
+        "-P",
+        "-m",
+        "mlflow",
+        "server",
+        "--host",
+        HOST,
+        "--port",
+        str(port),
+        "--workers",
+        "1",
+    ]
+    location = ["--backend-store-uri", tracking_uri(store), "--no-serve-artifacts"]
+    location += ["--default-artifact-root", store.path("artifacts").as_uri()]
+    os.execve(sys.executable, server + location, os.environ | environment)

@@ -1,0 +1,143 @@
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import zlib
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from hydrofleet.audio import open_audio, windows
+from hydrofleet.data.recording import Recording
+from hydrofleet.data.shards import Receipt, Stored
+
+# The real pipeline, with a network and a budget small enough to take seconds.
+TINY = [
+    "model.stem=8",
+    "model.widths=[8, 8, 16, 32]",
+    "pretrain.max_steps=4",
+    "pretrain.batch=8",
+    "train.max_steps=40",
+    "train.min_steps=40",
+    "train.batch=8",
+    "train.unlabelled_batch=4",
+    "train.learning_rate=0.003",
+    "fusion.passes=1",
+]
+TINY_OPTIONS = ["--recipe", "quick", *(part for setting in TINY for part in ("--set", setting))]
+
+
+def tone(hertz, seconds, rate=8_000, seed=0):
+    time = np.arange(round(seconds * rate)) / rate
+    noise = np.random.default_rng(seed).standard_normal(len(time))
+    return (0.3 * np.sin(2 * np.pi * hertz * time) + 0.05 * noise).astype(np.float32)
+
+
+def write_tone(path, hertz=440, seconds=5, rate=8_000):
+    """Its noise depends on the folder and the file's name, so no two are the same audio."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    seed = zlib.crc32(f"{path.parent.name}/{path.name}".encode())
+    soundfile.write(path, tone(hertz, seconds, rate, seed), rate)
+    return path
+
+
+def tone_folders(root, **counts):
+    """Class folders in which each class is a tone of its own."""
+    for number, (label, count) in enumerate(counts.items()):
+        for index in range(count):
+            write_tone(root / label / f"{index}.wav", 60 * 3**number)
+    return root
+
+
+def encoded(samples, rate, kind="WAV", subtype=None):
+    stream = io.BytesIO()
+    soundfile.write(
+        stream, samples, rate, subtype or ("FLOAT" if kind == "WAV" else None), format=kind
+    )
+    return stream.getvalue()
+
+
+def cut(content, **options):
+    with open_audio(io.BytesIO(content)) as sound:
+        return list(windows(sound, **options))
+
+
+def stored(name, label="", *, clips=1, audio=None, **known):
+    """A recording as ingest would have stored it, without any audio."""
+    shard = (audio or f"audio-of-{name}", [5.0 * clip for clip in range(clips)])
+    return Stored(
+        Recording(Path(f"{name}.wav"), label, **known), Receipt(f"hash-of-{name}", [shard], False)
+    )
+
+
+def snapshot(folder):
+    """Everything under `folder`, or None if it does not exist."""
+    if not folder.exists():
+        return None
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "hydrofleet_cli", *map(str, arguments)]
+
+
+def environment(home):
+    return os.environ | ({"HYDROFLEET_HOME": str(home)} if home else {})
+
+
+def hydrofleet(*arguments, home=None, status=0):
+    result = subprocess.run(
+        command(*arguments), capture_output=True, text=True, env=environment(home)
+    )
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def json_lines(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+@contextmanager
+def serving(*arguments, home):
+    """A real `hydrofleet serve`. Yields its address and its process."""
+    serve = command("serve", "--port", "0", *arguments)
+    with subprocess.Popen(
+        serve, stderr=subprocess.PIPE, text=True, env=environment(home)
+    ) as server:
+        try:
+            found = (re.search(r"http://\S+:predict", line) for line in server.stderr)
+            yield next(match.group() for match in found if match), server
+        finally:
+            server.terminate()
+
+
+def run_steps(data, home, *overrides, sonar="", usvs=1):
+    """The pipeline's steps in this process. Returns the job and its outcome."""
+    from hydrofleet.steps import evaluate, featurise, fuse, ingest, pretrain, promote, train
+    from hydrofleet.store import read_json
+
+    job = ingest.ingest(
+        str(data),
+        sonar=str(sonar),
+        recipe_name="quick",
+        overrides=[*TINY, *overrides],
+        usvs=usvs,
+        home=str(home),
+    )
+    featurise.featurise(job)
+    shared = train.train_shared(job, pretrain.pretrain(job))
+    bundle = fuse.fuse(job, {usv: train.train_usv(job, shared, usv) for usv in job.data.usvs})
+    outcome = promote.promote(job, bundle, evaluate.evaluate(job, bundle))
+    return job, read_json(job.store.path(outcome))
+
+
+def children(job):
+    """A job's child runs in MLflow, by name."""
+    client = job.run.client
+    experiment = client.get_run(job.run_id).info.experiment_id
+    runs = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{job.run_id}'")
+    return {run.info.run_name: run for run in runs}

@@ -1,0 +1,169 @@
+from collections import Counter, defaultdict
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helpers import stored
+from hydrofleet.data.dataset import UNLABELLED, build_dataset, hide_labels
+from hydrofleet.data.splits import split_recordings
+from hydrofleet.settings import Split
+
+names = st.sampled_from(["", "", *"abcdefghijklmnopqrstuvwxyz"])
+facts = st.tuples(st.sampled_from(["", "Tug", "Cargo", "Tanker"]), names, names, names)
+
+
+def recordings(rows, prefix="r"):
+    return [
+        stored(
+            f"{prefix}{number}",
+            label,
+            vessel=vessel,
+            event=event * (number % 3 == 0),
+            audio=audio * (number % 4 == 0),
+        )
+        for number, (label, vessel, event, audio) in enumerate(rows)
+    ]
+
+
+def fleet_of(count, **known):
+    return [
+        stored(f"{label}{number}", label, vessel=f"{label}{number}", **known)
+        for label in ("Cargo", "Tug")
+        for number in range(count)
+    ]
+
+
+def sides_of(items, ledger=None, **settings):
+    split = split_recordings(items, Split(**settings), ledger or {})
+    return [own[0] for own in split.sides], split
+
+
+@given(st.lists(facts, min_size=1, max_size=60))
+def test_nothing_shared_is_on_two_sides_and_every_class_is_trained_on(rows):
+    items = recordings(rows)
+    sides, split = sides_of(items)
+    reached = defaultdict(set)
+    for item, side in zip(items, sides, strict=True):
+        own = item.recording
+        for key in (
+            ("vessel", own.vessel),
+            ("event", own.event),
+            ("audio", item.receipt.shards[0][0]),
+        ):
+            reached[key].add(side)
+        reached["label", own.label].add(side)
+    assert all(len(own) == 1 for (kind, name), own in reached.items() if name and kind != "label")
+    assert all("train" in own for (kind, name), own in reached.items() if name and kind == "label")
+    assert split.shared_groups == 0
+
+
+@given(st.lists(facts, min_size=1, max_size=40), st.lists(facts, max_size=20))
+def test_what_was_trained_on_is_never_held_out_later(first, more):
+    before, split = sides_of(recordings(first))
+    after, later = sides_of(recordings(first) + recordings(more, "new"), split.ledger)
+    assert all(new == "train" for old, new in zip(before, after, strict=False) if old == "train")
+    assert all(new != "test" for old, new in zip(before, after, strict=False) if old == "val")
+    assert split.ledger.keys() <= later.ledger.keys()
+
+
+@given(st.integers(3, 30), st.integers(1, 10))
+def test_new_vessels_move_no_old_one(count, more):
+    _, split = sides_of(fleet_of(count))
+    _, later = sides_of(fleet_of(count + more), split.ledger)
+    assert split.ledger.items() <= later.ledger.items()
+
+
+def test_sides_are_stratified_whatever_the_order_of_rows():
+    items = fleet_of(10)
+    sides, split = sides_of(items)
+    assert Counter(sides[:10]) == Counter(sides[10:]) == {"train": 6, "val": 2, "test": 2}
+    assert sides_of(items[::-1])[1].ledger == split.ledger
+    assert split.by == "vessel"
+
+
+def test_a_label_that_joins_a_held_out_vessel_to_a_training_one_moves_it():
+    items = fleet_of(10)
+    sides, split = sides_of(items)
+    held, trained = items[sides.index("test")], items[sides.index("train")]
+    bridge = stored(
+        "bridge", "Cargo", vessel=trained.recording.vessel, audio=held.receipt.shards[0][0]
+    )
+    assert sides_of([*items, bridge], split.ledger)[0][sides.index("test")] == "train"
+
+
+def test_a_held_out_vessel_takes_its_unlabelled_audio_along():
+    items = fleet_of(5)
+    extra = [
+        stored(f"more{n}", vessel=item.recording.vessel.upper()) for n, item in enumerate(items)
+    ]
+    sides, _ = sides_of(items + extra)
+    assert sides[10:] == sides[:10]
+    assert "test" in sides
+
+
+def test_a_recorders_files_are_grouped_by_block_and_do_not_chain():
+    times = [f"{hour:02}{minute:02}00" for hour in range(3) for minute in (0, 20, 40)]
+    items = [stored(f"{recorder}_20240501_{time}", "Tug") for recorder in "AB" for time in times]
+    assert sides_of(items)[1].groups == [group for group in range(6) for _ in range(3)]
+
+
+def test_a_rare_class_is_trained_on():
+    sides, _ = sides_of([*fleet_of(5), stored("x", "Yacht"), stored("y", "Yacht")])
+    assert sides[-2:] == ["train", "train"]
+
+
+def test_one_ship_without_a_name_makes_it_a_split_by_recording():
+    assert sides_of([*fleet_of(5), stored("x", "Background")])[1].by == "vessel"
+    assert sides_of([*fleet_of(5), stored("x", "Tug")])[1].by == "recording"
+
+
+def test_a_given_split_is_kept_and_validation_is_drawn_from_training():
+    items = [
+        *fleet_of(5, split="train"),
+        stored("t", "Tug", vessel="T", split="test"),
+        stored("u", vessel="T"),
+    ]
+    sides, split = sides_of(items)
+    assert Counter(sides[:10]) == {"train": 8, "val": 2}
+    assert sides[10:] == ["test", "test"]
+    assert (split.by, split.shared_groups, split.kept) == ("given", 0, False)
+
+
+def test_splits_that_share_a_vessel_are_found_out():
+    leak = stored("t", "Tug", vessel="Tug0", split="test")
+    assert sides_of([*fleet_of(5, split="train"), leak])[1].shared_groups == 1
+    assert sides_of(fleet_of(3, clips=10), by="clip")[1].shared_groups > 0
+    one_vessel = [stored(f"r{number}", "Tug", vessel="A") for number in range(5)]
+    assert sides_of(one_vessel, by="recording")[1].shared_groups == 1
+
+
+def test_clips_of_one_event_are_views_of_the_same_moments():
+    items = [
+        stored("a", "Tug", clips=2, usv="north", event="e"),
+        stored("b", "Tug", clips=1, usv="south", event="e"),
+        stored("c", "Tug", clips=1, usv="south"),
+        stored("d", "Tug", clips=1),
+    ]
+    dataset = build_dataset(items, sides_of(items)[1], usvs=5)
+    assert dataset.usvs == ["north", "south"]
+    assert dataset.views(np.arange(5)).tolist() == [[0, 2], [1, -1], [-1, 3], [4, 4]]
+
+
+@pytest.mark.parametrize(("ratio", "passages"), [(0.001, 1), (0.1, 3), (0.5, 15), (1, 30)])
+def test_label_ratio_hides_whole_training_passages_only(ratio, passages):
+    items = fleet_of(50, clips=3)
+
+    def labels(share):
+        dataset = build_dataset(items, sides_of(items)[1], usvs=1)
+        hide_labels(dataset, share, seed=0)
+        return dataset, dataset.clips.label != UNLABELLED
+
+    dataset, kept = labels(ratio)
+    assert (
+        np.bincount(dataset.clips.label[dataset.labelled("train")]).tolist() == [3 * passages] * 2
+    )
+    assert kept[dataset.clips.side != "train"].all()
+    assert set(np.bincount(dataset.clips.recording[kept])) <= {0, 3}
+    assert kept[labels(ratio / 2)[1]].all()
