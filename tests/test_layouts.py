@@ -56,6 +56,7 @@ def test_a_manifest_as_spreadsheets_save_it_gives_the_same(tmp_path, saved):
         ("path,label\na.wav,Tug\n,Tug\n", "row 3: it has no path"),
         ("path,label\na.wav,Tug,Cargo\n", "row 2: it has more cells"),
         ('path,label\na.wav,"Tug\nb.wav,Tug\n', "row 2: a quote"),
+        ("path,label\na.wav,#REF!\n", "row 2: label is #REF!"),
         ("path,split\na.wav,holdout\n", "row 2: split is 'holdout'"),
         ("path,start\na.wav,-1\n", "row 2: start is '-1'"),
         ("path;start\na.wav;1,234\n", "Write 1.234 or 1234"),

@@ -53,7 +53,7 @@ def _read(source: str) -> dict[str, Any]:
         raise UserError(f"No recipe {source!r}. Give a YAML file or one of {', '.join(BUILT_IN)}.")
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over {MAX_BYTES:,} bytes, too large for a recipe.")
-    values = _parse(path.read_bytes(), str(path)) or {}
+    values = _parse(path.read_bytes(), str(path))
     if not isinstance(values, dict):
         raise UserError(f"{path} must hold settings as 'key: value' lines.")
     values = {str(key).lower(): value for key, value in values.items()}

@@ -59,7 +59,7 @@ class Schedule(Settings):
     epochs: Count = 100
     min_steps: Count = 1
     max_steps: Count | None = None
-    batch: Annotated[int, Field(ge=2)] = 32
+    batch: Annotated[int, Field(ge=2)] = 16
     learning_rate: Positive = 4e-4
     weight_decay: Annotated[float, Field(ge=0)] = 0.1
 
@@ -71,8 +71,8 @@ class Schedule(Settings):
 
 class Training(Schedule):
     sharing: Literal["shared", "finetune", "own"] = "finetune"
-    finetune_share: Annotated[float, Field(gt=0, le=1)] = 0.1
-    unlabelled_batch: Annotated[int, Field(ge=0)] = 16
+    finetune_share: Annotated[float, Field(gt=0, le=1)] = 0.05
+    unlabelled_batch: Annotated[int, Field(ge=0)] = 8
     alpha: Share = 0.1
     beta: Share = 0.1
     temperature: Positive = 20

@@ -1,5 +1,6 @@
 """The `hydrofleet` command."""
 
+import io
 import logging
 import sys
 
@@ -30,6 +31,8 @@ for command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -14,6 +15,7 @@ from hydrofleet.errors import UserError
 
 MAX_BYTES = 1 << 30
 _HEADER_WITHIN = 50
+_FORMULA_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,9 @@ def read_table(path: Path, *, key: str, columns: Collection[str]) -> Iterator[Ro
                 )
             if any("\n" in row[column] and separator in row[column] for column in columns):
                 raise row.problem('a quote (") opens here and swallows the next rows. Close it.')
+            for column in columns:
+                if _FORMULA_ERROR.fullmatch(row[column]):
+                    raise row.problem(f"{column} is {row[column]}, a failed formula. Mend it.")
             if any(cells) and fold(row[key]) != key:
                 yield row
     except csv.Error as error:

@@ -1,0 +1,59 @@
+"""TriFusion against its one-clip definition on librosa: agreement and speed, on one core."""
+
+import os
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import runpy
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from hydrofleet.audio import open_audio, windows
+from hydrofleet.features import TriFusion
+
+DATA = Path(os.environ.get("HYDROFLEET_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
+SETS = {"DeepShip": "deepship/*/*.wav", "SanctSound": "sanctsound/*/*", "ESC-10": "esc10/*/1-*.ogg"}
+
+
+def first_clip(path: Path) -> np.ndarray:
+    with path.open("rb") as stream, open_audio(stream) as sound:
+        return next(windows(sound)).samples
+
+
+def milliseconds(work: Callable[[], object], clips: int) -> float:
+    """A clip's share of the best of five runs."""
+    times = []
+    for _ in range(5):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return 1_000 * min(times) / clips
+
+
+def compare(name: str, clips: np.ndarray, define: Callable[[np.ndarray], np.ndarray]) -> None:
+    ours, batch = TriFusion(), torch.from_numpy(clips)
+    error = np.abs(ours(batch).numpy() - np.stack([define(clip) for clip in clips]))
+    cqt, mfcc, fbank = np.quantile(error, 0.99, axis=(0, 2, 3))
+    baseline = milliseconds(lambda: [define(clip) for clip in clips], len(clips))
+    batched = milliseconds(lambda: ours(batch), len(clips))
+    single = milliseconds(lambda: [ours(clip) for clip in batch.split(1)], len(clips))
+    print(
+        f"{name}, {len(clips)} clips\n"
+        f"  ms a clip: definition {baseline:.1f}, batched {batched:.2f} ({baseline / batched:.1f}x), "
+        f"one at a time {single:.2f} ({baseline / single:.1f}x)\n"
+        f"  error: CQT median {np.median(error[:, 0]):.3f} dB; "
+        f"99% within: CQT {cqt:.2f} dB, MFCC {mfcc:.5f}, Fbank {fbank:.4f} dB"
+    )
+
+
+if __name__ == "__main__":
+    reference = DATA.parent / "trifusion_reference.py"
+    if not reference.is_file():
+        raise SystemExit(f"No {reference}. See HYDROFLEET_TEST_DATA in docs/development.md.")
+    definition = runpy.run_path(str(reference))["trifusion"]
+    for set_name, pattern in SETS.items():
+        compare(set_name, np.stack([*map(first_clip, sorted(DATA.glob(pattern)))]), definition)
