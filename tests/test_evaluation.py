@@ -52,6 +52,11 @@ def test_more_clips_of_the_same_groups_do_not_narrow_the_interval():
     assert np.ptp(interval(50, clips=1)) < (high - low) / 4
 
 
+def test_a_few_groups_all_right_do_not_prove_perfection():
+    scores = score(by_group([0, 1] * 2, [0, 1] * 2, clips=100), CLASSES)
+    assert scores["intervals"]["accuracy"] == pytest.approx([0.4, 1], abs=0.01)
+
+
 def test_a_recording_gets_the_mean_of_its_clips_scores():
     answers = Answers(
         np.array([[0.4, 0.6], [0.9, 0.1], [0.2, 0.8]]), np.array([0, 0, 1]), np.array([7, 7, 8])

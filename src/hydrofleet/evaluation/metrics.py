@@ -50,16 +50,15 @@ def score(answers: Answers, classes: list[str]) -> dict[str, Any]:
     each = {name: np.where(actual > 0, values, np.nan) for name, values in each.items()}
     overall = {"accuracy": right.sum(1) / actual.sum(1)}
     overall |= {f"macro_{name}": np.nanmean(values, axis=1) for name, values in each.items()}
+    items, groups = actual[0].astype(int).tolist(), tallies.any(2).sum(0)[scored].tolist()
     return {
-        **_estimates(overall),
-        "items": len(group),
-        "groups": len(tallies),
+        **_estimates(overall, items=len(group), groups=len(tallies)),
         "classes": {
-            classes[label]: {
-                **_estimates({name: values[:, column] for name, values in each.items()}),
-                "items": int(actual[0, column]),
-                "groups": int(tallies[:, label].any(1).sum()),
-            }
+            classes[label]: _estimates(
+                {name: values[:, column] for name, values in each.items()},
+                items=items[column],
+                groups=groups[column],
+            )
             for column, label in enumerate(scored)
         },
         "confusion": confusion[0].astype(int).tolist(),
@@ -87,9 +86,13 @@ def _aupr(answers: Answers, label: int, group: Ints, weights: Floats) -> Floats:
     return np.concatenate(results)
 
 
-def _estimates(samples: dict[str, Floats]) -> dict[str, Any]:
+def _estimates(samples: dict[str, Floats], *, items: int, groups: int) -> dict[str, Any]:
+    # Groups that are all right resample to 100% every time, so no bound may claim more than
+    # Clopper and Pearson's does for a perfect record.
+    most = 0.025 ** (1 / groups)
+    intervals = {}
+    for name, own in samples.items():
+        low, high = np.nanquantile(own[1:], (0.025, 0.975)).tolist()
+        intervals[name] = [min(low, most), max(high, 1 - most)]
     values = {name: float(own[0]) for name, own in samples.items()}
-    intervals = {
-        name: np.nanquantile(own[1:], (0.025, 0.975)).tolist() for name, own in samples.items()
-    }
-    return {**values, "intervals": intervals}
+    return {**values, "intervals": intervals, "items": items, "groups": groups}
