@@ -14,6 +14,8 @@ from hydrofleet.store import Store
 
 EXPERIMENT = "hydrofleet"
 DATABASE = "mlflow.db"
+# Without it, the UI opens on a page about language models.
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
 
 
 def tracking_uri(store: Store) -> str:
@@ -35,7 +37,7 @@ class Run:
         if experiment := client.get_experiment_by_name(EXPERIMENT):
             number = experiment.experiment_id
         else:
-            number = client.create_experiment(EXPERIMENT, store.path("artifacts").as_uri())
+            number = client.create_experiment(EXPERIMENT, store.path("artifacts").as_uri(), _KIND)
         return cls(client, client.create_run(number, run_name=name).info.run_id)
 
     def child(self, name: str) -> Self:

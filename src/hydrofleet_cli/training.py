@@ -94,29 +94,26 @@ def recipe(
 
 def ui(port: Port = 5000) -> None:
     """Open MLflow on the local store."""
-    from hydrofleet.tracking import DATABASE, tracking_uri
+    from hydrofleet.tracking import DATABASE, EXPERIMENT, connect, tracking_uri
 
     store = Store()
-    if not store.has(DATABASE):
+    experiment = store.has(DATABASE) and connect(store).get_experiment_by_name(EXPERIMENT)
+    if not experiment:
         raise UserError(f"No runs in {store.root} yet. Start one with `hydrofleet run DATA`.")
     with listen(port) as free:
         port = free.getsockname()[1]
-    say(f"MLflow is starting at http://{HOST}:{port}")
-    # One worker and no job runner: a quarter of the memory and of the wait. No catalogue download.
+    page = f"#/experiments/{experiment.experiment_id}/runs?workflowType=machine_learning"
+    say(f"MLflow is starting at http://{HOST}:{port}/{page}")
+    options = {
+        "host": HOST,
+        "port": port,
+        "workers": 1,
+        "backend-store-uri": tracking_uri(store),
+        "default-artifact-root": store.path("artifacts").as_uri(),
+        "uvicorn-opts": "--no-access-log",
+    }
+    server = [sys.executable, "-P", "-m", "mlflow", "server", "--no-serve-artifacts"]
+    server += [f"--{name}={value}" for name, value in options.items()]
+    # One worker and no job runner take a fraction of the memory. The catalogue is a download.
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}
-    server = [
-        sys.executable,
-        "-P",
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
-    location = ["--backend-store-uri", tracking_uri(store), "--no-serve-artifacts"]
-    location += ["--default-artifact-root", store.path("artifacts").as_uri()]
-    os.execve(sys.executable, server + location, os.environ | environment)
+    os.execve(sys.executable, server, os.environ | environment)

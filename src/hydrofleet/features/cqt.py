@@ -10,6 +10,8 @@ import math
 import torch
 from torch import Tensor, nn
 
+from hydrofleet.features import long_fft
+
 # How far an octave's kernels are kept past its outer bands, in widths of a band.
 _REACH = 4.0
 
@@ -38,7 +40,7 @@ class ConstantQ(nn.Module):
         )
 
     def forward(self, signal: Tensor) -> Tensor:
-        spectrum = torch.fft.rfft(signal, self.size)[:, :-1]
+        spectrum = long_fft.rfft(signal, self.size)[:, :-1]
         folds = spectrum.unflatten(1, (-1, self.folded)).permute(2, 0, 1).contiguous()
         bands = torch.cat([octave(folds) for octave in self.octaves], dim=-1)
         frames = torch.fft.ifft(bands.permute(1, 2, 0))[..., : self.frames]

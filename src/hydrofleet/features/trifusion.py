@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from hydrofleet.clip import RATE, SAMPLES
+from hydrofleet.features import long_fft
 from hydrofleet.features.cqt import ConstantQ
 from hydrofleet.features.spectra import MelSpectrum, dct_matrix, decibels
 from hydrofleet.features.wavelet import WaveletApproximation
@@ -65,9 +66,9 @@ class TriFusion(nn.Module):
     def _cqt(self, unit: Tensor) -> Tensor:
         """Equations 16 to 19: the constant-Q spectrum of the first difference's envelope."""
         slope = unit.diff(append=unit[:, -1:])
-        spectrum = torch.fft.rfft(slope).mul_(-1j)
+        spectrum = long_fft.rfft(slope, SAMPLES).mul_(-1j)
         spectrum[:, [0, -1]] = 0
-        envelope = torch.fft.irfft(spectrum, SAMPLES).square().addcmul_(slope, slope).sqrt()
+        envelope = long_fft.irfft(spectrum, SAMPLES).square().addcmul_(slope, slope).sqrt()
         power = self.constant_q(envelope - envelope.mean(-1, keepdim=True))
         return decibels(power, depth=80, below_peak=True) + 50
 
