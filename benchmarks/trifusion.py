@@ -43,7 +43,8 @@ def compare(name: str, clips: np.ndarray, define: Callable[[np.ndarray], np.ndar
     single = milliseconds(lambda: [ours(clip) for clip in batch.split(1)], len(clips))
     print(
         f"{name}, {len(clips)} clips\n"
-        f"  ms a clip: definition {baseline:.1f}, batched {batched:.2f} ({baseline / batched:.1f}x), "
+        f"  ms a clip: definition {baseline:.1f}, "
+        f"batched {batched:.2f} ({baseline / batched:.1f}x), "
         f"one at a time {single:.2f} ({baseline / single:.1f}x)\n"
         f"  error: CQT median {np.median(error[:, 0]):.3f} dB; "
         f"99% within: CQT {cqt:.2f} dB, MFCC {mfcc:.5f}, Fbank {fbank:.4f} dB"
