@@ -1,9 +1,10 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+SERVERS := .tools/servers
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-install lint format bench lock
+.PHONY: install demo test test-install test-stack lint format bench lock
 
 install: $(INSTALLED)
 
@@ -11,10 +12,13 @@ demo: $(INSTALLED)
 	@$(BIN)/hydrofleet demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadgroup --ignore tests/test_install.py
+	$(BIN)/pytest -n 2 --dist loadgroup --ignore tests/test_install.py --ignore tests/stack
 
 test-install: $(INSTALLED)
 	$(BIN)/pytest tests/test_install.py
+
+test-stack: $(INSTALLED) $(SERVERS)/.installed
+	PATH="$(CURDIR)/$(SERVERS)/bin:$$PATH" $(BIN)/pytest -n 2 --dist loadgroup tests/stack
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -28,6 +32,7 @@ format: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/trifusion.py
+	$(BIN)/python benchmarks/ingest.py
 
 # Hashes and no addresses, so that it installs from any mirror. Add UPGRADE=--upgrade for newer versions.
 lock: $(UV)
@@ -37,6 +42,12 @@ lock: $(UV)
 $(UV):
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install --quiet --disable-pip-version-check "uv==0.14.0"
+
+$(SERVERS)/.installed: | $(UV)
+	@command -v micromamba >/dev/null || { echo "Install micromamba, which gets the S3 servers."; exit 1; }
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(SERVERS)" --override-channels \
+		--channel conda-forge minio-server=2025.01.20.14.49.07 seaweedfs=4.18
+	touch $@
 
 # Every pipeline step is a new process, and compiled bytecode halves its imports.
 $(INSTALLED): pyproject.toml requirements.lock | $(UV)

@@ -12,15 +12,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from hydrofleet.audio import open_audio, windows
+from hydrofleet.audio import windows
 from hydrofleet.features import TriFusion
+from hydrofleet.sound import open_sound
 
 DATA = Path(os.environ.get("HYDROFLEET_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
 SETS = {"DeepShip": "deepship/*/*.wav", "SanctSound": "sanctsound/*/*", "ESC-10": "esc10/*/1-*.ogg"}
 
 
 def first_clip(path: Path) -> np.ndarray:
-    with path.open("rb") as stream, open_audio(stream) as sound:
+    with path.open("rb") as stream, open_sound(stream) as sound:
         return next(windows(sound)).samples
 
 

@@ -6,6 +6,7 @@ from hypothesis import settings
 
 # Two test workers share two cores.
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -14,6 +15,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HYDROFLEET_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("HYDROFLEET_STORE", raising=False)
     return tmp_path / "home"
 
 

@@ -11,9 +11,14 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from hydrofleet.audio import open_audio, windows
+from hydrofleet.audio import windows
+from hydrofleet.data.layouts import list_recordings
 from hydrofleet.data.recording import Recording
 from hydrofleet.data.shards import Receipt, Stored
+from hydrofleet.data.summary import inspect
+from hydrofleet.recipe import load_recipe
+from hydrofleet.sound import open_sound
+from hydrofleet.store import open_store
 
 # The real pipeline, with a network and a budget small enough to take seconds.
 TINY = [
@@ -62,7 +67,7 @@ def encoded(samples, rate, kind="WAV", subtype=None):
 
 
 def cut(content, **options):
-    with open_audio(io.BytesIO(content)) as sound:
+    with open_sound(io.BytesIO(content)) as sound:
         return list(windows(sound, **options))
 
 
@@ -70,8 +75,22 @@ def stored(name, label="", *, clips=1, audio=None, **known):
     """A recording as ingest would have stored it, without any audio."""
     shard = (audio or f"audio-of-{name}", [5.0 * clip for clip in range(clips)])
     return Stored(
-        Recording(Path(f"{name}.wav"), label, **known), Receipt(f"hash-of-{name}", [shard], False)
+        Recording(Path(f"{name}.wav"), label, **known),
+        Receipt(f"hash-of-{name}", [shard], "", 11_025, [], False),
     )
+
+
+def listing_of(data, *overrides):
+    return list_recordings(data, load_recipe("default", overrides))
+
+
+def summary_of(data, *overrides):
+    return inspect(data, open_store(), load_recipe("default", overrides))
+
+
+def remarks(summary, kind):
+    """The skipped or the flagged, as reasons by file name."""
+    return {Path(item["path"]).name: item["reason"] for item in summary[kind]}
 
 
 def snapshot(folder):
@@ -117,8 +136,8 @@ def serving(*arguments, home):
 
 def run_steps(data, home, *overrides, sonar="", usvs=1):
     """The pipeline's steps in this process. Returns the job and its outcome."""
+    from hydrofleet.formats import read_json
     from hydrofleet.steps import evaluate, featurise, fuse, ingest, pretrain, promote, train
-    from hydrofleet.store import read_json
 
     job = ingest.ingest(
         str(data),
@@ -127,6 +146,7 @@ def run_steps(data, home, *overrides, sonar="", usvs=1):
         overrides=[*TINY, *overrides],
         usvs=usvs,
         home=str(home),
+        bucket="",
     )
     featurise.featurise(job)
     shared = train.train_shared(job, pretrain.pretrain(job))

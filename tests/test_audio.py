@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import cut, encoded, tone
-from hydrofleet.audio import UnusableAudio
 from hydrofleet.clip import RATE, SAMPLES
+from hydrofleet.sound import UnusableAudio
 
 
 def pitch(window):

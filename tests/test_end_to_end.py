@@ -20,7 +20,7 @@ from helpers import (
     tone,
     tone_folders,
 )
-from hydrofleet.store import Store
+from hydrofleet.store import open_store
 from hydrofleet.tracking import connect
 
 simulated = pytest.mark.xdist_group("simulated")
@@ -97,7 +97,7 @@ def test_the_endpoint_refuses_bad_requests_and_carries_on(endpoint):
         answer = post(url, body, headers={"Content-Type": "application/json"})
         assert (answer.status_code, "audio file" in answer.json()["error"]) == (400, True)
     assert post(f"{root}/v2/repository/models/hydrofleet/unload", b"").status_code == 400
-    half_silent = encoded(np.concatenate([np.zeros(5 * 22_050), tone(300, 7, 22_050)]), 22_050)
+    half_silent = encoded(np.concatenate([np.zeros(5 * 48_000), tone(300, 7, 48_000)]), 48_000)
     windows = post(url, half_silent).json()["predictions"]
     assert [(own["start"], own["label"] == "unknown") for own in windows] == [
         (0, True),
@@ -135,7 +135,7 @@ def test_an_interrupted_run_is_closed_in_mlflow(tmp_path):
         for own in (*psutil.Process(process.pid).children(recursive=True), process):
             own.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
-    client = connect(Store())
+    client = connect(open_store())
     runs = client.search_runs([client.get_experiment_by_name("hydrofleet").experiment_id])
     assert [run.info.status for run in runs if run.info.run_name == "quick on data"] == ["KILLED"]
     assert "RUNNING" not in {run.info.status for run in runs}

@@ -1,11 +1,13 @@
 from datetime import UTC, datetime
 
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import write_tone
-from hydrofleet.data.layouts import list_recordings
+from helpers import listing_of, write_tone
 from hydrofleet.data.stamps import read_stamp
 from hydrofleet.errors import UserError
 
@@ -15,7 +17,7 @@ CLEAN = "path,label,vessel,start,end\na/1.wav,Tanker,Señora,1.5,9\na/2.wav,Tank
 def listed(tmp_path, content):
     path = tmp_path / "list.csv"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return list_recordings(path).recordings
+    return listing_of(path).recordings
 
 
 def test_a_manifest_is_read(tmp_path):
@@ -50,7 +52,7 @@ def test_a_manifest_as_spreadsheets_save_it_gives_the_same(tmp_path, saved):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("file,label\na.wav,Tug\n", "no 'path' column"),
+        ("name,label\na.wav,Tug\n", "no 'path' column"),
         ("path,label\n", "No recordings"),
         ("path,label,label\na.wav,Tug,Cargo\n", "two columns named 'label'"),
         ("path,label\na.wav,Tug\n,Tug\n", "row 3: it has no path"),
@@ -83,7 +85,7 @@ def test_folders_name_the_classes(tmp_path):
     (tmp_path / "Tug/notes.txt").touch()
     (tmp_path / "Tug/phone.m4a").touch()
     (tmp_path / "Tug/loop").symlink_to(tmp_path)
-    listing = list_recordings(tmp_path)
+    listing = listing_of(tmp_path)
     labels = {recording.path.name: recording.label for recording in listing.recordings}
     assert labels == {"a.WAV": "Tug", "b.wav": "", "loose.wav": ""}
     assert [item.path for item in listing.skipped] == [str(tmp_path / "Tug/phone.m4a")]
@@ -92,7 +94,7 @@ def test_folders_name_the_classes(tmp_path):
 def test_a_folder_with_a_manifest_is_read_by_it(tmp_path):
     write_tone(tmp_path / "audio/a.wav", seconds=1)
     (tmp_path / "manifest.csv").write_text("path,label\naudio/a.wav,Tug\n")
-    assert [recording.label for recording in list_recordings(tmp_path).recordings] == ["Tug"]
+    assert [recording.label for recording in listing_of(tmp_path).recordings] == ["Tug"]
 
 
 @pytest.mark.parametrize(
@@ -103,6 +105,10 @@ def test_a_folder_with_a_manifest_is_read_by_it(tmp_path):
         ("SBW1234_20240501_123005", "SBW1234"),
         ("bow 2024-05-01T12-30-05", "bow"),
         ("2024-05-01T14:30:05+02:00", ""),
+        ("r_240501_123005", "r"),
+        ("r_2024.05.01_12.30.05", "r"),
+        ("r_20240501_123005000", "r"),
+        ("r_20240501_123005-0100", "r"),
     ],
 )
 def test_start_times_are_read_from_names(name, recorder):
@@ -114,3 +120,82 @@ def test_start_times_are_read_from_names(name, recorder):
 @pytest.mark.parametrize("name", ["10", "1-100032-A", "x_20241345_123005", "mmsi_244660000"])
 def test_other_numbers_are_not_times(name):
     assert read_stamp(name) is None
+
+
+def test_a_soundtrap_name_from_2020_is_not_read_as_an_earlier_century():
+    assert datetime.fromtimestamp(read_stamp("67670025.200501123005").time, UTC).year == 2020
+
+
+ROWS = [
+    ["path", "label", "vessel", "start"],
+    ["a.wav", "Tug", 316001234, 1.5],
+    ["b.wav", None, None, None],
+]
+
+
+def test_a_workbook_and_parquet_read_like_csv(tmp_path):
+    expected = listed(
+        tmp_path, "path,label,vessel,start\na.wav,Tug,316001234.0,1.5\nb.wav,NA,NA,NA\n"
+    )
+    assert (expected[0].vessel, expected[1].label) == ("316001234", "")
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("Recordings")
+    for row in (["Harbour survey"], [], *ROWS):
+        sheet.append(row)
+    book.save(tmp_path / "list.xlsx")
+    columns = dict(zip(ROWS[0], zip(*ROWS[1:], strict=True), strict=True))
+    pq.write_table(
+        pa.table(columns | {"vessel": [316001234.0, float("nan")]}), tmp_path / "list.parquet"
+    )
+    assert listing_of(tmp_path / "list.xlsx").recordings == expected
+    assert listing_of(tmp_path / "list.parquet").recordings == expected
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "list.xlsx")
+    with pytest.raises(UserError, match="on the sheets 'Recordings' and"):
+        listing_of(tmp_path / "list.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"path\n" + b"a\n" * 2_000_002, "more than 2,000,000 rows"),
+        (b"PAR1 broken", "not a readable Parquet"),
+        (b"PK\x03\x04 broken", "not an xlsx"),
+        (bytes(range(256)) * 9, "not text"),
+    ],
+    ids=["rows", "parquet", "xlsx", "binary"],
+)
+def test_what_is_no_manifest_is_refused(tmp_path, content, message):
+    with pytest.raises(UserError, match=message):
+        listed(tmp_path, content)
+
+
+def test_paths_typed_on_windows_or_macos_find_their_files(tmp_path):
+    path = write_tone(tmp_path / "Ri\u0301a de Vigo/A 1.WAV", seconds=1)
+    assert listed(tmp_path, "path\nr\u00eda de vigo\\a 1.wav\n")[0].path == path
+
+
+def test_files_that_a_folders_manifest_omits_are_listed(tmp_path):
+    for name in "ab":
+        write_tone(tmp_path / f"{name}.wav", seconds=1)
+    (tmp_path / "Manifest.tsv").write_text("path\tlabel\n./a.wav\tTug\n")
+    assert [(own.path, own.reason) for own in listing_of(tmp_path).skipped] == [
+        (str(tmp_path / "b.wav"), "not in Manifest.tsv")
+    ]
+
+
+def test_folders_for_sides_and_days_are_not_classes(tmp_path):
+    for name in ("a/Train/Tug/1.wav", "a/test/Tug/2.wav", "b/2024-05-01/1.wav", "b/7/2.wav"):
+        write_tone(tmp_path / name, seconds=1)
+    assert {(own.label, own.split) for own in listing_of(tmp_path / "a").recordings} == {
+        ("Tug", "train"),
+        ("Tug", "test"),
+    }
+    assert [own.label for own in listing_of(tmp_path / "b").recordings] == ["", "7"]
+
+
+def test_a_link_to_a_missing_drive_is_listed(tmp_path):
+    write_tone(tmp_path / "Tug/a.wav", seconds=1)
+    (tmp_path / "Cargo").symlink_to(tmp_path / "unplugged")
+    assert [own.path for own in listing_of(tmp_path).skipped] == [str(tmp_path / "Cargo")]

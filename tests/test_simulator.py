@@ -6,15 +6,12 @@ import numpy as np
 import pytest
 from scipy.signal import welch
 
-from helpers import snapshot
-from hydrofleet.data.intake import inspect
+from helpers import snapshot, summary_of
 from hydrofleet.errors import UserError
-from hydrofleet.settings import Recipe
 from hydrofleet.simulation.sea import SOUND_SPEED, Sea, propagate, sea_noise
 from hydrofleet.simulation.signals import RATE
 from hydrofleet.simulation.survey import Survey, simulate
 from hydrofleet.simulation.vessels import TYPES, draw_vessel, radiate
-from hydrofleet.store import Store
 
 CALM = Sea(depth_m=100, wind_ms=1, shipping=0.5, bottom_speed=1.1, rain=False)
 
@@ -85,7 +82,7 @@ def test_a_survey_is_repeatable_mostly_unlabelled_and_known_to_be_simulated(tmp_
     rows = list(csv.DictReader((tmp_path / "a/manifest.csv").read_text().splitlines()))
     assert rows[0]["event"] == rows[1]["event"]
     assert rows[0]["range_m"] != rows[1]["range_m"]
-    summary = inspect(tmp_path / "a", Store(), Recipe())
+    summary = summary_of(tmp_path / "a")
     assert summary["classes"].keys() == {*TYPES, "Background"}
     assert summary["unlabelled"] > summary["clips"] / 2
     assert (summary["simulated"], summary["split_by"], summary["skipped"]) == (True, "vessel", [])

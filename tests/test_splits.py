@@ -114,9 +114,13 @@ def test_a_rare_class_is_trained_on():
     assert sides[-2:] == ["train", "train"]
 
 
-def test_one_ship_without_a_name_makes_it_a_split_by_recording():
-    assert sides_of([*fleet_of(5), stored("x", "Background")])[1].by == "vessel"
-    assert sides_of([*fleet_of(5), stored("x", "Tug")])[1].by == "recording"
+def test_it_is_a_split_by_vessel_while_most_ships_have_a_name():
+    def split(label, count):
+        return sides_of([*fleet_of(2), *(stored(str(n), label) for n in range(count))])[1]
+
+    assert (split("Background", 9).by, split("Background", 9).unnamed_ships) == ("vessel", 0)
+    assert (split("Tug", 1).by, split("Tug", 1).unnamed_ships) == ("vessel", 1)
+    assert split("Tug", 4).by == "recording"
 
 
 def test_a_given_split_is_kept_and_validation_is_drawn_from_training():
@@ -128,7 +132,7 @@ def test_a_given_split_is_kept_and_validation_is_drawn_from_training():
     sides, split = sides_of(items)
     assert Counter(sides[:10]) == {"train": 8, "val": 2}
     assert sides[10:] == ["test", "test"]
-    assert (split.by, split.shared_groups, split.kept) == ("given", 0, False)
+    assert (split.by, split.shared_groups, split.changes) == ("given", 0, {})
 
 
 def test_splits_that_share_a_vessel_are_found_out():

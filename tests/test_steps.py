@@ -1,18 +1,20 @@
 """The steps together, in one process, against a real MLflow store."""
 
+import os
 import shutil
 
 import pytest
 import soundfile
 
 from helpers import children, run_steps, snapshot, tone_folders, write_tone
-from hydrofleet.audio import SIMULATED
 from hydrofleet.bundle import Bundle
 from hydrofleet.errors import UserError
 from hydrofleet.predictor import Predictor
 from hydrofleet.registry import find_bundle
+from hydrofleet.sound import SIMULATED, open_sound
 from hydrofleet.steps.job import Job
 from hydrofleet.store import Store
+from hydrofleet.tracking import connect
 
 pytestmark = pytest.mark.xdist_group("steps")
 ODD_NAME = "<b>Tug & 'co'"
@@ -43,10 +45,8 @@ def test_a_model_that_learns_is_promoted_and_labels_files(first, data):
     job, outcome = first
     assert (outcome["version"], outcome["promoted"]) == (1, True)
     assert outcome["metrics"]["fleet"]["accuracy"] == 1
-    with (data / "Cargo/0.wav").open("rb") as stream:
-        (window,) = Predictor(Bundle.open(find_bundle(job.store, "champion")), "USV-2").label(
-            stream
-        )
+    with (data / "Cargo/0.wav").open("rb") as stream, open_sound(stream) as sound:
+        (window,) = Predictor(Bundle.open(find_bundle(job.store, "champion")), "USV-2").label(sound)
     assert window["label"] == "Cargo"
     assert sum(window["scores"].values()) == pytest.approx(1, abs=1e-4)
 
@@ -82,8 +82,11 @@ def test_the_report_says_what_is_unscored_and_keeps_names_as_text(first):
     assert "&lt;b&gt;Tug &amp;" in report
 
 
-def test_a_second_run_computes_nothing_again(data, store):
+def test_a_second_run_computes_nothing_again_even_in_a_moved_and_tidied_store(data, store):
+    client = connect(store)
+    client.delete_experiment(client.get_experiment_by_name("hydrofleet").experiment_id)
     job, outcome = run_steps(data, store.root, usvs=2)
+    assert len(list(store.root.glob("artifacts/*/artifacts/report.html"))) == 2
     runs = children(job)
     assert runs["featurise"].data.metrics == {"clips_computed": 0, "clips_cached": 45}
     assert runs["train usv-1"].data.tags["reused"] == "True"
@@ -117,9 +120,11 @@ def test_a_simulated_model_does_not_replace_a_real_champion(data, store, tmp_pat
     with soundfile.SoundFile(mixed / "unlabelled/made.wav", "w", rate, 1) as sound:
         sound.comment = SIMULATED
         sound.write(samples)
-    _, outcome = run_steps(mixed, store.root)
+    (mixed / os.fsdecode(b"Cargo/caf\xe9.wav")).touch()
+    job, outcome = run_steps(mixed, store.root)
     assert (outcome["simulated"], outcome["promoted"]) == (True, False)
     assert "does not replace" in outcome["reason"]
+    assert "does not replace" in job.report.read_text()
 
 
 def test_a_usv_needs_only_its_own_part_of_the_bundle(store):

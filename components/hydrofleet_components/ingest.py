@@ -11,6 +11,7 @@ def ingest(
     overrides: list[str],
     usvs: int,
     home: str,
+    bucket: str,
     job: Output[Dataset],
 ) -> list[str]:
     """Cuts the recordings into clips and splits them. Returns the fleet's names."""
@@ -19,7 +20,13 @@ def ingest(
 
     with task("ingest"):
         made = step.ingest(
-            data, sonar=sonar, recipe_name=recipe, overrides=overrides, usvs=usvs, home=home
+            data,
+            sonar=sonar,
+            recipe_name=recipe,
+            overrides=overrides,
+            usvs=usvs,
+            home=home,
+            bucket=bucket,
         )
         put(job, **made.model_dump())
         return made.data.usvs

@@ -16,7 +16,8 @@ from kfp import local
 from kfp.local import subprocess_task_handler
 
 from hydrofleet.errors import UserError
-from hydrofleet.store import Store, read_json
+from hydrofleet.formats import read_json
+from hydrofleet.store import Store
 from hydrofleet_components.runtime import EVENT, TASKS_AT_ONCE
 
 Progress = Callable[[str, str], None]
@@ -33,7 +34,7 @@ def run_locally(
     transcript = _Transcript(progress)
     try:
         with _local_runner(), redirect_stdout(transcript):
-            entry = pipeline(home=str(store.root), **arguments).output
+            entry = pipeline(home=str(store.home), bucket=store.bucket, **arguments).output
     except KeyboardInterrupt:
         _abandon(store, transcript.run_id, "KILLED")
         raise

@@ -16,6 +16,7 @@ from hydrofleet_components.train_usv import train_usv
 def training(
     data: str,
     home: str,
+    bucket: str = "",
     sonar: str = "",
     recipe: str = "default",
     usvs: int = 1,
@@ -24,15 +25,22 @@ def training(
     """Trains, fuses, scores and registers a model for every USV.
 
     Args:
-        data: A folder of class folders, or a manifest.
-        home: The store, which every task must be able to reach.
-        sonar: A folder of sonar images in class folders, to pre-train on.
+        data: A folder, a manifest or an s3:// prefix.
+        home: The folder for MLflow's database, which every task must be able to reach.
+        bucket: An s3:// prefix for clips, features, models and reports. Else they go to home.
+        sonar: Sonar images to pre-train on, in class folders or in Pascal VOC form.
         recipe: quick, default, paper or a YAML file.
         usvs: The size of the fleet, where the data names no USVs.
         overrides: Settings to change, each as KEY=VALUE.
     """
     ingested = ingest(
-        data=data, sonar=sonar, recipe=recipe, overrides=overrides, usvs=usvs, home=home
+        data=data,
+        sonar=sonar,
+        recipe=recipe,
+        overrides=overrides,
+        usvs=usvs,
+        home=home,
+        bucket=bucket,
     )
     # KFP's cache knows the parameters and not the files, so it would miss new recordings.
     ingested.set_caching_options(False)

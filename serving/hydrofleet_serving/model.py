@@ -10,9 +10,9 @@ import kserve
 import torch
 from kserve.errors import InvalidInput
 
-from hydrofleet.audio import UnusableAudio
 from hydrofleet.clip import SAMPLES, SECONDS
 from hydrofleet.predictor import Predictor
+from hydrofleet.sound import UnusableAudio, open_sound
 
 NAME = "hydrofleet"
 MAX_SECONDS = 1_800
@@ -38,7 +38,8 @@ class UsvModel(kserve.Model):
     def _label(self, body: bytes) -> list[dict[str, Any]]:
         most = MAX_SECONDS // SECONDS
         try:
-            windows = list(islice(self.predictor.label(io.BytesIO(body)), most + 1))
+            with open_sound(io.BytesIO(body)) as sound:
+                windows = list(islice(self.predictor.label(sound), most + 1))
         except UnusableAudio as error:
             raise InvalidInput(
                 f"The body must be an audio file's bytes. This one: {error}."

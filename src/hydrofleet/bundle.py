@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Self
 
 from hydrofleet.errors import UserError
+from hydrofleet.formats import read_json, write_json
 from hydrofleet.fusion.broad import BroadHead
 from hydrofleet.models.network import Network
 from hydrofleet.models.weights import load_weights, save_weights
 from hydrofleet.settings import Architecture, FrontEnd, Fusion, Settings
-from hydrofleet.store import read_json, write_json
 
 
 class Card(Settings):

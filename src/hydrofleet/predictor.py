@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import torch
 
-from hydrofleet.audio import open_audio, windows
+from hydrofleet.audio import windows
 from hydrofleet.bundle import Bundle
 from hydrofleet.features import TriFusion
+from hydrofleet.sound import Sound
 
 UNKNOWN = "unknown"
 _BATCH = 16
@@ -23,25 +24,24 @@ class Predictor:
         self.front_end = TriFusion(self.card.front_end).to(self.device)
         self.network = bundle.network(self.usv).to(self.device)
 
-    def label(self, stream: BinaryIO) -> Iterator[dict[str, Any]]:
+    def label(self, sound: Sound) -> Iterator[dict[str, Any]]:
         """Each window of an audio file, with its label and scores. Silence is `unknown`."""
         classes = self.card.classes
-        with open_audio(stream) as sound:
-            cut = windows(sound, channel=self.card.channel, cover_end=True)
-            while batch := list(islice(cut, _BATCH)):
-                clips = torch.from_numpy(np.stack([window.samples for window in batch]))
-                for window, scores in zip(batch, self.scores(clips), strict=True):
-                    if window.silent:
-                        scores.fill_(1 / len(classes))
-                    yield {
-                        "start": round(window.start, 3),
-                        "end": round(window.end, 3),
-                        "label": UNKNOWN if window.silent else classes[int(scores.argmax())],
-                        "scores": {
-                            c: round(s, 6) for c, s in zip(classes, scores.tolist(), strict=True)
-                        },
-                        **({"simulated": True} if self.card.simulated else {}),
-                    }
+        cut = windows(sound, channel=self.card.channel, cover_end=True)
+        while batch := list(islice(cut, _BATCH)):
+            clips = torch.from_numpy(np.stack([window.samples for window in batch]))
+            for window, scores in zip(batch, self.scores(clips), strict=True):
+                if window.silent:
+                    scores.fill_(1 / len(classes))
+                yield {
+                    "start": round(window.start, 3),
+                    "end": round(window.end, 3),
+                    "label": UNKNOWN if window.silent else classes[int(scores.argmax())],
+                    "scores": {
+                        c: round(s, 6) for c, s in zip(classes, scores.tolist(), strict=True)
+                    },
+                    **({"simulated": True} if self.card.simulated else {}),
+                }
 
     @torch.no_grad()
     def scores(self, clips: torch.Tensor) -> torch.Tensor:

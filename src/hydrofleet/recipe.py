@@ -80,7 +80,10 @@ def _parse(text: str | bytes, origin: str) -> Any:
 
 def _known(values: Mapping[str, Any]) -> dict[str, Any]:
     known = dict(flatten(Recipe().model_dump()))
+    # A section whose lines are all commented out reads as null.
+    sections = {key.split(".")[0] for key in known if "." in key}
     flat = {key.strip().lower(): value for key, value in flatten(values)}
+    flat = {key: value for key, value in flat.items() if value is not None or key not in sections}
     for key in flat.keys() - known.keys():
         near = [name for name in known if key in name.split(".")] or get_close_matches(key, known)
         hint = f"Did you mean {' or '.join(near[:3])}? " if near else ""

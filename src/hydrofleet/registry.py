@@ -8,7 +8,7 @@ from mlflow.exceptions import MlflowException
 
 from hydrofleet.errors import UserError
 from hydrofleet.store import Store
-from hydrofleet.tracking import DATABASE, connect
+from hydrofleet.tracking import connect, is_tracked
 
 MODEL = "hydrofleet"
 CHAMPION = "champion"
@@ -20,9 +20,7 @@ def register(store: Store, bundle: str, *, run_id: str, tags: Mapping[str, Any])
     if not client.search_registered_models(f"name = '{MODEL}'"):
         client.create_registered_model(MODEL)
     texts = {"bundle": bundle} | {name: str(value) for name, value in tags.items()}
-    return int(
-        client.create_model_version(MODEL, store.path(bundle).as_uri(), run_id, texts).version
-    )
+    return int(client.create_model_version(MODEL, store.address(bundle), run_id, texts).version)
 
 
 def crown(store: Store, version: int) -> None:
@@ -40,8 +38,7 @@ def champion_tags(store: Store) -> dict[str, str] | None:
 
 def find_bundle(store: Store, model: str) -> Path:
     """The folder of `champion`, `latest` or a version number."""
-    # Connecting would create the database.
-    client = connect(store) if store.has(DATABASE) else None
+    client = connect(store) if is_tracked(store) else None
     models = client.search_registered_models(f"name = '{MODEL}'") if client else []
     if not client or not models or not models[0].latest_versions:
         raise UserError(f"No model in {store.root} yet. Train one with `hydrofleet run DATA`.")
@@ -65,4 +62,9 @@ def find_bundle(store: Store, model: str) -> Path:
             f"No model {model!r}. Use champion, latest or a version from 1 to {latest.version}."
         )
     # By name and not by address, so that a store can be moved.
-    return store.path(found[0].tags["bundle"])
+    bundle = found[0].tags["bundle"]
+    if not (store.root / bundle).exists() and not store.has(bundle):
+        raise UserError(
+            f"Version {wanted} has lost its files, {store.address(bundle)}. Restore them."
+        )
+    return store.path(bundle)

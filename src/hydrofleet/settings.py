@@ -23,8 +23,18 @@ class FrontEnd(Settings):
     wavelet_levels: Annotated[int, Field(ge=3, le=6)] = 5
 
 
-class Audio(Settings):
+class Data(Settings):
+    layout: Literal["auto", "folders", "deepship", "shipsear"] = "auto"
     channel: Count = 1
+    max_unreadable: Share = 0.25
+    shipsear_classes: Literal[5, 12] = 5
+    dates: Literal["day-first", "month-first"] | None = None
+
+
+class Events(Settings):
+    tracks: str | None = None
+    clock_tolerance: Annotated[float, Field(ge=0, le=60)] = 1
+    hearing_km: Positive = 10
 
 
 class Split(Settings):
@@ -32,6 +42,11 @@ class Split(Settings):
     val: Annotated[float, Field(gt=0, le=0.45)] = 0.2
     test: Annotated[float, Field(gt=0, le=0.45)] = 0.2
     block_minutes: Positive = 60
+    train_list: str | None = None
+    val_list: str | None = None
+    test_list: str | None = None
+    table: str | None = None
+    column: str = "split"
 
 
 class Architecture(Settings):
@@ -108,7 +123,8 @@ class Recipe(Settings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     label_ratio: Annotated[float, Field(gt=0, le=1)] = 1
-    audio: Audio = Audio()
+    data: Data = Data()
+    events: Events = Events()
     split: Split = Split()
     front_end: FrontEnd = FrontEnd()
     model: Architecture = Architecture()

@@ -1,60 +1,58 @@
 """The store: everything that runs keep, named by the hash of its inputs and written atomically."""
 
 import fcntl
-import hashlib
-import json
 import os
 import shutil
+import threading
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from hydrofleet.errors import UserError
-
-FORMAT = 1
-
-
-def digest(*parts: Any) -> str:
-    """A name for JSON-like `parts`: 128 bits of their SHA-256."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+from hydrofleet.errors import StorageError, UserError
+from hydrofleet.formats import digest
+from hydrofleet.s3 import SCHEME, S3Path
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    """A document that `write_json` wrote, refused if a newer hydrofleet wrote it."""
-    document: dict[str, Any] = json.loads(path.read_bytes())
-    version = document.pop("format")
-    if version > FORMAT:
-        raise UserError(
-            f"{path} has format {version}, and this hydrofleet reads up to {FORMAT}. "
-            "Upgrade hydrofleet."
-        )
-    return document
-
-
-def write_json(path: Path, document: Mapping[str, Any]) -> None:
-    path.write_text(json.dumps({"format": FORMAT, **document}, indent=1))
+def open_store(home: str | Path | None = None, bucket: str | None = None) -> "Store":
+    """The store that the arguments name, or else HYDROFLEET_HOME and HYDROFLEET_STORE."""
+    home = str(home or os.environ.get("HYDROFLEET_HOME") or ".hydrofleet")
+    bucket = os.environ.get("HYDROFLEET_STORE", "") if bucket is None else bucket
+    if home.startswith(SCHEME) or (bucket and not bucket.startswith(SCHEME)):
+        raise UserError("Set HYDROFLEET_HOME to a folder, and HYDROFLEET_STORE to an s3:// prefix.")
+    folder = Path(home).expanduser().resolve()
+    if {"?", "%"} & set(str(folder)):
+        raise UserError(f"MLflow cannot use {folder}, with ? or % in it. Set HYDROFLEET_HOME.")
+    return BucketStore(folder, S3Path.parse(bucket)) if bucket else Store(folder)
 
 
 class Store:
-    """A folder of immutable entries. Steps pass each other the names of entries."""
+    """A folder of immutable entries, each a file or a folder. Steps pass each other their names."""
 
-    def __init__(self, root: str | Path | None = None) -> None:
-        given = root or os.environ.get("HYDROFLEET_HOME") or ".hydrofleet"
-        self.root = Path(given).expanduser().resolve()
+    bucket = ""
+
+    def __init__(self, home: Path) -> None:
+        self.home = self.root = home
         self._added: list[Path] = []
 
     def path(self, name: str) -> Path:
+        """Where entry `name` can be read on this machine."""
         return self.root / name
 
+    def address(self, name: str) -> str:
+        """Where other programs find it."""
+        return (self.root / name).as_uri()
+
     def has(self, name: str) -> bool:
-        return self.path(name).exists()
+        return (self.root / name).exists()
+
+    def names(self, folder: str) -> list[str]:
+        return sorted(f"{folder}/{path.name}" for path in (self.root / folder).glob("[!.]*"))
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
         """A path to make a file or folder at, which becomes entry `name` only if all goes well."""
-        final = self.path(name)
+        final = self.root / name
         self._make(final.parent)
         partial = final.with_name(f".partial-{uuid.uuid4().hex}")
         try:
@@ -68,11 +66,11 @@ class Store:
                 if not final.is_dir():
                     raise
         finally:
-            _remove(partial)
+            shutil.rmtree(partial) if partial.is_dir() else partial.unlink(missing_ok=True)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Hold the store against other runs, to change the ledger or the registry."""
+        """Hold the store against this machine's other runs."""
         folder = os.open(self.root, os.O_RDONLY)
         try:
             fcntl.flock(folder, fcntl.LOCK_EX)
@@ -88,11 +86,15 @@ class Store:
         with self.locked():
             try:
                 yield
-            except UserError:
-                for path in sorted(set(self._added), reverse=True):
-                    with suppress(OSError):
-                        (path.rmdir if path.is_dir() else path.unlink)()
+            except UserError as error:
+                if not isinstance(error, StorageError):
+                    self._take_back()
                 raise
+
+    def _take_back(self) -> None:
+        for path in sorted(set(self._added), reverse=True):
+            with suppress(OSError):
+                (path.rmdir if path.is_dir() else path.unlink)()
 
     def _make(self, folder: Path) -> None:
         self._added += [path for path in (folder, *folder.parents) if not path.exists()]
@@ -104,8 +106,72 @@ class Store:
             ) from None
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+class BucketStore(Store):
+    """Entries in S3, each copied to a folder under `home` when it is first read.
+
+    A folder's files are uploaded first, and it counts as an entry once its index is there too.
+    """
+
+    _INDEX = ".index"
+
+    def __init__(self, home: Path, prefix: S3Path) -> None:
+        super().__init__(home)
+        self.prefix, self.bucket = prefix, str(prefix)
+        self.root = home / "buckets" / digest(self.bucket)[:12]
+        self._listed: dict[str, set[str]] = {}
+        self._listing = threading.Lock()
+        self._uploaded: list[S3Path] = []
+
+    def path(self, name: str) -> Path:
+        if not super().has(name):
+            with super().writing(name) as partial:
+                index = self.prefix / (name + self._INDEX)
+                if Path(name).suffix or not index.is_file():
+                    (self.prefix / name).download(partial)
+                else:
+                    partial.mkdir()
+                    for file in index.read_bytes().decode().splitlines():
+                        (self.prefix / name / file).download(partial / Path(file).name)
+        return super().path(name)
+
+    def address(self, name: str) -> str:
+        return str(self.prefix / name)
+
+    def has(self, name: str) -> bool:
+        return name in self._entries(name.rpartition("/")[0])
+
+    def names(self, folder: str) -> list[str]:
+        self._listed.pop(folder, None)
+        return sorted(self._entries(folder))
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Path]:
+        with super().writing(name) as partial:
+            yield partial
+            if not self.has(name):
+                self._uploaded.append(self.prefix / name)
+            if partial.is_dir():
+                files = sorted(file.name for file in partial.iterdir())
+                for file in files:
+                    (self.prefix / name / file).upload(partial / file)
+                (self.prefix / (name + self._INDEX)).write_bytes("\n".join(files).encode())
+            else:
+                (self.prefix / name).upload(partial)
+            self._entries(name.rpartition("/")[0]).add(name)
+
+    def _entries(self, folder: str) -> set[str]:
+        """One listing answers for a thousand entries. Missing a later one only repeats its work."""
+        with self._listing:
+            if folder not in self._listed:
+                found = (
+                    item.name.removesuffix(self._INDEX)
+                    for item in (self.prefix / folder).objects(deep=False)
+                )
+                self._listed[folder] = {f"{folder}/{name}".lstrip("/") for name in found}
+            return self._listed[folder]
+
+    def _take_back(self) -> None:
+        super()._take_back()
+        while self._uploaded:
+            self._uploaded.pop().unlink()
+        self._listed.clear()

@@ -1,11 +1,14 @@
 """MLflow: a parent run for each pipeline run, and a child for each step and USV."""
 
 import re
+import sqlite3
 import time
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import unquote
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
@@ -18,12 +21,36 @@ DATABASE = "mlflow.db"
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
 
 
+def is_tracked(store: Store) -> bool:
+    """Whether there is a database. Connecting would make one."""
+    return (store.root / DATABASE).exists()
+
+
 def tracking_uri(store: Store) -> str:
-    return f"sqlite:///{store.path(DATABASE)}"
+    return f"sqlite:///{store.root / DATABASE}"
 
 
 def connect(store: Store) -> MlflowClient:
     return MlflowClient(tracking_uri(store), tracking_uri(store))
+
+
+def open_experiment(store: Store) -> str:
+    """The experiment's id, once it exists, is not in the bin, and knows where the store is now."""
+    client, artifacts = connect(store), store.address("artifacts")
+    experiment = client.get_experiment_by_name(EXPERIMENT)
+    if experiment is None:
+        return client.create_experiment(EXPERIMENT, artifacts, _KIND)
+    if experiment.lifecycle_stage == "deleted":
+        client.restore_experiment(experiment.experiment_id)
+    before = experiment.artifact_location
+    if unquote(before) != unquote(artifacts):
+        # MLflow has no call for this, and would go on writing to the folder that was moved.
+        with closing(sqlite3.connect(store.root / DATABASE)) as database, database:
+            for table, column in ("experiments", "artifact_location"), ("runs", "artifact_uri"):
+                database.execute(
+                    f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (before, artifacts)
+                )
+    return experiment.experiment_id
 
 
 @dataclass(frozen=True)
@@ -34,11 +61,7 @@ class Run:
     @classmethod
     def start(cls, store: Store, name: str) -> Self:
         client = connect(store)
-        if experiment := client.get_experiment_by_name(EXPERIMENT):
-            number = experiment.experiment_id
-        else:
-            number = client.create_experiment(EXPERIMENT, store.path("artifacts").as_uri(), _KIND)
-        return cls(client, client.create_run(number, run_name=name).info.run_id)
+        return cls(client, client.create_run(open_experiment(store), run_name=name).info.run_id)
 
     def child(self, name: str) -> Self:
         experiment = self.client.get_run(self.id).info.experiment_id

@@ -20,7 +20,7 @@ def simulate(
     ] = 0.4,
     as_json: Json = False,
 ) -> None:
-    """Write simulated recordings, their manifest and sonar images."""
+    """Write simulated recordings, their manifest, AIS, tracks and sonar images."""
     from hydrofleet.simulation import survey
 
     manifest = survey.simulate(folder, survey.Survey(seed, usvs, vessels, seconds, labelled))
@@ -34,19 +34,28 @@ def ingest(
     data: Data, recipe: RecipeName = "default", overrides: Overrides = None, as_json: Json = False
 ) -> None:
     """Check a data set and say what is in it. Its clips are kept for `run`."""
-    from hydrofleet.data.intake import inspect
+    from hydrofleet.data.summary import inspect
+    from hydrofleet.locations import locate
     from hydrofleet.recipe import load_recipe
-    from hydrofleet.store import Store
+    from hydrofleet.store import open_store
 
-    summary = inspect(Path(data), Store(), load_recipe(recipe, overrides or ()))
+    summary = inspect(locate(data), open_store(), load_recipe(recipe, overrides or ()))
     (show_json if as_json else _show_summary)(summary)
 
 
 def _show_summary(summary: dict[str, Any]) -> None:
     show(
         f"{summary['recordings']:,} {'simulated ' * summary['simulated']}recordings, "
-        f"{summary['clips']:,} clips, {summary['hours']:.2f} hours. Split: {summary['split_by']}."
+        f"{summary['clips']:,} clips, {summary['hours']:.2f} hours, "
+        f"{summary['vessels']:,} named vessels. "
+        f"Layout: {summary['layout']}. Split: {summary['split_by']}."
     )
+    show(f"{summary['timed']:,} recordings have a start time in their name.")
+    if summary["shared_moments"]:
+        show(
+            f"By their tracks, several USVs heard {summary['shared_moments']:,} moments. "
+            f"{summary['left_out_clips']:,} of those clips lie across the split and are left out."
+        )
     show_table(
         ("class", "side", "clips", "hours", "groups", "vessels"),
         (
@@ -58,5 +67,7 @@ def _show_summary(summary: dict[str, Any]) -> None:
     )
     for item in summary["skipped"]:
         show(f"Skipped {item['path']}: {item['reason']}")
+    for item in summary["flagged"]:
+        show(f"Warning: {item['path']}: {item['reason']}")
     if summary["problem"]:
-        show(f"Not enough to train on. {summary['problem']}")
+        show(f"Not ready to train on. {summary['problem']}")

@@ -4,11 +4,11 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 from typing import Any
 
 from hydrofleet.errors import UserError
-from hydrofleet.store import Store, read_json
+from hydrofleet.formats import read_json
+from hydrofleet.store import Store, open_store
 from hydrofleet_cli.models import describe
 from hydrofleet_cli.output import say, show
 from hydrofleet_cli.training import show_outcome, train
@@ -19,28 +19,32 @@ def demo() -> None:
     from hydrofleet.data.layouts import list_recordings
     from hydrofleet.data.recording import fold
     from hydrofleet.registry import find_bundle
+    from hydrofleet.settings import Recipe
     from hydrofleet.simulation.survey import Survey, simulate
 
-    store = Store()
-    data = store.path("demo")
+    store = open_store()
+    here = Store(store.home)
+    data = here.path("demo")
     if not data.exists():
         say(f"Simulating ships heard by three USVs, into {data}")
-        with store.writing("demo") as folder:
+        with here.writing("demo") as folder:
             simulate(folder, Survey())
     outcome = train(data=str(data), sonar=str(data / "sonar"), recipe="quick")
     version = str(outcome["version"])
     sides = read_json(find_bundle(store, version) / "ledger.json")["sides"]
-    recordings = list_recordings(data).recordings
-    unheard = next(r for r in recordings if sides.get(f"vessel:{fold(r.vessel)}") == "test")
+    recordings = list_recordings(data, Recipe()).recordings
+    unheard = next(
+        r for r in recordings if r.label and sides.get(f"vessel:{fold(r.vessel)}") == "test"
+    )
     say(f"Starting the endpoint of {unheard.usv}")
-    answer = _ask(version, unheard.usv, unheard.path)
+    answer = _ask(version, unheard.usv, unheard.path.read_bytes())
     show(f"The endpoint on {unheard.path}, a simulated {unheard.label} from the test side:")
     for window in answer["predictions"]:
         show(describe(window))
     show_outcome(outcome)
 
 
-def _ask(version: str, usv: str, recording: Path) -> Any:
+def _ask(version: str, usv: str, recording: bytes) -> Any:
     from urllib.request import ProxyHandler, build_opener
 
     serve = [
@@ -62,7 +66,7 @@ def _ask(version: str, usv: str, recording: Path) -> Any:
             for said in server.stderr or ():
                 if url := re.search(r"http://\S+:predict", said):
                     direct = build_opener(ProxyHandler({}))
-                    with direct.open(url.group(), recording.read_bytes(), timeout=120) as response:
+                    with direct.open(url.group(), recording, timeout=120) as response:
                         return json.load(response)
             raise UserError(f"The endpoint did not start: {said.strip()}")
         finally:

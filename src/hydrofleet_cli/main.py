@@ -8,7 +8,7 @@ import typer
 
 from hydrofleet.errors import UserError
 from hydrofleet.progress import log
-from hydrofleet_cli import data, demo, models, training
+from hydrofleet_cli import data, demo, fetch, label, models, training
 from hydrofleet_cli.output import say
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ app = typer.Typer(
 for command in (
     demo.demo,
     data.simulate,
+    fetch.fetch,
+    label.label,
     data.ingest,
     training.run,
     training.recipe,

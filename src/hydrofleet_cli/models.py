@@ -1,12 +1,11 @@
 """Commands that use a trained model."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit
 
 from hydrofleet.errors import UserError
-from hydrofleet.store import Store
+from hydrofleet.store import open_store
 from hydrofleet_cli.loopback import listen
 from hydrofleet_cli.options import Json, Model, Port, Usv
 from hydrofleet_cli.output import say, show, show_json
@@ -17,30 +16,33 @@ if TYPE_CHECKING:
 
 def predict(
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="Audio files, at any sample rate.")
+        list[str], Argument(metavar="FILE...", help="Audio files, at any sample rate.")
     ],
     model: Model = "champion",
     usv: Usv = None,
     as_json: Json = False,
 ) -> None:
     """Label recordings, five seconds at a time."""
-    from hydrofleet.audio import UnusableAudio
+    from hydrofleet.locations import is_file, locate
+    from hydrofleet.sound import UnusableAudio, open_sound
 
-    for path in files:
-        if path.is_dir() or not path.exists():
-            raise UserError(f"{path} is not a file. Give predict one or more audio files.")
+    for name in files:
+        if not is_file(locate(name)):
+            raise UserError(f"{name} is not a file. Give predict one or more audio files.")
     predictor = _load(model, usv)
     failed = False
-    for path in files:
+    for name in files:
         try:
-            with path.open("rb") as stream:
-                for window in predictor.label(stream):
+            with locate(name).open("rb") as stream, open_sound(stream) as sound:
+                for window in predictor.label(sound):
                     if as_json:
-                        show_json({"path": str(path), **window})
+                        show_json({"path": name, **window})
                     else:
-                        show(f"{path}  {describe(window)}")
+                        show(f"{name}  {describe(window)}")
+            for fault in sound.faults:
+                say(f"Warning: {name}: {fault}.")
         except (UnusableAudio, PermissionError) as error:
-            say(f"Error: {path}: {error}.")
+            say(f"Error: {name}: {error}.")
             failed = True
     if failed:
         raise Exit(2)
@@ -63,7 +65,7 @@ def describe(window: dict[str, Any]) -> str:
 def _load(model: str, usv: str | None) -> "Predictor":
     from hydrofleet.registry import find_bundle
 
-    folder = find_bundle(Store(), model)
+    folder = find_bundle(open_store(), model)
 
     from hydrofleet.bundle import Bundle
     from hydrofleet.predictor import Predictor

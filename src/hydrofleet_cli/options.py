@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Data = Annotated[str, Argument(metavar="DATA", help="A folder of class folders, or a manifest.")]
+Data = Annotated[str, Argument(metavar="DATA", help="A folder, a manifest or an s3:// prefix.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 RecipeName = Annotated[str, Option("--recipe", help="quick, default, paper or a YAML file.")]
 Overrides = Annotated[

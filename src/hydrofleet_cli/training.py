@@ -3,13 +3,12 @@
 import os
 import sys
 import time
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from hydrofleet.errors import UserError
-from hydrofleet.store import Store
+from hydrofleet.store import open_store
 from hydrofleet_cli.loopback import HOST, listen
 from hydrofleet_cli.options import Data, Json, Overrides, Port, RecipeName
 from hydrofleet_cli.output import say, show, show_json, show_table
@@ -18,7 +17,7 @@ from hydrofleet_cli.output import say, show, show_json, show_table
 def run(
     data: Data,
     sonar: Annotated[
-        Path | None, Option(metavar="DIR", help="Sonar images in class folders, to pre-train on.")
+        str | None, Option(metavar="DIR", help="Sonar images to pre-train on.")
     ] = None,
     recipe: RecipeName = "default",
     usvs: Annotated[
@@ -29,7 +28,7 @@ def run(
 ) -> None:
     """Run the whole pipeline here: ingest, featurise, pre-train, train, fuse, evaluate, promote."""
     outcome = train(
-        data=data, sonar=str(sonar or ""), recipe=recipe, usvs=usvs, overrides=overrides or []
+        data=data, sonar=sonar or "", recipe=recipe, usvs=usvs, overrides=overrides or []
     )
     (show_json if as_json else show_outcome)(outcome)
 
@@ -45,7 +44,7 @@ def train(**arguments: Any) -> dict[str, Any]:
         say(f"{minutes:3}:{seconds:02}  {step:<12} {message}")
 
     try:
-        return run_locally(training, Store(), progress, **arguments)
+        return run_locally(training, open_store(), progress, **arguments)
     except PipelineError as error:
         say(str(error))
         raise Exit(1) from None
@@ -94,22 +93,21 @@ def recipe(
 
 def ui(port: Port = 5000) -> None:
     """Open MLflow on the local store."""
-    from hydrofleet.tracking import DATABASE, EXPERIMENT, connect, tracking_uri
+    from hydrofleet.tracking import is_tracked, open_experiment, tracking_uri
 
-    store = Store()
-    experiment = store.has(DATABASE) and connect(store).get_experiment_by_name(EXPERIMENT)
-    if not experiment:
+    store = open_store()
+    if not is_tracked(store):
         raise UserError(f"No runs in {store.root} yet. Start one with `hydrofleet run DATA`.")
     with listen(port) as free:
         port = free.getsockname()[1]
-    page = f"#/experiments/{experiment.experiment_id}/runs?workflowType=machine_learning"
+    page = f"#/experiments/{open_experiment(store)}/runs?workflowType=machine_learning"
     say(f"MLflow is starting at http://{HOST}:{port}/{page}")
     options = {
         "host": HOST,
         "port": port,
         "workers": 1,
         "backend-store-uri": tracking_uri(store),
-        "default-artifact-root": store.path("artifacts").as_uri(),
+        "default-artifact-root": store.address("artifacts"),
         "uvicorn-opts": "--no-access-log",
     }
     server = [sys.executable, "-P", "-m", "mlflow", "server", "--no-serve-artifacts"]

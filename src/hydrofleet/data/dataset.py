@@ -11,11 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from hydrofleet.data.events import Moment
+from hydrofleet.data.groups import connect
 from hydrofleet.data.recording import Side
 from hydrofleet.data.shards import Stored
 from hydrofleet.data.splits import Sides
 from hydrofleet.data.stamps import read_stamp
-from hydrofleet.store import digest, read_json, write_json
+from hydrofleet.formats import digest, read_json, write_json
 
 Indices = NDArray[np.int64]
 UNLABELLED = -1
@@ -44,6 +46,7 @@ class Dataset:
     usvs: list[str]
     split_by: str
     shared_groups: int
+    unnamed_ships: int
     simulated: bool
 
     def labelled(self, side: Side) -> Indices:
@@ -85,33 +88,43 @@ class Dataset:
         return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
 
 
-def build_dataset(stored: Sequence[Stored], split: Sides, *, usvs: int) -> Dataset:
+def build_dataset(
+    stored: Sequence[Stored], split: Sides, shared: Sequence[Moment] = (), *, usvs: int
+) -> Dataset:
     """The fleet is the USVs that the recordings name, or else `usvs` that all hear everything."""
     classes = sorted({item.recording.label for item in stored} - {""})
     fleet = sorted({item.recording.usv for item in stored} - {""})
     fleet = fleet or [f"usv-{number}" for number in range(1, usvs + 1)]
     class_number = {name: number for number, name in enumerate(classes)}
     usv_number = {name: number for number, name in enumerate(fleet)}
-    passages: dict[Any, int] = {}
+    found = {clip: number for number, moment in enumerate(shared) for clip in moment}
+    passages = _passages(stored, split, shared)
     moments: dict[Any, int] = {}
     heard: Counter[Any] = Counter()
     rows = []
     for index in sorted(range(len(stored)), key=lambda index: _time_order(stored[index])):
-        recording, sides = stored[index].recording, iter(split.sides[index])
+        recording, passage, group = stored[index].recording, passages[index], split.groups[index]
         label = class_number.get(recording.label, UNLABELLED)
         usv = usv_number.get(recording.usv, EVERY_USV)
-        event = recording.event if recording.event and recording.usv else index
-        passage = passages.setdefault((event, label), len(passages))
-        for shard, starts in stored[index].receipt.shards:
-            for row in range(len(starts)):
-                # The USVs' first clips of a passage are one moment, their second clips the next.
-                moment = moments.setdefault((passage, heard[passage, usv]), len(moments))
+        places = [
+            (shard, row)
+            for shard, starts in stored[index].receipt.shards
+            for row in range(len(starts))
+        ]
+        for clip, (place, side) in enumerate(zip(places, split.sides[index], strict=True)):
+            if recording.event:
+                # The USVs' first clips of an event are one moment, their second clips the next.
+                key: Any = "event", passage, heard[passage, usv]
                 heard[passage, usv] += 1
-                group = split.groups[index]
-                rows.append((shard, row, label, next(sides), group, usv, index, passage, moment))
+            else:
+                key = found.get((index, clip), (index, clip)), label
+            moment = moments.setdefault(key, len(moments))
+            rows.append((*place, label, side, group, usv, index, passage, moment))
     clips = Clips(*map(np.array, zip(*rows, strict=True)))
     simulated = any(item.receipt.simulated for item in stored)
-    return Dataset(clips, classes, fleet, split.by, split.shared_groups, simulated)
+    return Dataset(
+        clips, classes, fleet, split.by, split.shared_groups, split.unnamed_ships, simulated
+    )
 
 
 def hide_labels(dataset: Dataset, ratio: float, *, seed: int) -> None:
@@ -134,6 +147,23 @@ def hide_labels(dataset: Dataset, ratio: float, *, seed: int) -> None:
             if before and before + len(members) / 2 > allowed:
                 clips.label[members] = UNLABELLED
             before += len(members)
+
+
+def _passages(stored: Sequence[Stored], split: Sides, shared: Sequence[Moment]) -> list[int]:
+    """Recordings of one group and label that share an event, or some moment, are one passage."""
+    links: list[set[Any]] = [set() for _ in stored]
+    for own, item in zip(links, stored, strict=True):
+        if item.recording.event and item.recording.usv:
+            own.add(item.recording.event)
+    for moment in shared:
+        for index, _ in moment:
+            links[index].add(moment[0][0])
+    return connect(
+        [
+            [repr((link, group, item.recording.label)) for link in own]
+            for own, group, item in zip(links, split.groups, stored, strict=True)
+        ]
+    )
 
 
 def _time_order(item: Stored) -> tuple[float, str, float]:

@@ -1,26 +1,54 @@
 """Groups: the recordings that must stay on one side of a split."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from hydrofleet.data.events import Moment
 from hydrofleet.data.recording import fold
 from hydrofleet.data.shards import Stored
 from hydrofleet.data.stamps import read_stamp
 
 
-def group_keys(stored: Stored, *, block_minutes: float, by_vessel: bool) -> list[str]:
-    """What a recording is known by. Two recordings that share any key are in one group."""
-    recording, receipt = stored.recording, stored.receipt
-    keys = [f"file:{receipt.file_hash}", *(f"audio:{shard}" for shard, _ in receipt.shards)]
-    if recording.vessel and by_vessel:
-        keys.append(f"vessel:{fold(recording.vessel)}")
-    if recording.event:
-        keys.append(f"event:{fold(recording.event)}")
-    if stamp := read_stamp(recording.path.stem):
-        # Only the block that it starts in, or a continuous deployment would chain into one group.
-        block = int((stamp.time + recording.start) // (60 * block_minutes))
-        recorders = {fold(stamp.recorder), fold(recording.usv)} - {""} or {""}
-        keys += [f"block:{recorder}:{block_minutes:g}:{block}" for recorder in sorted(recorders)]
-    return keys
+def group_keys(
+    stored: Sequence[Stored], moments: Sequence[Moment], *, block_minutes: float, by_vessel: bool
+) -> list[list[str]]:
+    """What each recording is known by. Two recordings that share any key are in one group."""
+    blocks = time_blocks(stored, block_minutes)
+    keys = []
+    for item, block, recorder, excerpts in zip(
+        stored, blocks, _recorders(stored), _excerpts(stored), strict=True
+    ):
+        recording, receipt = item.recording, item.receipt
+        own = {
+            f"file:{receipt.file_hash}",
+            *(f"audio:{shard}" for shard, _ in receipt.shards),
+            *excerpts,
+        }
+        if recording.vessel and by_vessel:
+            own.add(f"vessel:{fold(recording.vessel)}")
+        if recording.event:
+            own.add(f"event:{fold(recording.event)}")
+        if block:
+            own |= {
+                f"block:{name}:{block}" for name in {recorder, fold(recording.usv)} - {""} or {""}
+            }
+        keys.append(own)
+    for moment in moments:
+        first = moment[0][0]
+        # Only within a block, or two USVs' overlapping files would chain without end.
+        for index, _ in moment:
+            if blocks[index] == blocks[first]:
+                keys[index].add(f"block:{fold(stored[first].recording.usv)}:{blocks[first]}")
+    return [sorted(own) for own in keys]
+
+
+def time_blocks(stored: Sequence[Stored], minutes: float) -> list[str]:
+    """The block that each file starts in. If it took all that it reaches, none would ever end."""
+    stamps = (read_stamp(item.recording.path.stem) for item in stored)
+    return [f"{minutes:g}:{int(stamp.time // (60 * minutes))}" if stamp else "" for stamp in stamps]
 
 
 def connect(keys: Sequence[Iterable[str]]) -> list[int]:
@@ -39,3 +67,30 @@ def connect(keys: Sequence[Iterable[str]]) -> list[int]:
             parent[root(item)] = root(first.setdefault(key, item))
     numbers: dict[int, int] = {}
     return [numbers.setdefault(root(item), len(numbers)) for item in range(len(keys))]
+
+
+def _recorders(stored: Sequence[Stored]) -> list[str]:
+    """The text before the time in each name. If no other file has it, it ends in a counter."""
+    stamps = {item.recording.path: read_stamp(item.recording.path.stem) for item in stored}
+    names = {path: fold(stamp.recorder) if stamp else "" for path, stamp in stamps.items()}
+    files = Counter(names.values())
+    own = (names[item.recording.path] for item in stored)
+    return [name if files[name] > 1 else re.sub(r"(?<![^\W_])\d{1,6}$", "", name) for name in own]
+
+
+def _excerpts(stored: Sequence[Stored]) -> list[list[str]]:
+    """A key for each pair of recordings that share a mark. There are too many marks to keep all."""
+    marks = [
+        np.unique(np.frombuffer(bytes.fromhex(item.receipt.marks), np.uint64)) for item in stored
+    ]
+    owner = np.repeat(np.arange(len(stored)), list(map(len, marks)))
+    _, first, inverse = np.unique(
+        np.concatenate([np.empty(0, np.uint64), *marks]), return_index=True, return_inverse=True
+    )
+    earliest = owner[first][inverse]
+    keys: list[list[str]] = [[] for _ in stored]
+    for one, other in set(
+        zip(owner[owner != earliest].tolist(), earliest[owner != earliest].tolist(), strict=True)
+    ):
+        keys[one].append(f"file:{stored[other].receipt.file_hash}")
+    return keys

@@ -1,105 +1,141 @@
 """Taking a data set in: store its clips, split it, and say whether it can be trained on."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from hydrofleet.data.layouts import list_recordings
-from hydrofleet.data.ledger import Ledger
-from hydrofleet.data.recording import Listing, Recording, Skipped
+import numpy as np
+
+from hydrofleet.data.events import Moment, find_moments
+from hydrofleet.data.ledger import read_ledger
+from hydrofleet.data.recording import Listing, Recording, Remark, fold
 from hydrofleet.data.shards import Stored, store_recordings
 from hydrofleet.data.splits import Sides, split_recordings
-from hydrofleet.data.summary import summarise
+from hydrofleet.data.tracks import TRACKS, Track, read_tracks, recorded_by
 from hydrofleet.errors import UserError
+from hydrofleet.locations import is_file, locate
 from hydrofleet.settings import Recipe
-from hydrofleet.store import Store, read_json
+from hydrofleet.sound import UnreadableAudio
+from hydrofleet.store import Store
 
-LEDGER = "ledger.json"
 MAX_CLASSES = 200
 MAX_USVS = 256
+_NARROW = 0.5
 
 
 @dataclass(frozen=True)
 class Intake:
+    layout: str
     stored: list[Stored]
-    skipped: list[Skipped]
+    moments: list[Moment]
     split: Sides
+    skipped: list[Remark]
+    flagged: list[Remark]
+    unreadable: list[Remark]  # those of the skipped that are missing or broken
 
-    def summary(self) -> dict[str, Any]:
-        return summarise(self.stored, self.skipped, self.split)
-
-    def require_trainable(self) -> None:
+    def require_trainable(self, recipe: Recipe) -> None:
+        broken = {remark.path for remark in self.unreadable}
+        files = len(broken | {str(item.recording.path) for item in self.stored})
+        if len(broken) > recipe.data.max_unreadable * files:
+            first = self.unreadable[0]
+            raise UserError(
+                f"{len(broken)} of {files} files cannot be read, such as {first.path} "
+                f"({first.reason}). `hydrofleet ingest` lists them. Mend them, or raise "
+                f"data.max_unreadable from {recipe.data.max_unreadable:g}."
+            )
         require_classes((item.recording for item in self.stored), self.skipped)
-        labelled = [
-            (item.recording.label, group, side)
-            for item, group, sides in zip(
-                self.stored, self.split.groups, self.split.sides, strict=True
-            )
-            for side in set(sides)
-            if item.recording.label
-        ]
-        classes = {label for label, _, _ in labelled}
-        if untrained := classes - {label for label, _, side in labelled if side == "train"}:
-            raise UserError(
-                f"The split has no training rows of {', '.join(sorted(untrained))}. Add some."
-            )
-        if {"val", "test"} <= {side for _, _, side in labelled}:
-            return
-        groups = {
-            label: len({g for own, g, _ in labelled if own == label}) for label in sorted(classes)
-        }
-        has = ", ".join(f"{label} has {count}" for label, count in groups.items())
-        if self.split.by == "given":
-            raise UserError(
-                "The manifest's split leaves no labelled recordings for validation or for testing, "
-                "and too few vessels to draw them from. Mark some labelled rows val and some test."
-            )
-        if self.split.kept and max(groups.values()) >= 3:
-            raise UserError(
-                f"Too few vessels are left to hold out ({has}), as earlier runs in this store "
-                "trained on them. Label new vessels, or start a new HYDROFLEET_HOME."
-            )
-        raise UserError(
-            "Too few vessels to split: training, validation and testing each need their own, so a "
-            f"class needs three vessels or unrelated recordings, and {has}. Add recordings of "
-            "other vessels."
-        )
-
-
-def inspect(data: Path, store: Store, recipe: Recipe) -> dict[str, Any]:
-    """A summary of `data` and its likely split. "problem" is why `run` would refuse it."""
-    listing = list_recordings(data)
-    with store.transaction():
-        intake = take_in(listing, store, recipe)
-    problem = None
-    try:
-        intake.require_trainable()
-    except UserError as error:
-        problem = str(error)
-    return intake.summary() | {"problem": problem}
+        _require_sides(self.stored, self.split)
 
 
 def take_in(listing: Listing, store: Store, recipe: Recipe) -> Intake:
     """Call inside a transaction. The store's ledger is read and not written."""
-    stored, skipped = store_recordings(listing, store, channel=recipe.audio.channel)
-    ledger: Ledger = read_json(store.path(LEDGER))["sides"] if store.has(LEDGER) else {}
-    return Intake(stored, skipped, split_recordings(stored, recipe.split, ledger))
+    tracks = _tracks(listing, recipe)
+    usvs = {
+        fold(name): name for name in (*tracks, *(own.usv for own in listing.recordings)) if name
+    }
+    recordings = [
+        replace(own, usv=recorded_by(own.path, usvs)) if tracks and not own.usv else own
+        for own in listing.recordings
+    ]
+    stored, failed = store_recordings(recordings, store, channel=recipe.data.channel)
+    moments = find_moments(stored, tracks, recipe.events)
+    remarks = {own: _remark(own, str(error)) for own, error in failed.items()}
+    return Intake(
+        listing.layout,
+        stored,
+        moments,
+        split_recordings(stored, recipe.split, read_ledger(store), moments),
+        skipped=[*listing.skipped, *remarks.values()],
+        flagged=list(dict.fromkeys([*listing.flagged, *_doubts(stored)])),
+        unreadable=[
+            remarks[own] for own, error in failed.items() if isinstance(error, UnreadableAudio)
+        ],
+    )
 
 
-def require_classes(recordings: Iterable[Recording], skipped: Iterable[Skipped] = ()) -> None:
+def require_classes(recordings: Iterable[Recording], skipped: Sequence[Remark]) -> None:
     classes = sorted({recording.label for recording in recordings} - {""})
     if len(classes) > MAX_CLASSES:
         raise UserError(f"The data has {len(classes):,} classes. The limit is {MAX_CLASSES}.")
     if len(classes) < 2:
         found = f"only one class, {classes[0]}" if classes else "no labels"
-        lost = list(skipped)
-        cause = (
-            f" Skipped files: {len(lost)}, such as {lost[0].path} ({lost[0].reason})."
-            if lost
-            else ""
-        )
+        if skipped:
+            found += f" ({len(skipped)} skipped, such as {skipped[0].path}: {skipped[0].reason})"
         raise UserError(
-            f"Training needs at least two classes, and the usable recordings have {found}.{cause} "
+            f"Training needs at least two classes, and the usable recordings have {found}. "
             "Put each class in its own sub-folder, or fill in the manifest's label column."
         )
+
+
+def _tracks(listing: Listing, recipe: Recipe) -> dict[str, Track]:
+    named = recipe.events.tracks
+    path = locate(named) if named else listing.root / TRACKS
+    return read_tracks([path], recipe.data.dates) if named or is_file(path) else {}
+
+
+def _remark(recording: Recording, reason: str) -> Remark:
+    partial = recording.start or recording.end
+    return Remark(
+        str(recording.path), f"from {recording.start:g} s: {reason}" if partial else reason
+    )
+
+
+def _doubts(stored: Sequence[Stored]) -> Iterator[Remark]:
+    usual = np.quantile([item.receipt.bandwidth for item in stored], 0.75) if stored else 0
+    for item in stored:
+        path, width = str(item.recording.path), item.receipt.bandwidth
+        yield from (Remark(path, fault) for fault in item.receipt.faults)
+        if width < _NARROW * usual:
+            yield Remark(
+                path,
+                f"its bandwidth is about {width / 1000:.1f} kHz and others reach "
+                f"{usual / 1000:.1f} kHz, which a model may learn in place of the ship",
+            )
+
+
+def _require_sides(stored: Sequence[Stored], split: Sides) -> None:
+    groups, sides = defaultdict(set), defaultdict(set)
+    for item, group, own in zip(stored, split.groups, split.sides, strict=True):
+        if label := item.recording.label:
+            groups[label].add(group)
+            sides[label].update(own)
+    if untrained := [label for label in sorted(sides) if "train" not in sides[label]]:
+        raise UserError(f"The split has no training rows of {', '.join(untrained)}. Add some.")
+    if {"val", "test"} <= set().union(*sides.values()):
+        return
+    has = ", ".join(f"{label} has {len(groups[label])}" for label in sorted(groups))
+    if split.by == "given":
+        raise UserError(
+            "The given split leaves no labelled recordings for validation or for testing, and "
+            "too few vessels to draw them from. Mark some labelled rows val and some test."
+        )
+    if split.known and max(map(len, groups.values())) >= 3:
+        raise UserError(
+            f"Too few vessels are left to hold out ({has}), as earlier runs in this store "
+            "trained on them. Add recordings of new vessels, or start a new HYDROFLEET_HOME."
+        )
+    raise UserError(
+        "Too few vessels to split: training, validation and testing each need their own, so a "
+        f"class needs three vessels or unrelated recordings, and {has}. Add recordings of other "
+        "vessels. (A recorder's files within split.block_minutes count as one.)"
+    )

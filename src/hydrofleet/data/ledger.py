@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from hydrofleet.data.groups import connect
 from hydrofleet.data.recording import SIDES, Side
-from hydrofleet.store import digest
+from hydrofleet.formats import digest, read_json, write_json
+from hydrofleet.store import Store
 
 Ledger = dict[str, Side]
-MIN_GROUPS = len(SIDES)
+_PAGES = "ledger"
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,14 @@ def draw_sides(
     labels: Sequence[str],
     ledger: Ledger,
     shares: Mapping[Side, float],
+    *,
+    reserve: float = 0,
 ) -> list[Side]:
-    """A side for each item, given its keys and its label. Items that share a key share a side."""
+    """A side for each item, given its keys and its label. Items that share a key share a side.
+
+    Groups without labels are held out at `reserve` times the `shares`. If all were trained on,
+    no label given to them later could ever add to the validation or test side.
+    """
     numbers = connect(keys)
     members = defaultdict(list)
     for item, number in enumerate(numbers):
@@ -36,33 +43,38 @@ def draw_sides(
         )
         for items in members.values()
     ]
-    sides = _assign(groups, ledger, shares)
+    sides = _assign(groups, ledger, shares, reserve)
     return [sides[number] for number in numbers]
 
 
-def _assign(groups: Sequence[_Group], ledger: Ledger, shares: Mapping[Side, float]) -> list[Side]:
+def _assign(
+    groups: Sequence[_Group], ledger: Ledger, shares: Mapping[Side, float], reserve: float
+) -> list[Side]:
     """A side for each group: the ledger's where it has one, else drawn to stratify by class.
 
     A group that joins several sides takes the one nearest training, as that has been seen.
-    Groups without labels, and classes with too few groups to reach every side, go to training.
+    A class with too few groups to reach every side goes to training.
     """
     known = [
         min((ledger[key] for key in group.keys if key in ledger), key=SIDES.index, default=None)
         for group in groups
     ]
     sides: list[Side] = [side or "train" for side in known]
-    for members in _strata(groups):
-        count = Counter(known[member] for member in members)
-        new = [member for member in members if known[member] is None]
-        spare = new if count["train"] else new[1:]
+    for label, members in _strata(groups).items():
         if len(members) <= len(shares):
             continue
-        wanted = {side: max(1, round(share * len(members))) for side, share in shares.items()}
-        for member in spare:
-            side = min(wanted, key=lambda side: count[side] / wanted[side])
-            if count[side] < wanted[side]:
-                sides[member] = side
-                count[side] += 1
+        wanted = {
+            side: max(1, round(share * len(members)))
+            if label
+            else int(reserve * share * len(members))
+            for side, share in shares.items()
+        }
+        count = Counter(known[member] for member in members)
+        new = [member for member in members if known[member] is None]
+        for member in new if count["train"] else new[1:]:
+            if short := [side for side in wanted if count[side] < wanted[side]]:
+                sides[member] = min(short, key=lambda side: count[side] / wanted[side])
+                count[sides[member]] += 1
     trained = {
         label
         for g, side in zip(groups, sides, strict=True)
@@ -82,15 +94,34 @@ def record(ledger: Ledger, keys: Sequence[Sequence[str]], sides: Sequence[Side])
     grown = dict(ledger)
     for own, side in zip(keys, sides, strict=True):
         for key in own:
-            grown[key] = min(grown.get(key, side), side, key=SIDES.index)
+            _enter(grown, key, side)
     return dict(sorted(grown.items()))
 
 
-def _strata(groups: Sequence[_Group]) -> list[list[int]]:
-    """Labelled groups by their rarest class, shuffled by content so that row order is moot."""
+def read_ledger(store: Store) -> Ledger:
+    ledger: Ledger = {}
+    for page in store.names(_PAGES):
+        for key, side in read_json(store.path(page))["sides"].items():
+            _enter(ledger, key, side)
+    return ledger
+
+
+def write_ledger(store: Store, changes: Ledger) -> None:
+    """As a page of its own. Pages add up in any order, so no run can overwrite another's."""
+    if changes:
+        with store.writing(f"{_PAGES}/{digest(changes)}.json") as path:
+            write_json(path, {"sides": changes})
+
+
+def _enter(ledger: Ledger, key: str, side: Side) -> None:
+    ledger[key] = min(ledger.get(key, side), side, key=SIDES.index)
+
+
+def _strata(groups: Sequence[_Group]) -> dict[str, list[int]]:
+    """Groups by their rarest class, shuffled by content so that row order is moot."""
     rarity = Counter(label for group in groups for label in group.labels)
     strata = defaultdict(list)
     for member in sorted(range(len(groups)), key=lambda member: digest(max(groups[member].keys))):
-        if labels := groups[member].labels:
-            strata[min(labels, key=lambda label: (rarity[label], label))].append(member)
-    return list(strata.values())
+        rarest = min(groups[member].labels, key=lambda label: (rarity[label], label), default="")
+        strata[rarest].append(member)
+    return strata

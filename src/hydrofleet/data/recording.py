@@ -1,24 +1,44 @@
 """What a layout says about a recording, before any audio is read."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Literal
+
+from hydrofleet.locations import Location
 
 Side = Literal["train", "val", "test"]
 SIDES: tuple[Side, ...] = ("train", "val", "test")
+SIDE_NAMES: dict[str, Side] = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation"], "val"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+BACKGROUND = "Background"
 
-# `unknown` is also what the model answers when it will not name a class.
-_NO_LABEL = {"unlabelled", "unlabeled", "unknown", "n/a", "#n/a", "nan", "null", "-", "?"}
+# How people and programs write "not known". `unknown` is also the model's own word for it.
+_BLANKS = {
+    "unlabelled",
+    "unlabeled",
+    "unknown",
+    "n/a",
+    "#n/a",
+    "na",
+    "<na>",
+    "nan",
+    "null",
+    "-",
+    "?",
+}
 
 
 @dataclass(frozen=True)
 class Recording:
     """A file, or its stretch from `start` to `end` seconds. Empty text means not known."""
 
-    path: Path
+    path: Location
     label: str = ""
     vessel: str = ""
     usv: str = ""
@@ -29,15 +49,20 @@ class Recording:
 
 
 @dataclass(frozen=True)
-class Skipped:
+class Remark:
+    """Why a file was skipped, or what is doubtful about one that was used."""
+
     path: str
     reason: str
 
 
 @dataclass(frozen=True)
 class Listing:
-    recordings: list[Recording]
-    skipped: list[Skipped] = field(default_factory=list)
+    layout: str
+    root: Location
+    recordings: list[Recording] = field(default_factory=list)
+    skipped: list[Remark] = field(default_factory=list)
+    flagged: list[Remark] = field(default_factory=list)
 
 
 def fold(name: str) -> str:
@@ -46,7 +71,13 @@ def fold(name: str) -> str:
 
 
 def tidy(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).split())
+    name = " ".join(unicodedata.normalize("NFC", name).split())
+    # A column of numbers with gaps in it comes out of pandas as 316001234.0.
+    return name[:-2] if re.fullmatch(r"\d+\.0", name) else name
+
+
+def is_blank(name: str) -> bool:
+    return not name.strip() or fold(name) in _BLANKS
 
 
 def unify_spellings(recordings: list[Recording]) -> list[Recording]:
@@ -55,6 +86,8 @@ def unify_spellings(recordings: list[Recording]) -> list[Recording]:
     vessel = _spellings(recording.vessel for recording in recordings)
     usv = _spellings(recording.usv for recording in recordings)
     event = _spellings(recording.event for recording in recordings)
+    # As a label, "none" may mean no ship. As a vessel, it cannot be a name.
+    vessel |= {name: "" for name in vessel if fold(name) == "none"}
     return [
         replace(
             r, label=label[r.label], vessel=vessel[r.vessel], usv=usv[r.usv], event=event[r.event]
@@ -69,6 +102,5 @@ def _spellings(names: Iterable[str]) -> dict[str, str]:
     for name, count in sorted(counts.items()):
         variants[fold(name)][tidy(name)] += count
     return {
-        name: "" if fold(name) in _NO_LABEL else variants[fold(name)].most_common(1)[0][0]
-        for name in counts
+        name: "" if is_blank(name) else variants[fold(name)].most_common(1)[0][0] for name in counts
     }

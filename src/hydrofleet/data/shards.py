@@ -2,21 +2,27 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
-from functools import lru_cache
-from itertools import islice
-from pathlib import Path
+from itertools import chain, islice
+from typing import BinaryIO
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from hydrofleet.audio import SIMULATED, Samples, UnusableAudio, Window, open_audio, windows
-from hydrofleet.data.recording import Listing, Recording, Skipped
+from hydrofleet.audio import Window, windows
+from hydrofleet.clip import SAMPLES
+from hydrofleet.data.bandwidth import bandwidth
+from hydrofleet.data.recording import Recording
+from hydrofleet.formats import FORMAT, digest, read_json, write_json
+from hydrofleet.locations import version_of
 from hydrofleet.progress import cores, counted
-from hydrofleet.store import FORMAT, Store, digest, read_json, write_json
+from hydrofleet.sound import Samples, Sound, UnreadableAudio, UnusableAudio, open_sound
+from hydrofleet.store import Store
 
 SHARD_CLIPS = 64
+_HASHED_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,14 @@ class Receipt:
 
     file_hash: str
     shards: list[tuple[str, list[float]]]
+    marks: str  # of all its windows, in hexadecimal
+    bandwidth: float
+    faults: list[str]
     simulated: bool
+
+    @property
+    def starts(self) -> list[float]:
+        return [start for _, starts in self.shards for start in starts]
 
     @property
     def clips(self) -> int:
@@ -39,29 +52,32 @@ class Stored:
 
 
 def store_recordings(
-    listing: Listing, store: Store, *, channel: int
-) -> tuple[list[Stored], list[Skipped]]:
+    recordings: list[Recording], store: Store, *, channel: int
+) -> tuple[list[Stored], dict[Recording, UnusableAudio]]:
     """Cut every recording into shards, except those whose files are unchanged since last time."""
 
-    def attempt(recording: Recording) -> Stored | Skipped:
+    def attempt(recording: Recording) -> Receipt | UnusableAudio:
         try:
-            return Stored(recording, _receipt(recording, store, channel))
+            return _receipt(recording, store, channel)
         except UnusableAudio as error:
-            return Skipped(str(recording.path), str(error))
+            # Without its traceback, which would keep its audio in memory.
+            return type(error)(str(error))
 
     # A row that a manifest repeats is still one recording.
-    recordings = list(dict.fromkeys(listing.recordings))
+    distinct = list(dict.fromkeys(recordings))
     with ThreadPoolExecutor(cores()) as pool:
-        results = list(counted(pool.map(attempt, recordings), len(recordings), "recordings read"))
-    stored = [result for result in results if isinstance(result, Stored)]
-    return stored, listing.skipped + [result for result in results if isinstance(result, Skipped)]
+        done = counted(pool.map(attempt, distinct), len(distinct), "recordings read")
+        results = dict(zip(distinct, done, strict=True))
+    stored = [Stored(own, result) for own, result in results.items() if isinstance(result, Receipt)]
+    return stored, {
+        own: result for own, result in results.items() if isinstance(result, UnusableAudio)
+    }
 
 
 def read_shard(store: Store, shard: str) -> Samples:
     """A shard's clips, (clips, 110250), at their recorded level and without their DC offset."""
     tensors = load_file(store.path(_entry(shard)))
-    clips: Samples = tensors["samples"] * tensors["step"]
-    return clips
+    return tensors["samples"] * tensors["step"]
 
 
 def _entry(shard: str) -> str:
@@ -69,52 +85,66 @@ def _entry(shard: str) -> str:
 
 
 def _receipt(recording: Recording, store: Store, channel: int) -> Receipt:
-    if not os.path.isfile(recording.path):  # noqa: PTH113 (Path.is_file raises on long names)
-        raise UnusableAudio("file not found")
-    if not os.access(recording.path, os.R_OK):
-        raise UnusableAudio("no permission to read it")
-    path = recording.path.resolve()
-    status = path.stat()
-    # As in git: any write changes ctime, which no program can set back.
-    state = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    key = digest(FORMAT, str(path), state, recording.start, recording.end, channel)
-    name = f"receipts/{key}.json"
+    if not (version := version_of(recording.path)):
+        raise UnreadableAudio("file not found")
+    name = f"receipts/{digest(FORMAT, version, recording.start, recording.end, channel)}.json"
     if store.has(name):
         receipt = Receipt(**read_json(store.path(name)))
         if all(store.has(_entry(shard)) for shard, _ in receipt.shards):
             return receipt
-    with path.open("rb") as stream, open_audio(stream) as sound:
-        cut = windows(sound, channel=channel, start=recording.start, end=recording.end)
-        audible = (window for window in cut if not window.silent)
-        shards = []
-        while batch := list(islice(audible, SHARD_CLIPS)):
-            shards.append((_write_shard(batch, store), [window.start for window in batch]))
-        if not shards:
-            raise UnusableAudio("silent")
-        receipt = Receipt(_file_hash(path, state), shards, simulated=sound.comment == SIMULATED)
+    try:
+        stream = recording.path.open("rb")
+    except OSError as error:
+        raise UnreadableAudio(f"cannot be opened ({error.strerror})") from None
+    with stream:
+        file_hash = _file_hash(stream)
+        with open_sound(stream) as sound:
+            cut = windows(sound, channel=channel, start=recording.start, end=recording.end)
+            receipt = _shard(cut, sound, file_hash, store)
     with store.writing(name) as partial:
         write_json(partial, asdict(receipt))
     return receipt
 
 
-@lru_cache(maxsize=1024)
-def _file_hash(path: Path, _state: tuple[int, int, int]) -> str:
-    """Cached, as a manifest may cut one long file into many recordings."""
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+def _file_hash(stream: BinaryIO) -> str:
+    """Of its size, start, middle and end, as a manifest may use one minute of a day-long file."""
+    size = stream.seek(0, os.SEEK_END)
+    content = hashlib.sha256(str(size).encode())
+    for start in (0, size // 2, max(0, size - _HASHED_BYTES)):
+        stream.seek(start)
+        content.update(stream.read(_HASHED_BYTES))
+    return content.hexdigest()[:32]
 
 
-def _write_shard(batch: list[Window], store: Store) -> str:
+def _shard(cut: Iterator[Window], sound: Sound, file_hash: str, store: Store) -> Receipt:
+    audible = (window for window in cut if not window.silent)
+    shards, marks, widths = [], bytearray(), []
+    for first in audible:
+        widths.append(bandwidth(first.samples))
+        shards.append(_write_shard(chain([first], islice(audible, SHARD_CLIPS - 1)), store, marks))
+    if not shards:
+        raise UnusableAudio("silent" if sound.file.channels == 1 else "silent in the channel read")
+    width = min(sound.rate / 2, float(np.median(widths)))
+    return Receipt(file_hash, shards, marks.hex(), width, sound.faults, sound.simulated)
+
+
+def _write_shard(
+    batch: Iterator[Window], store: Store, marks: bytearray
+) -> tuple[str, list[float]]:
     # Sixteen bits, scaled to each clip's own peak, keep the rounding below TriFusion's floor.
-    samples = np.empty((len(batch), len(batch[0].samples)), np.int16)
-    step = np.empty((len(batch), 1), np.float32)
+    samples = np.empty((SHARD_CLIPS, SAMPLES), np.int16)
+    step = np.empty((SHARD_CLIPS, 1), np.float32)
+    starts = []
     for index, window in enumerate(batch):
         centred = window.samples - np.float32(window.samples.mean(dtype=np.float64))
         step[index] = max(np.abs(centred).max() / 32_767, np.finfo(np.float32).tiny)
         samples[index] = np.rint(centred / step[index])
+        starts.append(window.start)
+        marks += window.marks
+    samples, step = samples[: len(starts)], step[: len(starts)]
     # The level is no part of the name: the same sound at another gain is the same sound.
     shard = hashlib.sha256(samples.data).hexdigest()[:32]
     if not store.has(_entry(shard)):
         with store.writing(_entry(shard)) as partial:
             save_file({"samples": samples, "step": step}, partial, {"format": str(FORMAT)})
-    return shard
+    return shard, starts

@@ -1,25 +1,35 @@
-"""Sonar images for pre-training, in class folders."""
+"""Sonar images for pre-training: class folders, or Pascal VOC with one crop per box."""
 
+import io
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from defusedxml import ElementTree
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 from safetensors.numpy import load_file, save_file
 
-from hydrofleet.data.folder import class_files
 from hydrofleet.data.ledger import draw_sides
-from hydrofleet.data.recording import Skipped, fold
-from hydrofleet.errors import UserError
+from hydrofleet.data.recording import Remark, fold
+from hydrofleet.errors import StorageError, UserError
+from hydrofleet.formats import FORMAT
+from hydrofleet.locations import Location, read_file, visible_files
 from hydrofleet.settings import BANDS, FRAMES
-from hydrofleet.store import FORMAT
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"}
 MAX_PIXELS = 64_000_000
 MAX_IMAGES = 50_000
+_MAX_IMAGE_BYTES = 1 << 29
+_MAX_XML_BYTES = 1 << 22
 _SAME_PICTURE = 0.98
+_UNREADABLE = (UserError, OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+
+# A class, and its part of an image (left, top, right, bottom), or None for all of it.
+Box = tuple[str, tuple[float, float, float, float] | None]
 
 
 @dataclass(frozen=True)
@@ -38,53 +48,114 @@ class SonarImages:
         return cls(**load_file(path))
 
 
-def read_sonar(root: Path) -> tuple[SonarImages, list[Skipped]]:
-    """The images under `root`, a fifth of them held out, with copies of a picture on one side."""
-    files = [(fold(label), path) for label, path in class_files(root, SUFFIXES) if label]
-    if len(files) > MAX_IMAGES:
-        raise UserError(f"{root} holds {len(files):,} images. The limit is {MAX_IMAGES:,}.")
-    images, names, skipped = [], [], []
-    for label, path in files:
+def read_sonar(root: Location) -> tuple[SonarImages, list[Remark]]:
+    """The images under `root`, a fifth held out, with copies and crops of a picture on one side."""
+    if not root.is_dir():
+        raise UserError(f"{root} is not a folder. Give --sonar a folder of images.")
+    skipped: list[Remark] = []
+    sources = list(_sources(visible_files(root), skipped))
+    if (count := sum(len(boxes) for _, boxes in sources)) > MAX_IMAGES:
+        raise UserError(f"{root} holds {count:,} images or boxes. The limit is {MAX_IMAGES:,}.")
+    crops, names, origins = [], [], []
+    thumbs: list[NDArray[np.float32]] = []
+    for path, boxes in sources:
         try:
-            images.append(_read_image(path))
-            names.append(label)
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-            skipped.append(Skipped(str(path), f"not readable as an image ({error})"))
+            image = _open(path)
+            own = [_scaled(image, box) for _, box in boxes]
+        except _UNREADABLE as error:
+            _skip(path, error, skipped)
+            continue
+        crops += own
+        names += [name for name, _ in boxes]
+        origins += [len(thumbs)] * len(boxes)
+        thumbs.append(np.asarray(image.resize((24, 24), Image.Resampling.BOX)).ravel())
     classes, labels = np.unique(names, return_inverse=True)
     if len(classes) < 2:
+        cause = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
         raise UserError(
-            f"Pre-training needs sonar images of at least two classes, and {root} has "
-            f"{len(classes)}. Give --sonar a folder with one sub-folder of images per class."
+            f"Pre-training needs sonar images of two classes or more, and {root} has "
+            f"{len(classes)}{cause}. Give --sonar one sub-folder per class, or Pascal VOC files."
         )
-    pixels = np.stack(images)
-    held_out = _hold_out(pixels, names)
+    copies = _copies(np.stack(thumbs))
+    held_out = (
+        np.array(draw_sides([copies[own] for own in origins], names, {}, {"val": 0.2})) == "val"
+    )
     if not held_out.any():
         raise UserError(f"{root} has too few images to hold any out. Add more, or drop --sonar.")
-    return SonarImages(pixels, labels, held_out), skipped
+    return SonarImages(np.stack(crops), labels, held_out), skipped
 
 
-def _read_image(path: Path) -> NDArray[np.uint8]:
-    with Image.open(path) as image:
+def _sources(
+    files: dict[tuple[str, ...], Location], skipped: list[Remark]
+) -> Iterator[tuple[Location, list[Box]]]:
+    images = {parts: path for parts, path in files.items() if path.suffix.lower() in SUFFIXES}
+    annotations = defaultdict(list)
+    for parts, path in files.items():
+        if path.suffix.lower() == ".xml":
+            annotations[fold(path.stem)].append((parts, path))
+    is_voc = any(fold(path.stem) in annotations for path in images.values())
+    for parts, path in images.items():
+        if not is_voc and len(parts) > 1:
+            yield path, [(fold(parts[0]), None)]
+        elif alike := annotations.get(fold(path.stem)):
+            # Of several with its name, the one that shares the most folders with it.
+            _, annotation = max(alike, key=lambda own: len(set(own[0][:-1]) & set(parts[:-1])))
+            try:
+                yield path, _boxes(annotation)
+            except _UNREADABLE as error:
+                _skip(annotation, error, skipped)
+        else:
+            skipped.append(
+                Remark(str(path), "has no annotation" if is_voc else "is in no class folder")
+            )
+
+
+def _boxes(annotation: Location) -> list[Box]:
+    boxes: list[Box] = []
+    for item in ElementTree.fromstring(read_file(annotation, limit=_MAX_XML_BYTES)).findall(
+        "object"
+    ):
+        left, top, right, bottom = (
+            float(item.findtext(f"bndbox/{edge}", "")) for edge in ("xmin", "ymin", "xmax", "ymax")
+        )
+        boxes.append((fold(item.findtext("name", "")), (left, top, right, bottom)))
+    if not boxes or not all(name for name, _ in boxes):
+        raise ValueError("it has no named boxes")
+    return boxes
+
+
+def _skip(path: Location, error: BaseException, skipped: list[Remark]) -> None:
+    if isinstance(error, StorageError):
+        raise error
+    cause = "not an image" if isinstance(error, UnidentifiedImageError) else error
+    skipped.append(Remark(str(path), f"not readable ({cause})"))
+
+
+def _open(path: Location) -> Image.Image:
+    with Image.open(io.BytesIO(read_file(path, limit=_MAX_IMAGE_BYTES))) as image:
         if image.width * image.height > MAX_PIXELS:
-            raise ValueError(f"over {MAX_PIXELS:,} pixels")
+            raise ValueError(f"{image.width} by {image.height} pixels; the limit is {MAX_PIXELS:,}")
         # Through floats, as converting 16-bit images straight to 8 bits would clip them.
-        grey = np.asarray(image.convert("F").resize((FRAMES, BANDS), Image.Resampling.BILINEAR))
-    if not np.isfinite(grey).all():
-        raise ValueError("holds NaN")
-    stretched: NDArray[np.uint8] = np.interp(grey, (grey.min(), grey.max()), (0, 255)).astype(
-        np.uint8
+        return image.convert("F")
+
+
+def _scaled(image: Image.Image, box: tuple[float, float, float, float] | None) -> NDArray[np.uint8]:
+    left, top, right, bottom = np.clip(box or (0, 0, *image.size), 0, image.size * 2).tolist()
+    if not (right > left and bottom > top):
+        raise ValueError(f"the box {box} holds none of the image")
+    grey = np.asarray(
+        image.resize((FRAMES, BANDS), Image.Resampling.BILINEAR, (left, top, right, bottom))
     )
-    return stretched
+    if not np.isfinite(grey).all():
+        raise ValueError("it holds NaN")
+    return np.interp(grey, (grey.min(), grey.max()), (0, 255)).astype(np.uint8)
 
 
-def _hold_out(pixels: NDArray[np.uint8], names: list[str]) -> NDArray[np.bool_]:
-    # Copies are often resized or compressed again, so compare thumbnails and not bytes.
-    thumbs = pixels.reshape(len(pixels), BANDS // 8, 8, FRAMES // 8, 8).mean((2, 4), np.float32)
-    thumbs = thumbs.reshape(len(pixels), -1)
-    thumbs -= thumbs.mean(1, keepdims=True)
+def _copies(thumbs: NDArray[np.float32]) -> list[list[str]]:
+    """Keys that copies share. They are often resized or compressed again, so bytes cannot tell."""
+    thumbs = thumbs - thumbs.mean(1, keepdims=True)
     thumbs /= np.linalg.norm(thumbs, axis=1, keepdims=True) + 1e-9
-    keys = [
+    return [
         [f"image:{other}" for other in (own, *np.flatnonzero(thumbs @ thumb > _SAME_PICTURE))]
         for own, thumb in enumerate(thumbs)
     ]
-    return np.array(draw_sides(keys, names, {}, {"val": 0.2})) == "val"

@@ -3,14 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from hydrofleet.data.events import Moment
 from hydrofleet.data.groups import connect, group_keys
 from hydrofleet.data.ledger import Ledger, draw_sides, record
 from hydrofleet.data.recording import SIDES, Side, fold
 from hydrofleet.data.shards import Stored
 from hydrofleet.settings import Split
 
-_NO_VESSEL = {"background", "ambient", "noise"}
+LEFT_OUT = "none"
+_NO_VESSEL = {"background", "ambient", "noise", "none", "no ship"}
+_UNLABELLED_RESERVE = 0.5
 
 
 @dataclass(frozen=True)
@@ -19,25 +23,28 @@ class Sides:
 
     by: str
     groups: list[int]
-    sides: list[list[Side]]
-    ledger: Ledger
+    sides: list[list[str]]
     shared_groups: int
-    kept: bool  # whether this split continues the store's ledger
+    unnamed_ships: int  # labelled recordings of a ship that give no vessel
+    ledger: Ledger
+    known: int  # groups that the store's ledger had already
+    changes: Ledger  # to the store's ledger
 
 
-def split_recordings(stored: Sequence[Stored], settings: Split, ledger: Ledger) -> Sides:
+def split_recordings(
+    stored: Sequence[Stored], settings: Split, ledger: Ledger, moments: Sequence[Moment] = ()
+) -> Sides:
     """Only the default split reads and extends `ledger`. The others start their own."""
-
-    def keys_of(by_vessel: bool) -> list[list[str]]:
-        minutes = settings.block_minutes
-        return [group_keys(item, block_minutes=minutes, by_vessel=by_vessel) for item in stored]
-
+    keys_of = partial(group_keys, stored, moments, block_minutes=settings.block_minutes)
     keys = keys_of(by_vessel=True)
     groups = connect(keys)
     labels = [item.recording.label for item in stored]
+    ships = [own.recording for own in stored if fold(own.recording.label) not in {"", *_NO_VESSEL}]
+    unnamed = sum(not ship.vessel for ship in ships)
     shares: dict[Side, float] = {"val": settings.val, "test": settings.test}
     given = any(item.recording.split for item in stored)
-    kept = settings.by == "vessel" and not given
+    continues = settings.by == "vessel" and not given
+    earlier = ledger if continues else {}
     if settings.by == "clip":
         by, sides = "clip", _by_clip(stored, shares)
     else:
@@ -46,16 +53,34 @@ def split_recordings(stored: Sequence[Stored], settings: Split, ledger: Ledger) 
         elif settings.by == "recording":
             by, each = "recording", draw_sides(keys_of(by_vessel=False), labels, {}, shares)
         else:
-            by = "vessel" if _vessels_known(stored) else "recording"
-            each = draw_sides(keys, labels, ledger, shares)
+            by = "vessel" if 2 * unnamed < len(ships) else "recording"
+            each = draw_sides(keys, labels, earlier, shares, reserve=_UNLABELLED_RESERVE)
         sides = [[side] * item.receipt.clips for item, side in zip(stored, each, strict=True)]
     reached = defaultdict(set)
     for group, own in zip(groups, sides, strict=True):
         reached[group].update(own)
-    nearest = [min(own, key=SIDES.index) for own in sides]
-    grown = record(ledger if kept else {}, keys, nearest)
-    shared = sum(len(own) > 1 for own in reached.values())
-    return Sides(by, groups, sides, grown, shared, kept)
+    grown = record(earlier, keys, [min(own, key=SIDES.index) for own in sides])
+    return Sides(
+        by,
+        groups,
+        _without_straddlers(sides, moments),
+        shared_groups=sum(len(own) > 1 for own in reached.values()),
+        unnamed_ships=unnamed,
+        ledger=grown,
+        known=len({group for group, own in zip(groups, keys, strict=True) if earlier.keys() & own}),
+        changes=dict(sorted(grown.items() - ledger.items())) if continues else {},
+    )
+
+
+def _without_straddlers(sides: list[list[Side]], moments: Sequence[Moment]) -> list[list[str]]:
+    """Where a moment's clips fell on several sides, only those nearest training stay."""
+    kept: list[list[str]] = [list(own) for own in sides]
+    for moment in moments:
+        nearest = min((sides[index][clip] for index, clip in moment), key=SIDES.index)
+        for index, clip in moment:
+            if sides[index][clip] != nearest:
+                kept[index][clip] = LEFT_OUT
+    return kept
 
 
 def _given(
@@ -86,13 +111,3 @@ def _by_clip(stored: Sequence[Stored], shares: dict[Side, float]) -> list[list[S
     ]
     drawn = iter(draw_sides([keys for keys, _ in clips], [label for _, label in clips], {}, shares))
     return [[next(drawn) for _ in range(item.receipt.clips)] for item in stored]
-
-
-def _vessels_known(stored: Sequence[Stored]) -> bool:
-    """Whether every labelled ship has a name. One without may be any of the others."""
-    ships = [
-        item.recording
-        for item in stored
-        if item.recording.label and fold(item.recording.label) not in _NO_VESSEL
-    ]
-    return bool(ships) and all(recording.vessel for recording in ships)

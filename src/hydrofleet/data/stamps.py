@@ -4,18 +4,16 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-# AMAR, icListen, AudioMoth and ISO 8601; then SoundTrap's serial.yymmddHHMMSS.
-_PATTERNS = (
-    re.compile(
-        r"(?<!\d)(?P<year>(?:19|20)\d\d)[-_]?(?P<month>\d\d)[-_]?(?P<day>\d\d)[T_ -]?"
-        r"(?P<hour>\d\d)[-_:.]?(?P<minute>\d\d)[-_:.]?(?P<second>\d\d)(?!\d)"
-        r"(?:(?:\.\d+)?(?P<sign>[+-])(?P<zone_hours>0\d|1[0-4]):?(?P<zone_minutes>00|30|45)$)?",
-        re.IGNORECASE,
-    ),
-    re.compile(
-        r"(?<=[._])(?P<year>\d\d)(?P<month>\d\d)(?P<day>\d\d)"
-        r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)(?!\d)"
-    ),
+_PATTERNS = tuple(
+    re.compile(pattern, re.IGNORECASE | re.ASCII)
+    for pattern in (
+        # AMAR, icListen, AudioMoth and ISO 8601, with or without seconds, a fraction and a zone.
+        r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[T_ .-]?(\d\d)[-_:.]?(\d\d)"
+        r"(?:[-_:.]?(\d\d)(?P<fraction>\d{3}|\.\d+)?)?(?!\d)"
+        r"(?P<zone>[+-](?:0\d|1[0-4])[:_]?(?:00|30|45)$)?",
+        # SoundTrap's serial.yymmddHHMMSS, and yymmdd_HHMMSS.
+        r"(?<=[._-])(\d\d)(\d\d)(\d\d)[_T-]?(\d\d)(\d\d)(\d\d)(?!\d)",
+    )
 )
 
 
@@ -28,18 +26,21 @@ class Stamp:
 
 
 def read_stamp(stem: str) -> Stamp | None:
-    for pattern in _PATTERNS:
+    # The short form first where it has SoundTrap's dot, as 2005011230xx also reads as a long one.
+    patterns = _PATTERNS[::-1] if re.search(r"[._]\d{12}(?!\d)", stem) else _PATTERNS
+    for pattern in patterns:
         for match in pattern.finditer(stem):
-            parts = match.groupdict()
-            year, month, day, hour, minute, second = map(int, match.groups()[:6])
+            year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])
             year += 2000 if year < 100 else 0
             try:
                 time = datetime(year, month, day, hour, minute, second, tzinfo=UTC)
             except ValueError:
                 continue
-            # After 20240501_120000 a "-0100" is more likely a counter than a zone.
-            if parts.get("sign") and "T" in match.group().upper():
-                zone = timedelta(hours=int(parts["zone_hours"]), minutes=int(parts["zone_minutes"]))
-                time -= zone if parts["sign"] == "+" else -zone
+            fraction, zone = (match.groupdict().get(name) or "" for name in ("fraction", "zone"))
+            time += timedelta(seconds=float(f"0.{fraction.lstrip('.')}0"))
+            # After 20240501_120000, "-0100" is more likely a counter than a zone.
+            if zone.startswith("+") or (zone and "T" in match.group().upper()):
+                offset = timedelta(hours=int(zone[1:3]), minutes=int(zone[-2:]))
+                time -= offset if zone[0] == "+" else -offset
             return Stamp(stem[: match.start()].strip("._- "), time.timestamp())
     return None

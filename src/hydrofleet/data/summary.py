@@ -1,18 +1,37 @@
 """What a data set holds, for people to read."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from hydrofleet.clip import SECONDS
-from hydrofleet.data.recording import SIDES, Skipped, fold
-from hydrofleet.data.shards import Stored
-from hydrofleet.data.splits import Sides
+from hydrofleet.data.intake import Intake, take_in
+from hydrofleet.data.layouts import list_recordings
+from hydrofleet.data.recording import SIDES, fold
+from hydrofleet.data.splits import LEFT_OUT
+from hydrofleet.data.stamps import read_stamp
+from hydrofleet.errors import UserError
+from hydrofleet.locations import Location
+from hydrofleet.settings import Recipe
+from hydrofleet.store import Store
 
 
-def summarise(stored: Sequence[Stored], skipped: Sequence[Skipped], split: Sides) -> dict[str, Any]:
+def inspect(data: Location, store: Store, recipe: Recipe) -> dict[str, Any]:
+    """A summary of `data` and its likely split. "problem" is why `run` would refuse it."""
+    listing = list_recordings(data, recipe)
+    with store.transaction():
+        intake = take_in(listing, store, recipe)
+    problem = None
+    try:
+        intake.require_trainable(recipe)
+    except UserError as error:
+        problem = str(error)
+    return summarise(intake) | {"problem": problem}
+
+
+def summarise(intake: Intake) -> dict[str, Any]:
     """Totals, and per side and class its clips, hours, groups and named vessels."""
+    stored, split = intake.stored, intake.split
     clips: Counter[tuple[str, str]] = Counter()
     groups, vessels = defaultdict(set), defaultdict(set)
     for item, group, sides in zip(stored, split.groups, split.sides, strict=True):
@@ -22,14 +41,19 @@ def summarise(stored: Sequence[Stored], skipped: Sequence[Skipped], split: Sides
             groups[cell].add(group)
             vessels[cell].add(fold(item.recording.vessel))
     labels = sorted({label for _, label in clips})
-    total = {label: sum(clips[side, label] for side in SIDES) for label in labels}
+    total = {label: sum(clips[side, label] for side in (*SIDES, LEFT_OUT)) for label in labels}
     return {
+        "layout": intake.layout,
         "recordings": len(stored),
         "clips": clips.total(),
         "hours": clips.total() * SECONDS / 3600,
         "classes": {label: count for label, count in total.items() if label},
         "unlabelled": total.get("", 0),
+        "vessels": len(set().union(*vessels.values()) - {""}),
         "usvs": sorted({item.recording.usv for item in stored} - {""}),
+        "timed": sum(bool(read_stamp(item.recording.path.stem)) for item in stored),
+        "shared_moments": len(intake.moments),
+        "left_out_clips": sum(clips[LEFT_OUT, label] for label in labels),
         "simulated": any(item.receipt.simulated for item in stored),
         "split_by": split.by,
         "sides": {
@@ -44,5 +68,6 @@ def summarise(stored: Sequence[Stored], skipped: Sequence[Skipped], split: Sides
             }
             for side in SIDES
         },
-        "skipped": [asdict(item) for item in skipped],
+        "skipped": list(map(asdict, intake.skipped)),
+        "flagged": list(map(asdict, intake.flagged)),
     }

@@ -30,7 +30,7 @@ def judge(
             False,
             f"Too few validation groups ({weakest.groups}) to tell any model from chance: a "
             f"perfect one would reach p = {weakest.lowest_p_value:.2g}, and it takes less than "
-            f"{significance:g}. Label more vessels.",
+            f"{significance:g}. Add labelled recordings of more vessels.",
         )
     evidence = (
         f"{weakest.balanced_accuracy:.0%} balanced accuracy over {weakest.groups} validation "

@@ -7,10 +7,10 @@ import torch
 
 from hydrofleet.bundle import Bundle
 from hydrofleet.data.dataset import Dataset
+from hydrofleet.data.feature_cache import FeatureCache
 from hydrofleet.data.recording import Side
 from hydrofleet.evaluation.chance import ChanceTest, against_chance
 from hydrofleet.evaluation.metrics import Answers, Ints, score
-from hydrofleet.features.cache import FeatureCache
 from hydrofleet.fusion.fleet import fleet_logits, hear
 
 

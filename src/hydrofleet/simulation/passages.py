@@ -14,7 +14,8 @@ from hydrofleet.simulation.vessels import Vessel, radiate
 
 RANGES_M = (400, 8_000)
 THROTTLES = (0.8, 1.05)
-_KNOT_MS = 0.5144
+_STATION_M = 1_500
+KNOT_MS = 0.5144
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Heard:
     usv: Usv
     range_m: float | None
     samples: NDArray[np.int16]
+    place_m: complex  # east and north of the vessel at mid-recording
+    vessel_ms: float = 0  # its speed, eastward
 
 
 def hear_passage(
@@ -30,16 +33,19 @@ def hear_passage(
     """Each USV's recording of `vessel`, or of the sea alone."""
     sea = draw_sea(rng)
     if vessel is None:
-        for usv in fleet:
-            yield Heard(usv, None, record(usv, sea_noise(sea, seconds * RATE, rng), sea, rng))
+        for number, usv in enumerate(fleet):
+            noise = record(usv, sea_noise(sea, seconds * RATE, rng), sea, rng)
+            yield Heard(usv, None, noise, _STATION_M * np.exp(2j * np.pi * number / len(fleet)))
         return
     throttle = rng.uniform(*THROTTLES)
     source = radiate(vessel, throttle, (seconds + 2) * RATE, rng)
-    along_m = (np.arange(seconds + 3) - seconds / 2 - 1) * vessel.knots * throttle * _KNOT_MS
+    speed_ms = vessel.knots * throttle * KNOT_MS
+    along_m = (np.arange(seconds + 3) - seconds / 2 - 1) * speed_ms
     for usv in fleet:
         range_m = float(np.exp(rng.uniform(*np.log(RANGES_M))))
         bearing = rng.uniform(0, 2 * np.pi)
-        ranges_m = np.maximum(np.abs(range_m * np.exp(1j * bearing) - along_m), 50)
+        place_m = range_m * np.exp(1j * bearing)
+        ranges_m = np.maximum(np.abs(place_m - along_m), 50)
         ship = propagate(
             source,
             ranges_m,
@@ -50,4 +56,4 @@ def hear_passage(
         # A hull shields its propeller from listeners ahead.
         aspect = 10 ** (-4 * max(np.cos(bearing), 0) ** 2 / 20)
         pressure = np.float32(aspect) * ship + sea_noise(sea, seconds * RATE, rng)
-        yield Heard(usv, range_m, record(usv, pressure, sea, rng))
+        yield Heard(usv, range_m, record(usv, pressure, sea, rng), place_m, speed_ms)

@@ -1,4 +1,4 @@
-"""A whole simulated survey on disk: recordings, a manifest and sonar images."""
+"""A whole simulated survey on disk: recordings, a manifest, AIS, tracks and sonar images."""
 
 import csv
 from concurrent.futures import ThreadPoolExecutor
@@ -10,16 +10,17 @@ import numpy as np
 import soundfile
 from numpy.random import Generator
 
-from hydrofleet.audio import SIMULATED
+from hydrofleet.data.recording import BACKGROUND
 from hydrofleet.errors import UserError
 from hydrofleet.progress import cores, counted
+from hydrofleet.simulation.logs import Logs
 from hydrofleet.simulation.passages import hear_passage
 from hydrofleet.simulation.side_scan import OUTLINES, side_scan
 from hydrofleet.simulation.signals import RATE
 from hydrofleet.simulation.usv import Usv, draw_usv
 from hydrofleet.simulation.vessels import TYPES, Vessel, draw_vessel
+from hydrofleet.sound import SIMULATED
 
-BACKGROUND = "Background"
 _RETURNING_SHARE = 0.15
 _FIRST_PASSAGE = datetime(2000, 1, 1, tzinfo=UTC)
 
@@ -50,12 +51,18 @@ def simulate(folder: Path, survey: Survey) -> Path:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} is not empty. Give simulate a new or empty folder.")
     fleet = [draw_usv(f"usv-{n}", survey.rng(0, n)) for n in range(1, survey.usvs + 1)]
-    for usv in fleet:
-        (folder / "audio" / usv.name).mkdir(parents=True)
-    passages = _schedule(survey)
+    try:
+        for usv in fleet:
+            (folder / "audio" / usv.name).mkdir(parents=True)
+    except OSError as error:
+        raise UserError(f"Cannot make {folder}: {error.strerror}. Choose another folder.") from None
+    passages, rows, logs = _schedule(survey), [], Logs()
     with ThreadPoolExecutor(cores()) as pool:
         written = pool.map(lambda passage: _write(passage, fleet, survey, folder), passages)
-        rows = [row for own in counted(written, len(passages), "passages simulated") for row in own]
+        for own_rows, own_logs in counted(written, len(passages), "passages simulated"):
+            rows += own_rows
+            logs.extend(own_logs)
+    logs.save(folder)
     for number, kind in enumerate(OUTLINES):
         (folder / "sonar" / kind).mkdir(parents=True)
         for image in range(survey.images):
@@ -78,7 +85,8 @@ def _schedule(survey: Survey) -> list[_Passage]:
         )
         for number, type_name in enumerate(TYPES):
             rng = survey.rng(1, number, index)
-            vessel = draw_vessel(f"sim{survey.seed}-{len(passages):05}", type_name, rng)
+            mmsi = 200_000_000 + (survey.seed * 1_000_003 + len(passages)) % 500_000_000
+            vessel = draw_vessel(str(mmsi), type_name, rng)
             for _ in range(1 + (rng.random() < _RETURNING_SHARE)):
                 passages.append(_Passage(len(passages), vessel, type_name if labelled else ""))
         passages.append(_Passage(len(passages), None, BACKGROUND if labelled else ""))
@@ -87,12 +95,15 @@ def _schedule(survey: Survey) -> list[_Passage]:
 
 def _write(
     passage: _Passage, fleet: list[Usv], survey: Survey, folder: Path
-) -> list[dict[str, str]]:
+) -> tuple[list[dict[str, str]], Logs]:
     # Passages are hours apart, and surveys years, so that none shares a block of time.
     days = survey.seed * 2_503 % 25_000
     start = _FIRST_PASSAGE + timedelta(days=days, hours=2 * passage.number)
     rows = []
-    for heard in hear_passage(passage.vessel, fleet, survey.seconds, survey.rng(2, passage.number)):
+    everyone = list(
+        hear_passage(passage.vessel, fleet, survey.seconds, survey.rng(2, passage.number))
+    )
+    for heard in everyone:
         name = heard.usv.name
         path = f"audio/{name}/{name}_{start:%Y%m%dT%H%M%SZ}.wav"
         with soundfile.SoundFile(folder / path, "w", RATE, 1, "PCM_16") as sound:
@@ -108,4 +119,4 @@ def _write(
                 "range_m": f"{heard.range_m:.0f}" if heard.range_m else "",
             }
         )
-    return rows
+    return rows, Logs.of(passage.vessel, everyone, start.timestamp(), survey.seconds)

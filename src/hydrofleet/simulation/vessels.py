@@ -85,7 +85,7 @@ class Lines:
 
 @dataclass(frozen=True)
 class Vessel:
-    name: str
+    name: str  # its MMSI
     type: str
     shaft_hz: float
     blades: int

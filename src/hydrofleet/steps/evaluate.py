@@ -5,13 +5,12 @@ from typing import Any
 
 from hydrofleet.bundle import Bundle
 from hydrofleet.evaluation.gate import judge
-from hydrofleet.evaluation.report import render_report
 from hydrofleet.evaluation.scoring import score_side
 from hydrofleet.hardware import choose_device
 from hydrofleet.progress import log
 from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import Job
-from hydrofleet.store import read_json, write_json
+from hydrofleet.steps.publish import publish
 from hydrofleet.tracking import metric_name
 
 
@@ -41,15 +40,9 @@ def evaluate(job: Job, bundle: str) -> dict[str, Any]:
             "val": val.metrics,
             "test": test.metrics,
         }
-        with store.writing(f"{job.folder}/evaluation.json") as path:
-            write_json(path, evaluation)
-        with store.writing(f"{job.folder}/report.html") as path:
-            summary = read_json(store.path(f"{job.folder}/data.json"))
-            path.write_text(render_report(evaluation, summary), encoding="utf-8")
+        publish(job, evaluation)
         job.run.metrics(headlines(evaluation))
         run.metrics(_details(evaluation))
-        for name in ("report.html", "evaluation.json"):
-            job.run.artifact(store.path(f"{job.folder}/{name}"))
         log.info("scored %d test groups", test.metrics["fleet"]["groups"])
         return evaluation
 
@@ -66,6 +59,13 @@ def _notes(job: Job, unscored: list[str]) -> list[str]:
         notes.append("Some vessels or recordings are on several sides, which inflates the scores.")
     elif data.split_by == "recording":
         notes.append("Split by recording: a vessel that is not named may be on several sides.")
+    elif data.unnamed_ships:
+        notes.append(
+            f"Labelled recordings that name no vessel: {data.unnamed_ships}. Each may be of a "
+            "vessel on another side."
+        )
+    if flagged := job.summary["flagged"]:
+        notes.append(f"Warnings about the data: {len(flagged)}. The report lists them.")
     if unscored:
         notes.append(f"Trained on but unscored, for lack of test groups: {', '.join(unscored)}.")
     if ratio < 1:

@@ -1,6 +1,6 @@
 """Step 2: TriFusion for the shards that the cache does not have yet."""
 
-from hydrofleet.features.cache import FeatureCache
+from hydrofleet.data.feature_cache import FeatureCache
 from hydrofleet.hardware import choose_device
 from hydrofleet.progress import log
 from hydrofleet.steps.job import Job

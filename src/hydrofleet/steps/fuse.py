@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from hydrofleet.bundle import Card, write_bundle
-from hydrofleet.data.intake import LEDGER
 from hydrofleet.fusion.broad import BroadHead
 from hydrofleet.fusion.fleet import hear, random_parties
 from hydrofleet.hardware import choose_device
@@ -15,7 +14,7 @@ from hydrofleet.models.network import Network
 from hydrofleet.models.weights import load_weights
 from hydrofleet.progress import log
 from hydrofleet.steps.featurise import features_of
-from hydrofleet.steps.job import Job
+from hydrofleet.steps.job import LEDGER, Job
 from hydrofleet.training.augment import disturb
 
 _PARTIES = 4  # drawn for each moment in each pass
@@ -31,7 +30,7 @@ def fuse(job: Job, trained: Mapping[str, str]) -> str:
             classes=data.classes,
             usvs=data.usvs,
             networks=[list(dict.fromkeys(entries)).index(entry) for entry in entries],
-            channel=recipe.audio.channel,
+            channel=recipe.data.channel,
             front_end=recipe.front_end,
             model=recipe.model,
             fusion=recipe.fusion,

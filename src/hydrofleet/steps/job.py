@@ -10,17 +10,20 @@ from typing import Any
 
 import hydrofleet
 from hydrofleet.data.dataset import Dataset
+from hydrofleet.formats import digest, read_json
 from hydrofleet.settings import Recipe, Settings
-from hydrofleet.store import Store, digest
+from hydrofleet.store import Store, open_store
 from hydrofleet.tracking import Run, connect
 
+LEDGER = "ledger.json"
 WEIGHTS = "weights.safetensors"
 
 
 class Job(Settings):
-    """Ingest makes it. `dataset` and `sonar` name entries of the store at `home`."""
+    """Ingest makes it. `dataset` and `sonar` name entries of the store."""
 
     home: str
+    bucket: str
     run_id: str
     recipe: Recipe
     dataset: str
@@ -28,7 +31,7 @@ class Job(Settings):
 
     @cached_property
     def store(self) -> Store:
-        return Store(self.home)
+        return open_store(self.home, self.bucket)
 
     @cached_property
     def data(self) -> Dataset:
@@ -42,6 +45,11 @@ class Job(Settings):
     def folder(self) -> str:
         """The entry for this run's own files, such as its report."""
         return f"runs/{self.run_id}"
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """What ingest found in the data."""
+        return read_json(self.store.path(f"{self.folder}/data.json"))
 
     @property
     def report(self) -> Path:

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
+from hydrofleet.formats import read_json, write_json
 from hydrofleet.models.weights import save_weights
 from hydrofleet.progress import log
 from hydrofleet.steps.job import WEIGHTS, Job
-from hydrofleet.store import read_json, write_json
 from hydrofleet.tracking import Run
 from hydrofleet.training.loop import Learner, Point
 

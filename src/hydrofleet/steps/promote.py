@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from hydrofleet.formats import write_json
 from hydrofleet.progress import log
 from hydrofleet.registry import champion_tags, crown, register
 from hydrofleet.steps.job import Job
-from hydrofleet.store import read_json, write_json
+from hydrofleet.steps.publish import publish
 
 
 def promote(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> str:
@@ -17,10 +18,9 @@ def promote(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> str:
         with store.locked():
             champion = champion_tags(store)
             if passed and evaluation["simulated"] and champion and champion["simulated"] == "False":
-                passed, reason = (
-                    False,
-                    "A model of simulated data does not replace one of real data.",
-                )
+                passed = False
+                reason = "A model of simulated data does not replace one of real data."
+                publish(job, {**evaluation, "verdict": {"passed": passed, "reason": reason}})
             facts = {"promoted": passed, "reason": reason}
             facts |= {name: evaluation[name] for name in ("split_by", "simulated")}
             version = register(store, bundle, run_id=job.run_id, tags=facts)
@@ -35,7 +35,8 @@ def promote(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> str:
             "report": str(job.report),
             "notes": evaluation["notes"],
             "unscored": evaluation["unscored"],
-            "skipped": read_json(store.path(f"{job.folder}/data.json"))["skipped"],
+            "skipped": job.summary["skipped"],
+            "flagged": job.summary["flagged"],
             "metrics": evaluation["test"],
         }
         entry = f"{job.folder}/outcome.json"

@@ -10,9 +10,10 @@ from torch import Tensor
 from hydrofleet.data.dataset import Clips, Indices
 from hydrofleet.data.shards import SHARD_CLIPS, read_shard
 from hydrofleet.features.trifusion import REVISION, TriFusion
+from hydrofleet.formats import FORMAT, digest
 from hydrofleet.progress import counted
 from hydrofleet.settings import BANDS, FRAMES, FrontEnd
-from hydrofleet.store import FORMAT, Store, digest
+from hydrofleet.store import Store
 
 
 class FeatureCache:

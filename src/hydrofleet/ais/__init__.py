@@ -1,0 +1,1 @@
+"""Labels from AIS: which ship was near which USV, and when."""

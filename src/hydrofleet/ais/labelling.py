@@ -1,0 +1,116 @@
+"""Writing a manifest for a folder of recordings from AIS and the USVs' tracks."""
+
+import csv
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hydrofleet.ais.sightings import Lookout, Sighting
+from hydrofleet.clip import SECONDS
+from hydrofleet.data.layouts.tree import Tree, duration
+from hydrofleet.data.recording import Remark, fold
+from hydrofleet.data.stamps import read_stamp
+from hydrofleet.data.tracks import TRACKS, Track, recorded_by
+from hydrofleet.errors import UserError
+from hydrofleet.locations import Location
+from hydrofleet.progress import counted
+
+_HEADER = ("path", "label", "vessel", "usv", "start", "end", "note")
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+
+
+def require_free(manifest: Path) -> None:
+    if manifest.exists():
+        raise UserError(f"{manifest} exists, and is left alone. Name a new file with --out.")
+    if not os.access(manifest.parent, os.W_OK):
+        raise UserError(f"Cannot write in {manifest.parent}. Name another place with --out.")
+
+
+def write_labels(
+    audio: Location, lookout: Lookout, tracks: Mapping[str, Track], manifest: Path
+) -> dict[str, Any]:
+    """Write `manifest`, and the tracks beside it for `run` to find events by. Returns a summary."""
+    tree = Tree.scan(audio)
+    if not tree.audio:
+        raise UserError(f"No recordings in {audio}. Give the folder that holds them.")
+    usvs = {fold(name): name for name in tracks}
+    rows: list[Sequence[Any]] = []
+    skipped = tree.unsupported()
+    seconds: defaultdict[Sighting, float] = defaultdict(float)
+    for path in counted(tree.audio.values(), len(tree.audio), "recordings labelled"):
+        usv = recorded_by(path, usvs) or (next(iter(tracks)) if len(tracks) == 1 else "")
+        if not (length := duration(path)):
+            skipped.append(Remark(str(path), "not readable as audio"))
+            continue
+        for sighting, start, end in _stretches(path, length, lookout, tracks.get(usv)):
+            label, vessel, why = sighting
+            rows.append(
+                (_cell(path, manifest.parent), label, vessel, usv, start, f"{end:.3f}", why)
+            )
+            seconds[sighting] += end - start
+    if risky := [name for name in tracks if name.startswith(_FORMULA)]:
+        raise UserError(
+            f"A spreadsheet would run the USV name {risky[0]!r} as a formula. Rename it."
+        )
+    _write(manifest, _HEADER, rows)
+    if not (manifest.parent / TRACKS).exists():
+        _write(manifest.parent / TRACKS, ("usv", "time", "lat", "lon"), list(_fixes(tracks)))
+    labelled: defaultdict[str, float] = defaultdict(float)
+    unlabelled: defaultdict[str, float] = defaultdict(float)
+    for sighting, own in seconds.items():
+        (labelled if sighting.label else unlabelled)[sighting.label or sighting.why] += own
+    return {
+        "manifest": str(manifest),
+        "labelled_seconds": dict(sorted(labelled.items())),
+        "unlabelled_seconds": dict(sorted(unlabelled.items())),
+        "vessels": len({own.vessel for own in seconds if own.label} - {""}),
+        "damaged_ais_lines": lookout.traffic.damaged,
+        "skipped": list(map(asdict, skipped)),
+    }
+
+
+def _stretches(
+    path: Location, length: float, lookout: Lookout, track: Track | None
+) -> Iterator[tuple[Sighting, int, float]]:
+    stamp = read_stamp(path.stem)
+    if not stamp or not track:
+        why = (
+            "no start time in its name" if track else "no track is named for its recorder or folder"
+        )
+        yield Sighting("", "", why), 0, length
+        return
+    edges = np.append(SECONDS * np.arange(max(1, length // SECONDS)), length)
+    done = 0
+    for sighting, run in groupby(lookout.watch(track, stamp.time + edges)):
+        first, done = done, done + len(list(run))
+        yield sighting, int(edges[first]), float(edges[done])
+
+
+def _cell(path: Location, folder: Path) -> str:
+    text = (
+        os.path.relpath(path.absolute().parent.resolve() / path.name, folder.resolve())
+        if isinstance(path, Path)
+        else str(path)
+    )
+    # The same path, and not a formula to a spreadsheet.
+    return f"./{text}" if text.startswith(_FORMULA) else text
+
+
+def _fixes(tracks: Mapping[str, Track]) -> Iterator[Sequence[Any]]:
+    for name, track in tracks.items():
+        for time, lat, lon in zip(track.times, *track.degrees(), strict=True):
+            yield name, datetime.fromtimestamp(time, UTC).isoformat(), f"{lat:.6f}", f"{lon:.6f}"
+
+
+def _write(path: Path, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("w", newline="", encoding="utf-8", errors="backslashreplace") as stream:
+        csv.writer(stream).writerows([header, *rows])
+    partial.replace(path)

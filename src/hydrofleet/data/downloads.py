@@ -1,0 +1,167 @@
+"""Downloading the public parts of the benchmarks from their authors' repositories on GitHub."""
+
+import hashlib
+import re
+import shutil
+import time
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+import requests
+
+from hydrofleet.errors import UserError
+from hydrofleet.progress import counted, log
+
+MAX_FILE_BYTES = 4 << 30
+MAX_UNPACKED_BYTES = 16 << 30
+MAX_MEMBERS = 100_000
+_ATTEMPTS = 5
+_TIMEOUT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Source:
+    repository: str
+    commit: str
+    wanted: str  # a pattern for the files to take
+    terms: str
+
+
+SOURCES = {
+    "deepship": Source(
+        "irfankamboh/DeepShip",
+        "77725726a33d6aef4ce1d0fe70f67c0bbee4b5b6",
+        r".*\.wav|.*-metafile|README\.txt",
+        "DeepShip is by Irfan et al. (2021). Its repository states no licence: cite their paper, "
+        "and ask them before you pass it on. This is a small part; README.txt says how to ask for "
+        "the rest.",
+    ),
+    "sctd": Source(
+        "MingqiangNing/SCTD",
+        "927bf17bbc0f1c1f0da5bccbfead83d17448daf3",
+        r"SCTD\.zip|README\.md",
+        "SCTD 1.0 is by Zhang et al. (2022). Its repository states no licence: cite their paper "
+        "(doi 10.1109/TGRS.2021.3096011), and ask them before you pass it on.",
+    ),
+}
+
+
+def fetch(source: Source, folder: Path, mirror: str | None = None) -> int:
+    """Download `source` into `folder`, resuming an earlier try, and count its files.
+
+    A `mirror` answers for both of GitHub's hosts, at the same paths.
+    """
+    api, raw = (mirror or "https://api.github.com"), (mirror or "https://raw.githubusercontent.com")
+    with requests.Session() as session:
+        index = f"{api}/repos/{source.repository}/git/trees/{source.commit}?recursive=1"
+        tree: list[dict[str, str]] = []
+        _persist(index, lambda: tree.extend(_get(session, index).json()["tree"]))
+        files = [
+            item
+            for item in tree
+            if item["type"] == "blob" and re.fullmatch(source.wanted, item["path"])
+        ]
+        for item in counted(files, len(files), "files"):
+            target = _inside(folder, item["path"])
+            url = f"{raw}/{source.repository}/{source.commit}/{quote(item['path'])}"
+            _download(session, url, target, int(item["size"]), item["sha"])
+            if target.suffix == ".zip" and not target.with_suffix("").exists():
+                unpack(target, target.with_suffix(""))
+    return len(files)
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """All of it or nothing, and nothing outside `folder`."""
+    partial = folder.with_name(f".{folder.name}.partial")
+    try:
+        with zipfile.ZipFile(archive) as packed:
+            members = packed.infolist()
+            size = sum(member.file_size for member in members)
+            if size > MAX_UNPACKED_BYTES or len(members) > MAX_MEMBERS:
+                raise UserError(
+                    f"{archive} unpacks to {len(members):,} files and {size:,} bytes. "
+                    f"The limits are {MAX_MEMBERS:,} and {MAX_UNPACKED_BYTES:,}."
+                )
+            for member in members:
+                _inside(partial, member.filename)
+            partial.mkdir(exist_ok=True)
+            packed.extractall(partial)
+        partial.rename(folder)
+    except zipfile.BadZipFile as error:
+        raise UserError(f"{archive} cannot be unpacked ({error}).") from None
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _inside(folder: Path, name: str) -> Path:
+    path = folder / name.replace("\\", "/")
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise UserError(f"The download names {name!r}, which is outside its folder. It is refused.")
+    return path
+
+
+def _download(session: requests.Session, url: str, target: Path, size: int, blob: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise UserError(f"{url} has {size:,} bytes. The limit is {MAX_FILE_BYTES:,}.")
+    if target.exists():
+        if _git_hash(target) != blob:
+            raise UserError(f"{target} is not the published file, and is left alone. Move it away.")
+        return
+    partial = target.with_name(f".{target.name}.partial")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch()
+    except OSError as error:
+        raise UserError(f"Cannot write in {target.parent}: {error.strerror}.") from None
+    _persist(url, lambda: _resume(session, url, partial, size))
+    if _git_hash(partial) != blob:
+        partial.unlink()
+        raise UserError(f"{url} arrived damaged. Run the command again.")
+    partial.rename(target)
+
+
+def _resume(session: requests.Session, url: str, partial: Path, size: int) -> None:
+    if (have := partial.stat().st_size) >= size:
+        return
+    # A range would count in the compressed bytes.
+    headers = {"Range": f"bytes={have}-", "Accept-Encoding": "identity"}
+    with (
+        _get(session, url, headers) as answer,
+        partial.open("ab" if answer.status_code == 206 else "wb") as file,
+    ):
+        for block in answer.iter_content(1 << 16):
+            file.write(block)
+            if file.tell() > size:
+                break
+
+
+def _get(
+    session: requests.Session, url: str, headers: dict[str, str] | None = None
+) -> requests.Response:
+    answer = session.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS)
+    if 400 <= answer.status_code < 500:
+        raise UserError(f"{url} answered {answer.status_code} {answer.reason}. Try again later.")
+    answer.raise_for_status()
+    return answer
+
+
+def _persist(url: str, attempt: Callable[[], None]) -> None:
+    for number in range(_ATTEMPTS):
+        try:
+            return attempt()
+        except requests.RequestException as error:
+            cause = type(error).__name__
+            log.info("%s: %s", url, cause)
+            time.sleep(0.25 * 2**number * (number + 1 < _ATTEMPTS))
+    raise UserError(f"Cannot download {url} ({cause}). Run the command again to go on from here.")
+
+
+def _git_hash(path: Path) -> str:
+    header = f"blob {path.stat().st_size}\0".encode()
+    with path.open("rb") as file:
+        return hashlib.file_digest(
+            file, lambda: hashlib.sha1(header, usedforsecurity=False)
+        ).hexdigest()

@@ -1,0 +1,64 @@
+"""Finding the clips in which several USVs heard the same moment, from their clocks and tracks."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hydrofleet.clip import SECONDS
+from hydrofleet.data.recording import fold
+from hydrofleet.data.shards import Stored
+from hydrofleet.data.stamps import read_stamp
+from hydrofleet.data.tracks import Track
+from hydrofleet.settings import Events
+
+# The clips of one moment, each as its recording's number and its own within that.
+Moment = list[tuple[int, int]]
+
+
+class _Clip(NamedTuple):
+    time: float
+    usv: str
+    point: list[float]
+    recording: int
+    number: int
+
+
+def find_moments(
+    stored: Sequence[Stored], tracks: Mapping[str, Track], settings: Events
+) -> list[Moment]:
+    """A moment has one clip from each of several USVs, all close in time and all close in place.
+
+    Every clip is held against the moment's first, and not against its neighbour, so none chain.
+    """
+    # USVs cut their clips where they like, so the nearest two can be half a clip apart.
+    slack = SECONDS / 2 + settings.clock_tolerance
+    moments: list[list[_Clip]] = []
+    recent = 0
+    for clip in sorted(_located(stored, {fold(name): own for name, own in tracks.items()})):
+        while recent < len(moments) and moments[recent][0].time < clip.time - slack:
+            recent += 1
+        for moment in moments[recent:]:
+            if all(
+                own.usv != clip.usv and math.dist(own.point, clip.point) <= settings.hearing_km
+                for own in moment
+            ):
+                moment.append(clip)
+                break
+        else:
+            moments.append([clip])
+    return [
+        [(clip.recording, clip.number) for clip in moment] for moment in moments if len(moment) > 1
+    ]
+
+
+def _located(stored: Sequence[Stored], tracks: Mapping[str, Track]) -> Iterator[_Clip]:
+    for index, item in enumerate(stored):
+        recording = item.recording
+        track, stamp = tracks.get(fold(recording.usv)), read_stamp(recording.path.stem)
+        if track and stamp and not recording.event:
+            times = stamp.time + np.array(item.receipt.starts)
+            points = track.at(times).tolist()
+            for number in np.flatnonzero(track.known(times)).tolist():
+                yield _Clip(float(times[number]), recording.usv, points[number], index, number)

@@ -1,0 +1,53 @@
+"""Layouts: the ways in which a data set says what its recordings are."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from hydrofleet.data.layouts import deepship, folders, shipsear
+from hydrofleet.data.layouts.manifest import read_manifest
+from hydrofleet.data.layouts.split_lists import apply_split_lists
+from hydrofleet.data.layouts.tree import Tree
+from hydrofleet.data.recording import Listing, unify_spellings
+from hydrofleet.errors import UserError
+from hydrofleet.locations import Location, is_file
+from hydrofleet.settings import Data, Recipe
+from hydrofleet.sound import SUFFIXES
+
+# For a folder without a manifest: how to know each layout, and how to read it. The first wins.
+LAYOUTS: dict[str, tuple[Callable[[Tree], bool], Callable[[Tree, Data], Listing]]] = {
+    "deepship": (deepship.fits, deepship.read),
+    "shipsear": (shipsear.fits, shipsear.read),
+    "folders": (lambda tree: True, folders.read),
+}
+
+
+def list_recordings(data: Location, recipe: Recipe) -> Listing:
+    """The recordings of a manifest, of a folder's own manifest, or of a folder."""
+    if is_file(data):
+        if data.suffix.lower() in SUFFIXES:
+            raise UserError(f"{data} is one recording. Give a folder of them, or a manifest.")
+        listing = read_manifest(data, None)
+    elif data.is_dir():
+        listing = _read_folder(Tree.scan(data), recipe.data)
+    else:
+        raise UserError(f"Nothing is at {data}. Give a folder of recordings or a manifest.")
+    if not listing.recordings:
+        lost = listing.skipped
+        cause = f" ({lost[0].path}: {lost[0].reason})" if lost else ""
+        raise UserError(
+            f"No recordings in {data}{cause}. Put WAV, FLAC, OGG, MP3 or AIFF files in one "
+            "sub-folder per class, or list them in a manifest."
+        )
+    listing = replace(listing, recordings=unify_spellings(listing.recordings))
+    return apply_split_lists(listing, recipe.split)
+
+
+def _read_folder(tree: Tree, settings: Data) -> Listing:
+    layout: str = settings.layout
+    if layout == "auto":
+        if manifest := tree.manifest():
+            return read_manifest(manifest, tree)
+        layout = next(name for name, (fits, _) in LAYOUTS.items() if fits(tree))
+    listing = LAYOUTS[layout][1](tree, settings)
+    listing.skipped.extend(tree.unsupported())
+    return listing

@@ -1,0 +1,137 @@
+"""DeepShip (Irfan et al. 2021), with vessel names from its metafiles.
+
+The public part is laid out as Tanker/10.wav and the whole set as Cargo/20171116-22/002044.wav.
+The metafiles' ids repeat, restart and drift from the files' own, so they are never used.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hydrofleet.data.layouts.tree import Tree, duration
+from hydrofleet.data.recording import Listing, Recording, Remark, fold, tidy
+from hydrofleet.data.tables.sheets import read_lines
+from hydrofleet.locations import Location
+from hydrofleet.settings import Data
+
+DATED_FOLDER = re.compile(r"(\d{8})[a-z]?-(\d+)")
+_CLASSES = {"cargo", "passenger", "passengership", "tanker", "tug"}
+_ROW = re.compile(r"\s*\d+\s*,\s*\d+\s*,(.+),\s*(\d{8})\s*,\s*(\d{1,6})\s*,\s*(\d{1,9})\s*(,.*)?")
+_DRIFT_ROWS = 3
+_DRIFT_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class _Row:
+    vessel: str
+    date: str
+    time: int  # seconds into the day
+    seconds: int
+
+    def lasts(self, seconds: float | None) -> bool:
+        return seconds is not None and abs(self.seconds - seconds) < 1
+
+
+def fits(tree: Tree) -> bool:
+    dated = (
+        len(p) > 2 and fold(p[-3]) in _CLASSES and DATED_FOLDER.fullmatch(p[-2]) for p in tree.audio
+    )
+    return bool(_metafiles(tree)) or any(dated)
+
+
+def read(tree: Tree, settings: Data) -> Listing:
+    listing, metafiles = Listing("deepship", tree.root), _metafiles(tree)
+    classes: defaultdict[str, list[Location]] = defaultdict(list)
+    for parts, path in tree.audio.items():
+        folders = [tree.root.name, *parts[:-1]]
+        known = [name for name in folders if fold(name) in _CLASSES]
+        classes[known[-1] if known else "".join(parts[:-1][:1])].append(path)
+    for label, paths in classes.items():
+        metafile = metafiles.get(_class_of(label))
+        rows = _rows(metafile, listing) if metafile else []
+        numbered = [path for path in paths if path.stem.isdecimal() and not _date(path)]
+        vessels = _by_order(numbered, rows) | {
+            path: _by_date(path, rows) for path in paths if _date(path)
+        }
+        for path in paths:
+            listing.recordings.append(Recording(path, label, vessels.get(path, "")))
+            if fold(label) in _CLASSES and not vessels.get(path):
+                reason = (
+                    f"no one row of {metafile.name} fits it"
+                    if metafile
+                    else "its class has no metafile"
+                )
+                listing.flagged.append(Remark(str(path), f"{reason}, so its vessel is not known"))
+    return listing
+
+
+def _class_of(name: str) -> str:
+    return fold(name).removesuffix("ship")
+
+
+def _metafiles(tree: Tree) -> dict[str, Location]:
+    named = (
+        (re.fullmatch(r"([a-z]+)[-_]metafile(\.\w+)?", path.name.lower()), path)
+        for path in tree.files.values()
+    )
+    return {_class_of(match[1]): path for match, path in named if match and match[1] in _CLASSES}
+
+
+def _rows(metafile: Location, listing: Listing) -> list[_Row]:
+    rows = []
+    for number, line in enumerate(read_lines(metafile), 1):
+        if match := _ROW.fullmatch(line.strip()):
+            rows.append(_Row(tidy(match[1]), match[2], _clock(match[3]), int(match[4])))
+        elif line.strip(", \t"):
+            listing.flagged.append(Remark(str(metafile), f"row {number} cannot be read"))
+    return list(dict.fromkeys(rows))
+
+
+def _clock(text: str) -> int:
+    value = int(text)
+    return value // 10_000 * 3_600 + value // 100 % 100 * 60 + value % 100
+
+
+def _date(path: Location) -> str:
+    match = DATED_FOLDER.fullmatch(path.parent.name)
+    return match[1] if match else ""
+
+
+def _by_date(path: Location, rows: Sequence[_Row]) -> str:
+    seconds, date = duration(path) if rows else None, _date(path)
+    fitting = [row for row in rows if row.date == date and row.lasts(seconds)]
+    if re.fullmatch(r"\d{6}", path.stem):
+        time = _clock(path.stem)
+        near = [row for row in fitting if abs(row.time - time) <= _DRIFT_SECONDS]
+        fitting = [row for row in near if row.time == time] or near
+    return _only({row.vessel for row in fitting})
+
+
+def _by_order(paths: Sequence[Location], rows: Sequence[_Row]) -> dict[Location, str]:
+    """Files and rows run in the same order. A file is named if all best alignments agree."""
+    pairs = []
+    for path in sorted(paths, key=lambda path: int(path.stem)) if rows else ():
+        number, seconds = int(path.stem), duration(path)
+        near = range(max(0, number - 1 - _DRIFT_ROWS), min(len(rows), number + _DRIFT_ROWS))
+        pairs += [(number, place, path) for place in near if rows[place].lasts(seconds)]
+    before = _chain_lengths([(number, place) for number, place, _ in pairs])
+    after = _chain_lengths([(-number, -place) for number, place, _ in reversed(pairs)])[::-1]
+    named = defaultdict(set)
+    for (_, place, path), up, down in zip(pairs, before, after, strict=True):
+        if up + down - 1 == max(before):
+            named[path].add(rows[place].vessel)
+    return {path: _only(vessels) for path, vessels in named.items()}
+
+
+def _chain_lengths(pairs: Sequence[tuple[int, int]]) -> list[int]:
+    """For each pair, the longest run up to it in which both numbers rise."""
+    lengths: list[int] = []
+    for first, second in pairs:
+        earlier = (n for (a, b), n in zip(pairs, lengths, strict=False) if a < first and b < second)
+        lengths.append(1 + max(earlier, default=0))
+    return lengths
+
+
+def _only(vessels: set[str]) -> str:
+    return vessels.pop() if len(vessels) == 1 else ""

@@ -1,0 +1,143 @@
+"""Raven selection tables and Audacity label tracks that lie beside the audio."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+from pathlib import PurePosixPath, PureWindowsPath
+
+from hydrofleet.clip import SECONDS
+from hydrofleet.data.layouts.tree import Parts, Tree
+from hydrofleet.data.recording import Listing, Recording, Remark, fold
+from hydrofleet.data.tables.sheets import read_head, read_lines
+from hydrofleet.data.tables.table import Row, read_table
+from hydrofleet.locations import Location
+
+_RAVEN = {
+    "start": ("Begin Time (s)",),
+    "end": ("End Time (s)",),
+    "file": ("Begin File", "Begin Path"),
+    "offset": ("File Offset (s)",),
+    "label": (
+        "Label",
+        "Class",
+        "Ship type",
+        "Vessel type",
+        "Type",
+        "Annotation",
+        "Species",
+        "Tags",
+    ),
+    "vessel": ("Vessel", "Vessel name", "MMSI"),
+}
+_ENDING = re.compile(
+    r"(\.table\.\d+)?(\.selections|[._ -](labels?|annotations?))?\.txt$", re.IGNORECASE
+)
+_AUDACITY = re.compile(r"\s*\d+([.,]\d*)?[ \t]+\d+([.,]\d*)?(\s.*)?")
+
+
+@dataclass(frozen=True)
+class Selection:
+    start: float
+    end: float
+    label: str
+    vessel: str = ""
+
+
+def read_label_tables(tree: Tree, skipped: list[Remark]) -> dict[Parts, list[Selection]]:
+    """Each audio file's selections. A table belongs to the file whose name its own begins with."""
+    beside: defaultdict[Parts, list[Parts]] = defaultdict(list)
+    for parts, path in tree.audio.items():
+        for name in {fold(path.stem), fold(path.name)}:
+            beside[*parts[:-1], name].append(parts)
+            beside["/", name].append(parts)
+    selections: defaultdict[Parts, list[Selection]] = defaultdict(list)
+    for parts, table in tree.files.items():
+        if table.suffix.lower() != ".txt":
+            continue
+        orphans = set()
+        for file, selection in _read(table):
+            name = file or _ENDING.sub("", table.name)
+            # Tables are often kept in a folder of their own, where only the name can tell.
+            anywhere = beside["/", fold(name)]
+            owners = beside[*parts[:-1], fold(name)] or (anywhere if len(anywhere) == 1 else [])
+            for owner in owners:
+                selections[owner].append(selection)
+            if not owners:
+                orphans.add(name)
+        skipped += [
+            Remark(str(table), f"labels {name!r}, which is no one file here")
+            for name in sorted(orphans)
+        ]
+    return dict(selections)
+
+
+def stretches(
+    whole: Recording, table: Sequence[Selection], seconds: float, listing: Listing
+) -> Iterator[Recording]:
+    """The file cut at its selections. What none covers, or two label differently, is unlabelled."""
+    changes: defaultdict[float, Counter[tuple[str, str]]] = defaultdict(Counter)
+    for own in dict.fromkeys(table):
+        if own.end == own.start or own.start >= seconds:
+            kind = "a point in time" if own.end == own.start else "past the end"
+            listing.skipped.append(
+                Remark(str(whole.path), f"the label at {own.start:g} s is {kind}")
+            )
+        else:
+            changes[own.start][own.label, own.vessel] += 1
+            changes[min(own.end, seconds)][own.label, own.vessel] -= 1
+    active: Counter[tuple[str, str]] = Counter()
+    pieces = []
+    for start, end in pairwise(sorted({0.0, seconds, *changes})):
+        active += changes[start]
+        agreed = len({(fold(label), fold(vessel)) for label, vessel in active}) == 1
+        if active and not agreed:
+            reason = f"labels disagree from {start:g} to {end:g} s, which is left unlabelled"
+            listing.flagged.append(Remark(str(whole.path), reason))
+        pieces.append((min(active) if agreed else ("", ""), start, end))
+    for _, run in groupby(pieces, key=lambda piece: tuple(map(fold, piece[0]))):
+        joined = list(run)
+        ((label, vessel), start, _), end = joined[0], joined[-1][2]
+        if label or end - start >= min(SECONDS, seconds):
+            yield replace(whole, label=label, vessel=vessel, start=start, end=end)
+
+
+def _read(table: Location) -> Iterator[tuple[str, Selection]]:
+    """Selections, each with the file that it names, if any. Other text files hold none."""
+    head = read_head(table)
+    if "begin time (s)" in head.lower():
+        yield from map(_raven, read_table(table, _RAVEN, required=["start", "end"]))
+    elif _is_audacity(head.splitlines()[0] if head else ""):
+        for number, line in enumerate(read_lines(table), 1):
+            # A line that starts with a backslash holds the frequencies of the label above it.
+            if line.strip() and not line.startswith("\\"):
+                cells = dict(zip(("start", "end", "label"), line.split(None, 2), strict=False))
+                yield "", _selection(Row(table, number, cells), 0)
+
+
+def _is_audacity(line: str) -> bool:
+    """Two times and perhaps a name. A sensor's log has more numbers, or a clock that never fits."""
+    if not _AUDACITY.fullmatch(line):
+        return False
+    start, end, *rest = line.replace(",", ".").split()
+    return float(start) <= float(end) < 1e7 and not (rest and re.fullmatch(r"-?\d+\.\d+", rest[0]))
+
+
+def _raven(row: Row) -> tuple[str, Selection]:
+    file = PurePosixPath(PureWindowsPath(row["file"]).as_posix()).name
+    # In a table over several files, times count from the start of the first.
+    offset, start = row.number("offset"), row.number("start")
+    return file, _selection(row, offset - start if offset is not None and start is not None else 0)
+
+
+def _selection(row: Row, shift: float) -> Selection:
+    start, end = row.number("start"), row.number("end")
+    if start is None or end is None or end < start:
+        raise row.problem("a selection needs a start and an end after it, in seconds.")
+    return Selection(
+        max(0.0, round(start + shift, 6)),
+        round(end + shift, 6),
+        row["label"].strip(),
+        row["vessel"],
+    )

@@ -1,0 +1,78 @@
+"""The manifest layout: a table with a row per recording, or per stretch of one."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from hydrofleet.data.layouts.tree import Tree
+from hydrofleet.data.recording import SIDE_NAMES, Listing, Recording, Remark, Side, fold, is_blank
+from hydrofleet.data.tables.table import Row, read_table
+from hydrofleet.locations import Location, is_file, locate
+
+COLUMNS = {
+    "path": ("path", "file path", "file", "file name"),
+    "label": ("label", "class"),
+    "vessel": ("vessel", "vessel name", "mmsi"),
+    **{name: (name,) for name in ("usv", "event", "split")},
+    **{name: (name, f"{name} (s)", f"{name} seconds") for name in ("start", "end")},
+}
+
+
+def read_manifest(path: Location, folder: Tree | None) -> Listing:
+    """Paths count from the manifest. If it stands for a `folder`, what it omits is listed."""
+    names_in = cache(_names_in)
+    listing = Listing("manifest", path.parent)
+    # Objects from a listing know their size and version, which saves a request for each.
+    listed = {_address(own): own for own in folder.audio.values()} if folder else {}
+    for row in read_table(path, COLUMNS, required=["path"]):
+        if not row["path"] or "\0" in row["path"]:
+            raise row.problem("it has no path. Fill one in or delete the row.")
+        file = _as_on_disk(locate(row["path"].replace("\\", "/"), path.parent), names_in)
+        listing.recordings.append(_recording(row, listed.get(_address(file), file)))
+    named = {_address(recording.path) for recording in listing.recordings}
+    listing.skipped.extend(
+        Remark(str(own), f"not in {path.name}") for key, own in listed.items() if key not in named
+    )
+    return listing
+
+
+def side_of(row: Row, column: str) -> Side | None:
+    if not is_blank(row[column]) and fold(row[column]) not in SIDE_NAMES:
+        raise row.problem(
+            f"{column} is {row[column]!r}. Use train, val or test, or leave it empty."
+        )
+    return SIDE_NAMES.get(fold(row[column]))
+
+
+def _recording(row: Row, file: Location) -> Recording:
+    start, end = row.seconds("start") or 0.0, row.seconds("end")
+    if end is not None and end <= start:
+        raise row.problem(f"end ({end:g} s) must be after start ({start:g} s).")
+    label, vessel, usv, event = (row[column] for column in ("label", "vessel", "usv", "event"))
+    return Recording(file, label, vessel, usv, event, start, end, side_of(row, "split"))
+
+
+def _address(path: Location) -> str:
+    return os.path.normpath(path.absolute()) if isinstance(path, Path) else str(path)
+
+
+def _as_on_disk(path: Location, names_in: Callable[[Path], dict[str, list[str]]]) -> Location:
+    """Windows and macOS ignore letter case and how accents are encoded. Linux does not."""
+    if not isinstance(path, Path) or is_file(path):
+        return path
+    found = Path(path.anchor)
+    for part in path.relative_to(path.anchor).parts:
+        alike = names_in(found).get(fold(part), [])
+        found /= alike[0] if len(alike) == 1 else part
+    return found if is_file(found) else path
+
+
+def _names_in(folder: Path) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    try:
+        for child in folder.iterdir():
+            names.setdefault(fold(child.name), []).append(child.name)
+    except OSError:
+        pass
+    return names

@@ -1,0 +1,76 @@
+"""A folder's files, listed once for every layout to look at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from hydrofleet.data.recording import Remark
+from hydrofleet.errors import UserError
+from hydrofleet.locations import Location, visible_files
+from hydrofleet.sound import SUFFIXES, UnusableAudio, open_sound
+
+Parts = tuple[str, ...]
+_MANIFESTS = {f"manifest.{kind}" for kind in ("csv", "tsv", "xlsx", "parquet")}
+_UNSUPPORTED = {
+    ".m4a",
+    ".aac",
+    ".wma",
+    ".sud",
+    ".mp4",
+    ".wv",
+    ".opus",
+    ".raw",
+    ".zip",
+    ".rar",
+    ".7z",
+}
+
+
+@dataclass(frozen=True)
+class Tree:
+    root: Location
+    files: dict[Parts, Location]
+
+    @classmethod
+    def scan(cls, root: Location) -> Self:
+        return cls(root, visible_files(root))
+
+    @cached_property
+    def audio(self) -> dict[Parts, Location]:
+        return {
+            parts: path for parts, path in self.files.items() if path.suffix.lower() in SUFFIXES
+        }
+
+    def manifest(self) -> Location | None:
+        found = [
+            path for parts, path in self.files.items() if "/".join(parts).lower() in _MANIFESTS
+        ]
+        if len(found) > 1:
+            raise UserError(
+                f"{self.root} holds {found[0].name} and {found[1].name}. Give one as DATA."
+            )
+        return found[0] if found else None
+
+    def unsupported(self) -> list[Remark]:
+        """What may well be recordings, and cannot be read as such."""
+        remarks = []
+        for path in self.files.values():
+            if path.suffix.lower() in _UNSUPPORTED:
+                remarks.append(
+                    Remark(str(path), "not a supported format; unpack it or convert it to WAV")
+                )
+            elif (
+                isinstance(path, Path) and path.suffix.lower() not in SUFFIXES and not path.exists()
+            ):
+                remarks.append(Remark(str(path), "a link to something that is missing"))
+        return remarks
+
+
+def duration(path: Location) -> float | None:
+    """In seconds. None for a file that cannot be read, which ingest goes on to list."""
+    try:
+        with path.open("rb") as stream, open_sound(stream) as sound:
+            return sound.seconds
+    except (UnusableAudio, OSError):
+        return None

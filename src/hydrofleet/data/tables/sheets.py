@@ -1,0 +1,119 @@
+"""A file's cells as text, whether it is CSV, TSV, xlsx or Parquet."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from typing import Any
+
+import charset_normalizer
+
+from hydrofleet.errors import UserError
+from hydrofleet.locations import Location, read_file
+
+MAX_BYTES = 1 << 30
+MAX_COLUMNS = 1_000
+Rows = Iterator[list[str]]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One way to read a file: a workbook's sheet by its name, or text with one separator."""
+
+    rows: Callable[[], Rows]
+    name: str = ""
+    separator: str = ""
+    length: int = 0  # in rows, where it is known without reading them
+
+
+def read_sheets(path: Location) -> list[Sheet]:
+    content = read_file(path, limit=MAX_BYTES)
+    if content.startswith(b"PAR1"):
+        return _parquet(path, content)
+    if content.startswith(b"PK\x03\x04"):
+        return _workbook(path, content)
+    encoding = _encoding(path, content)
+    length = content.count(b"\n")
+    return [Sheet(partial(_text, path, content, encoding, own), "", own, length) for own in "\t;|,"]
+
+
+def read_lines(path: Location) -> list[str]:
+    content = read_file(path, limit=MAX_BYTES)
+    return content.decode(_encoding(path, content)).removeprefix("\ufeff").splitlines()
+
+
+def read_head(path: Location) -> str:
+    """The ASCII in a file's first few kilobytes, whatever its encoding, to tell what kind it is."""
+    try:
+        with path.open("rb") as stream:
+            return stream.read(8_192).replace(b"\0", b"").decode("ascii", "ignore").strip()
+    except OSError:
+        return ""
+
+
+def _encoding(path: Location, content: bytes) -> str:
+    likely = ["utf_8", "utf_16", "cp1252"]
+    match = charset_normalizer.from_bytes(content, cp_isolation=likely, threshold=1.1).best()
+    if match is None or "\0" in content[:4_096].decode(match.encoding, "ignore"):
+        raise UserError(f"{path} is not text, xlsx or Parquet. Save it as CSV in UTF-8.")
+    return match.encoding
+
+
+def _text(path: Location, content: bytes, encoding: str, separator: str) -> Rows:
+    text = io.TextIOWrapper(io.BytesIO(content), encoding)
+    if text.read(1) != "\ufeff":
+        text.seek(0)
+    try:
+        yield from csv.reader(text, delimiter=separator, skipinitialspace=True)
+    except csv.Error as error:
+        raise UserError(
+            f"{path} is not a readable table ({error}). Look for an open quote."
+        ) from None
+
+
+def _parquet(path: Location, content: bytes) -> list[Sheet]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def rows() -> Rows:
+        yield file.schema_arrow.names
+        for batch in file.iter_batches():
+            columns = (map(_cell, column.to_pylist()) for column in batch.columns)
+            yield from map(list, zip(*columns, strict=True))
+
+    try:
+        file = pq.ParquetFile(io.BytesIO(content))
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(
+            f"{path} is not a readable Parquet file ({error}). Save it again."
+        ) from None
+    return [Sheet(rows, length=file.metadata.num_rows)]
+
+
+def _workbook(path: Location, content: bytes) -> list[Sheet]:
+    import openpyxl
+
+    def rows(sheet: Any) -> Rows:
+        # The size that a sheet declares is often wrong, and would cut it short.
+        sheet.reset_dimensions()
+        return (list(map(_cell, row[:MAX_COLUMNS])) for row in sheet.iter_rows(values_only=True))
+
+    try:
+        unpacked = sum(item.file_size for item in zipfile.ZipFile(io.BytesIO(content)).infolist())
+        if unpacked > MAX_BYTES:
+            raise UserError(f"{path} unpacks to {unpacked:,} bytes. The limit is {MAX_BYTES:,}.")
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError):
+        raise UserError(f"{path} is not an xlsx workbook. Save it as xlsx or CSV.") from None
+    return [Sheet(partial(rows, sheet), sheet.title) for sheet in book.worksheets]
+
+
+def _cell(value: Any) -> str:
+    if value is None or value != value:
+        return ""
+    if isinstance(value, date):
+        return value.isoformat()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -1,0 +1,204 @@
+"""S3 objects that behave enough like `pathlib.Path` to be read the same way."""
+
+import io
+import os
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import Any, BinaryIO, Self
+
+from hydrofleet.errors import StorageError
+
+SCHEME = "s3://"
+_ATTEMPTS = 6
+_READ_AHEAD = (1 << 16, 1 << 23)
+
+
+@cache
+def client() -> Any:
+    """Credentials, region and endpoint come from boto3's usual chain."""
+    import boto3
+    from botocore.config import Config
+
+    attempts = int(os.environ.get("AWS_MAX_ATTEMPTS", _ATTEMPTS))
+    retries = {"mode": "standard", "total_max_attempts": attempts}
+    return boto3.Session().client(
+        "s3", config=Config(retries=retries, connect_timeout=10, max_pool_connections=32)
+    )
+
+
+@dataclass(frozen=True, order=True)
+class S3Path:
+    bucket: str
+    key: str
+    # The size and ETag, where a listing gave them, which saves a request for each object.
+    listed: tuple[int, str] | None = field(default=None, compare=False)
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        bucket, _, key = url[len(SCHEME) :].partition("/")
+        return cls(bucket, key.strip("/"))
+
+    def __str__(self) -> str:
+        return f"{SCHEME}{self.bucket}/{self.key}"
+
+    def __truediv__(self, name: str) -> Self:
+        return type(self)(
+            self.bucket, posixpath.normpath(posixpath.join("/", self.key, name)).strip("/")
+        )
+
+    @property
+    def parent(self) -> Self:
+        return self / ".."
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return (self.bucket, *PurePosixPath(self.key).parts)
+
+    @property
+    def name(self) -> str:
+        return self.parts[-1]
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self.name).stem
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix
+
+    def head(self) -> tuple[int, str] | None:
+        """The size and ETag, or None if there is no such object."""
+        if self.listed or not self.key:
+            return self.listed
+        with self.explained():
+            try:
+                answer = client().head_object(Bucket=self.bucket, Key=self.key)
+            except client().exceptions.ClientError as error:
+                if error.response["Error"]["Code"] in ("404", "NoSuchKey"):
+                    return None
+                raise
+        return answer["ContentLength"], answer["ETag"]
+
+    def is_file(self) -> bool:
+        return self.head() is not None
+
+    def is_dir(self) -> bool:
+        return next(self.objects(), None) is not None
+
+    def objects(self, *, deep: bool = True) -> Iterator[Self]:
+        """The objects under this prefix, over as many pages as it takes."""
+        prefix = f"{self.key}/" if self.key else ""
+        with self.explained():
+            pages = client().get_paginator("list_objects_v2")
+            level = {} if deep else {"Delimiter": "/"}
+            for page in pages.paginate(Bucket=self.bucket, Prefix=prefix, **level):
+                for item in page.get("Contents", ()):
+                    if not item["Key"].endswith("/"):
+                        yield type(self)(self.bucket, item["Key"], (item["Size"], item["ETag"]))
+
+    def open(self, mode: str = "rb") -> BinaryIO:
+        if not (head := self.head()):
+            raise FileNotFoundError(str(self))
+        return _RangedReader(self, *head)  # type: ignore[return-value]
+
+    def read_bytes(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
+
+    def write_bytes(self, content: bytes) -> None:
+        with self.explained():
+            client().put_object(Bucket=self.bucket, Key=self.key, Body=content)
+
+    def upload(self, source: Path) -> None:
+        with self.explained():
+            client().upload_file(str(source), self.bucket, self.key)
+
+    def download(self, target: Path) -> None:
+        with self.explained():
+            client().download_file(self.bucket, self.key, str(target))
+
+    def unlink(self) -> None:
+        with self.explained():
+            client().delete_object(Bucket=self.bucket, Key=self.key)
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        from boto3.exceptions import Boto3Error
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        try:
+            yield
+        except (Boto3Error, BotoCoreError, ClientError) as error:
+            raise StorageError(
+                f"Cannot use {self}: {' '.join(str(error).split()).rstrip('.')}. Check the "
+                "bucket's name, the AWS credentials and any AWS_ENDPOINT_URL."
+            ) from None
+
+
+class _RangedReader(io.RawIOBase):
+    """One version of an object, fetched in ranges that grow while it is read straight through."""
+
+    def __init__(self, path: S3Path, size: int, etag: str) -> None:
+        self.path, self.size, self.etag = path, size, etag
+        self.position = self.start = 0
+        self.held = b""
+        self.failure: StorageError | None = None
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self.position = max(0, offset + (0, self.position, self.size)[whence])
+        return self.position
+
+    def readinto(self, buffer: Any) -> int:
+        view, filled = memoryview(buffer), 0
+        while filled < len(view) and self.position < self.size and not self.failure:
+            if not self.start <= self.position < self.start + len(self.held):
+                self._fetch()
+            skip = self.position - self.start
+            part = self.held[skip : skip + len(view) - filled]
+            view[filled : filled + len(part)] = part
+            filled += len(part)
+            self.position += len(part)
+        return filled
+
+    def close(self) -> None:
+        """Raises what went wrong in a read. To libsndfile it looked like the file's end."""
+        super().close()
+        if self.failure:
+            raise self.failure
+
+    def _fetch(self) -> None:
+        from botocore.exceptions import HTTPClientError, IncompleteReadError
+
+        least, most = _READ_AHEAD
+        onward = self.position == self.start + len(self.held)
+        length = min(most, max(least, 8 * len(self.held) * onward))
+        span = f"bytes={self.position}-{min(self.size, self.position + length) - 1}"
+        self.start, self.held = self.position, b""
+        request = {
+            "Bucket": self.path.bucket,
+            "Key": self.path.key,
+            "Range": span,
+            "IfMatch": self.etag,
+        }
+        try:
+            with self.path.explained():
+                for attempts_left in reversed(range(_ATTEMPTS)):
+                    body = client().get_object(**request)["Body"]
+                    try:
+                        self.held = body.read()
+                        return
+                    # boto3 retries a request, but not a body that breaks off.
+                    except (HTTPClientError, IncompleteReadError):
+                        if not attempts_left:
+                            raise
+        except StorageError as error:
+            self.failure = error

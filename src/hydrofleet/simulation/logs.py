@@ -1,0 +1,74 @@
+"""What the fleet logs during a passage: raw AIS, and each USV's own positions."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from pyais import encode_dict
+from pyais.messages import TagBlock
+
+from hydrofleet.data.tracks import EARTH_KM, TRACKS
+from hydrofleet.simulation.passages import KNOT_MS, Heard
+from hydrofleet.simulation.vessels import Vessel
+
+_ORIGIN = 49.0, -123.4
+_SHORE_STATION = 3_160_001
+_AIS_TYPES = {"Cargo": 70, "Passenger": 60, "Tanker": 80, "Tug": 52}
+_EVERY_SECONDS = 10
+_MARGIN_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Logs:
+    ais: list[str] = field(default_factory=list)
+    fixes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, vessel: Vessel | None, fleet: Sequence[Heard], start: float, seconds: int) -> Self:
+        """The receiver runs from a little before the recordings to a little after."""
+        logs, speed = cls(), fleet[0].vessel_ms
+        offsets = range(
+            -_MARGIN_SECONDS, seconds + _MARGIN_SECONDS + _EVERY_SECONDS, _EVERY_SECONDS
+        )
+        if vessel:
+            logs._send(
+                start + offsets[0], type=5, mmsi=vessel.name, ship_type=_AIS_TYPES[vessel.type]
+            )
+        for offset in offsets:
+            time = start + offset
+            logs._send(time, type=4, mmsi=_SHORE_STATION, **_degrees(20_000j))
+            if vessel:
+                place = _degrees(speed * (offset - seconds / 2))
+                logs._send(
+                    time, type=1, mmsi=vessel.name, speed=speed / KNOT_MS, course=90, **place
+                )
+            stamp = datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+            for heard in fleet:
+                lat, lon = _degrees(heard.place_m).values()
+                logs.fixes.append(f"{heard.usv.name},{stamp},{lat:.6f},{lon:.6f}")
+        return logs
+
+    def extend(self, later: Self) -> None:
+        self.ais.extend(later.ais)
+        self.fixes.extend(later.fixes)
+
+    def save(self, folder: Path) -> None:
+        (folder / "ais.nmea").write_text("\n".join([*self.ais, ""]))
+        (folder / TRACKS).write_text("\n".join(["usv,time,lat,lon", *self.fixes, ""]))
+
+    def _send(self, time: float, **message: Any) -> None:
+        fields: dict[str, Any] = {"receiver_timestamp": round(time)}
+        tag = TagBlock.create_str(**fields)
+        self.ais.extend(
+            f"\\{tag}\\{part}" for part in encode_dict(message, talker_id="AI", sentence_type="VDM")
+        )
+
+
+def _degrees(place_m: complex) -> dict[str, float]:
+    lat, lon = _ORIGIN
+    degree_m = math.radians(1_000 * EARTH_KM)
+    east = place_m.real / (degree_m * math.cos(math.radians(lat)))
+    return {"lat": lat + place_m.imag / degree_m, "lon": lon + east}

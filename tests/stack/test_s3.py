@@ -1,0 +1,151 @@
+import os
+import select
+import socket
+import socketserver
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+from helpers import (
+    TINY_OPTIONS,
+    encoded,
+    hydrofleet,
+    json_lines,
+    listing_of,
+    summary_of,
+    tone,
+    write_tone,
+)
+from hydrofleet import s3
+from hydrofleet.errors import StorageError
+from hydrofleet.simulation.survey import Survey, simulate
+from hydrofleet.store import open_store
+from hydrofleet.tracking import connect
+
+
+def upload(folder, prefix):
+    for path in filter(Path.is_file, folder.rglob("*")):
+        (prefix / str(path.relative_to(folder))).upload(path)
+
+
+def keys(prefix):
+    return {own.key.removeprefix(f"{prefix.key}/") for own in prefix.objects()}
+
+
+def test_the_pipeline_runs_from_a_bucket_into_a_bucket(prefix, tmp_path, monkeypatch):
+    survey = Survey(usvs=2, vessels=5, seconds=5, labelled=0.8, images=5)
+    data, store = prefix / "Ría de Vigo", prefix / "store"
+    upload(simulate(tmp_path / "sim", survey).parent, data)
+    monkeypatch.setenv("HYDROFLEET_STORE", str(store))
+    arguments = "run", data, "--sonar", data / "sonar", *TINY_OPTIONS, "--json"
+    (outcome,) = json_lines(hydrofleet(*arguments))
+    assert outcome["metrics"]["fleet"]["groups"] == 5
+    assert {"clips", "features", "bundles", "ledger"} <= {key.split("/")[0] for key in keys(store)}
+    assert f"artifacts/{outcome['run_id']}/artifacts/report.html" in keys(store)
+    client = connect(open_store())
+    assert client.get_model_version("hydrofleet", "1").source.startswith(f"{store}/bundles/")
+
+    # The copies on this machine are only a cache.
+    file = next((data / "audio").objects())
+    answer = hydrofleet("predict", file, "--model", "latest", "--json").stdout
+    (cached,) = open_store().root.glob("bundles/*")
+    cached.rename(tmp_path / "gone")
+    assert hydrofleet("predict", file, "--model", "latest", "--json").stdout == answer != ""
+
+    # Another machine finds the work done, and the same split.
+    again = hydrofleet(*arguments, home=tmp_path / "another")
+    assert " 0 clips computed" in again.stderr
+    assert again.stderr.count("reused") == 4
+    assert json_lines(again)[0]["metrics"] == outcome["metrics"]
+
+
+def test_listings_go_past_a_thousand_objects(prefix):
+    names = [f"{'Tug' if number % 2 else 'Cargo'}/{number}.wav" for number in range(1_100)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda name: (prefix / name).write_bytes(b"x"), [*names, "Tug/._1.wav"]))
+    s3.S3Path(prefix.bucket, f"{prefix.key}-sibling/Tug/1.wav").write_bytes(b"x")
+    assert {own.path for own in listing_of(prefix).recordings} == {prefix / name for name in names}
+
+
+def test_a_bucket_gives_what_the_same_folder_does(prefix, tmp_path):
+    data = tmp_path / "data"
+    write_tone(data / "audio/a+b #1.wav", seconds=300, rate=32_000)
+    (data / "audio/a+b #1.txt").write_text("10\t20\tTug\n200\t290\tCargo\n")
+    (data / "audio/cut.flac").write_bytes(encoded(tone(300, 30), 8_000, "FLAC")[:200_000])
+    (data / "audio/broken.wav").write_text("no audio")
+    upload(data, prefix)
+    remote, local = summary_of(prefix), summary_of(data)
+    assert str(remote).replace(str(prefix), "") == str(local).replace(str(data), "")
+    assert (local["classes"], len(local["skipped"])) == ({"Cargo": 18, "Tug": 2}, 1)
+    (prefix / "lists/own.csv").write_bytes(b"path,end\n..\\audio\\a+b #1.wav,10\ngone.wav,\n")
+    assert (summary_of(prefix / "lists/own.csv")["clips"], summary_of(prefix)["clips"]) == (
+        2,
+        local["clips"],
+    )
+    (prefix / "audio/cut.flac").write_bytes(encoded(tone(300, 100), 8_000, "FLAC"))
+    assert summary_of(prefix)["clips"] > local["clips"]
+
+
+def test_refused_data_leaves_the_bucket_as_it_was(prefix, tmp_path, monkeypatch):
+    for name in ("Tug/a.wav", "Cargo/a.wav"):
+        write_tone(tmp_path / "data" / name)
+    monkeypatch.setenv("HYDROFLEET_STORE", str(prefix))
+    assert "Too few vessels" in hydrofleet("run", tmp_path / "data", status=2).stderr
+    assert keys(prefix) == set()
+
+
+@pytest.mark.parametrize(
+    ("bucket", "secret", "cause"),
+    [("no-such-bucket", None, "NoSuchBucket"), ("fleet", "wrong", "403")],
+)
+def test_a_bucket_that_cannot_be_used_gets_one_message(server, monkeypatch, bucket, secret, cause):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", secret or os.environ["AWS_SECRET_ACCESS_KEY"])
+    (line,) = hydrofleet("ingest", f"s3://{bucket}/data", status=2).stderr.splitlines()
+    assert cause in line
+
+
+@contextmanager
+def failing_link(port, monkeypatch, budgets):
+    """A relay to the server that hangs up on each connection after the next of `budgets` bytes."""
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            left = next(budgets, float("inf"))
+            with socket.create_connection(("127.0.0.1", port)) as far, suppress(OSError):
+                while left > 0 and (ready := select.select([self.request, far], [], [], 5)[0]):
+                    if not (content := ready[0].recv(1 << 14)):
+                        return
+                    (far if ready[0] is self.request else self.request).sendall(content)
+                    left -= len(content)
+
+    with (
+        socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay,
+        monkeypatch.context() as patch,
+    ):
+        relay.daemon_threads = True
+        threading.Thread(target=relay.serve_forever, args=(0.01,)).start()
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{relay.server_address[1]}")
+        s3.client.cache_clear()
+        try:
+            yield
+        finally:
+            relay.shutdown()
+            s3.client.cache_clear()
+
+
+def test_requests_and_bodies_that_break_off_are_tried_again(server, prefix, monkeypatch):
+    (prefix / "Tug/a.wav").write_bytes(encoded(tone(300, 200), 8_000))
+    budgets = iter([0, 30_000, 400_000, 400_000])
+    with failing_link(server, monkeypatch, budgets):
+        summary = summary_of(prefix)
+    assert (summary["clips"], summary["flagged"], list(budgets)) == (40, [], [])
+
+
+def test_a_link_that_stays_down_is_an_error_and_not_a_short_recording(server, prefix, monkeypatch):
+    (prefix / "Tug/a.wav").write_bytes(encoded(tone(300, 200), 8_000))
+    with failing_link(server, monkeypatch, iter([1_500_000] * 99)), pytest.raises(StorageError):
+        summary_of(prefix)
+    assert summary_of(prefix)["clips"] == 40
