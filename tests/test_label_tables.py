@@ -38,8 +38,10 @@ def folder(tmp_path):
             "audio/a_labels.txt",
             AUDACITY.replace(".", ",").replace("\n", "\r\n").encode("utf-8-sig"),
         ),
+        ("audio/a.txt", b'Harbour\nstart,end,label\n\n10.5,20,Tug\n22,30,"Cargo ship"\n'),
+        ("audio/a.wav.txt", b"10,5 20 Tug\n22 30 Cargo ship\n"),
     ],
-    ids=["raven", "raven elsewhere", "audacity", "audacity on windows"],
+    ids=["raven", "raven elsewhere", "audacity", "on windows", "from a spreadsheet", "typed"],
 )
 def test_a_table_labels_its_stretches_and_the_rest_is_unlabelled(folder, name, content):
     (folder / name).parent.mkdir(exist_ok=True)

@@ -122,6 +122,15 @@ def test_other_numbers_are_not_times(name):
     assert read_stamp(name) is None
 
 
+@given(
+    st.text("a\u00e9\u00f1\u0153\u2019\u2212\u8239", min_size=1, max_size=8),
+    st.sampled_from(["utf-8", "utf-16"]),
+)
+def test_unicode_is_never_taken_for_another_encoding(tmp_path_factory, name, encoding):
+    content = f"path,vessel\na.wav,{name}\n".encode(encoding)
+    assert listed(tmp_path_factory.getbasetemp(), content)[0].vessel == name
+
+
 def test_a_soundtrap_name_from_2020_is_not_read_as_an_earlier_century():
     assert datetime.fromtimestamp(read_stamp("67670025.200501123005").time, UTC).year == 2020
 

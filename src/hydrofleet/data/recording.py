@@ -72,7 +72,9 @@ def fold(name: str) -> str:
 
 def tidy(name: str) -> str:
     name = " ".join(unicodedata.normalize("NFC", name).split())
-    # A column of numbers with gaps in it comes out of pandas as 316001234.0.
+    # An MMSI comes out of pandas as 316001234.0, and out of a spreadsheet as 316,001,234.
+    if re.fullmatch(r"\d{3}([,. ]\d{3}){2}", name):
+        return re.sub(r"\D", "", name)
     return name[:-2] if re.fullmatch(r"\d+\.0", name) else name
 
 

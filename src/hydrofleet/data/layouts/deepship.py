@@ -81,7 +81,7 @@ def _metafiles(tree: Tree) -> dict[str, Location]:
 def _rows(metafile: Location, listing: Listing) -> list[_Row]:
     rows = []
     for number, line in enumerate(read_lines(metafile), 1):
-        if match := _ROW.fullmatch(line.strip()):
+        if match := _ROW.fullmatch(re.sub(r"[;\t]", ",", line.strip()).replace('"', "")):
             rows.append(_Row(tidy(match[1]), match[2], _clock(match[3]), int(match[4])))
         elif line.strip(", \t"):
             listing.flagged.append(Remark(str(metafile), f"row {number} cannot be read"))

@@ -32,9 +32,9 @@ _RAVEN = {
     "vessel": ("Vessel", "Vessel name", "MMSI"),
 }
 _ENDING = re.compile(
-    r"(\.table\.\d+)?(\.selections|[._ -](labels?|annotations?))?\.txt$", re.IGNORECASE
+    r"(\.table\.\d+)?(\.selections|[._ -](labels?|annotations?))?\.\w+$", re.IGNORECASE
 )
-_AUDACITY = re.compile(r"\s*\d+([.,]\d*)?[ \t]+\d+([.,]\d*)?(\s.*)?")
+_TIME = re.compile(r"\d+(\.\d*)?([eE][+-]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def read_label_tables(tree: Tree, skipped: list[Remark]) -> dict[Parts, list[Sel
             beside["/", name].append(parts)
     selections: defaultdict[Parts, list[Selection]] = defaultdict(list)
     for parts, table in tree.files.items():
-        if table.suffix.lower() != ".txt":
+        if table.suffix.lower() not in (".txt", ".csv", ".tsv"):
             continue
         orphans = set()
         for file, selection in _read(table):
@@ -108,20 +108,35 @@ def _read(table: Location) -> Iterator[tuple[str, Selection]]:
     head = read_head(table)
     if "begin time (s)" in head.lower():
         yield from map(_raven, read_table(table, _RAVEN, required=["start", "end"]))
-    elif _is_audacity(head.splitlines()[0] if head else ""):
-        for number, line in enumerate(read_lines(table), 1):
+    elif table.suffix.lower() == ".txt" and (title := _audacity_title(head)) is not None:
+        lines = [(number, line) for number, line in enumerate(read_lines(table), 1) if line.strip()]
+        for number, line in lines[title:]:
             # A line that starts with a backslash holds the frequencies of the label above it.
-            if line.strip() and not line.startswith("\\"):
-                cells = dict(zip(("start", "end", "label"), line.split(None, 2), strict=False))
-                yield "", _selection(Row(table, number, cells), 0)
+            if (cells := _cells(line)) and cells[0] != "\\":
+                row = dict(zip(("start", "end", "label"), cells, strict=False))
+                yield "", _selection(Row(table, number, row), 0)
 
 
-def _is_audacity(line: str) -> bool:
-    """Two times and perhaps a name. A sensor's log has more numbers, or a clock that never fits."""
-    if not _AUDACITY.fullmatch(line):
-        return False
-    start, end, *rest = line.replace(",", ".").split()
-    return float(start) <= float(end) < 1e7 and not (rest and re.fullmatch(r"-?\d+\.\d+", rest[0]))
+def _cells(line: str) -> list[str]:
+    """Audacity writes tabs. People type spaces, and spreadsheets save their own separators."""
+    line = line.replace('"', "").strip()
+    separator = next((own for own in "\t;" if own in line), None)
+    if not separator and re.match(r"[\d.]+, ?[\d.]+(,|$)", line):
+        separator = ","
+    cells = [cell.strip() for cell in line.split(separator, 2)]
+    return cells if any(cells) else []
+
+
+def _audacity_title(head: str) -> int | None:
+    """How many lines come before the first label. None if there is no label."""
+    for number, line in enumerate([line for line in head.splitlines() if line.strip()][:10]):
+        start, end, name = (*(cell.replace(",", ".") for cell in _cells(line)), "", "", "")[:3]
+        # A sensor's log has more numbers, a clock that no recording is as long as, or headings.
+        if _TIME.fullmatch(start) and _TIME.fullmatch(end):
+            named = bool(name) and not re.match(r"-?\d+\.\d", name)
+            fits = float(start) <= float(end) < 1e7 and (named or not (name or number))
+            return number if fits else None
+    return None
 
 
 def _raven(row: Row) -> tuple[str, Selection]:

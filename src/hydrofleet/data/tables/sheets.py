@@ -9,7 +9,7 @@ from datetime import date
 from functools import partial
 from typing import Any
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location, read_file
@@ -55,11 +55,11 @@ def read_head(path: Location) -> str:
 
 
 def _encoding(path: Location, content: bytes) -> str:
-    likely = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(content, cp_isolation=likely, threshold=1.1).best()
-    if match is None or "\0" in content[:4_096].decode(match.encoding, "ignore"):
+    """What its byte-order mark says, or else the first of these that fits."""
+    text = UnicodeDammit(content or b" ", user_encodings=["utf-8", "cp1252"])
+    if not text.original_encoding or "\0" in (text.unicode_markup or "")[:4_096]:
         raise UserError(f"{path} is not text, xlsx or Parquet. Save it as CSV in UTF-8.")
-    return match.encoding
+    return text.original_encoding
 
 
 def _text(path: Location, content: bytes, encoding: str, separator: str) -> Rows:

@@ -35,7 +35,7 @@ class Row:
 
     def number(self, column: str) -> float | None:
         """With a decimal point or a decimal comma. None if the cell is empty."""
-        text = self[column]
+        text = self[column].replace("\N{MINUS SIGN}", "-")
         if _NUMBER.fullmatch(text):
             return float(text.replace(",", "."))
         if is_blank(text):
