@@ -66,7 +66,10 @@ def labelled(folder, log, track=ALL_ALONG, name="usv_20240520T120000Z.wav", own=
 
 
 def spans(rows):
-    return [(row["label"], row["vessel"], float(row["start"]), float(row["end"])) for row in rows]
+    return [
+        (row["label"], row["vessel"] or row["nearby"], float(row["start"]), float(row["end"]))
+        for row in rows
+    ]
 
 
 @pytest.mark.parametrize(
@@ -200,9 +203,33 @@ def test_the_simulators_logs_give_back_its_labels(tmp_path):
     assert len(rows) == len(truth)
     for row in rows:
         own = truth[f"audio/{row['path']}"]
-        assert (row["vessel"], row["usv"]) == (own["vessel"], own["usv"])
+        assert (row["vessel"] or row["nearby"], row["usv"]) == (own["vessel"], own["usv"])
         if abs((metres := float(own["range_m"] or 0)) - 2_000) > 40:
             assert row["label"] == (own["label"] if metres < 2_000 else "")
     assert len(summary["labelled_seconds"]) == 5
     assert summary_of(data / "audio")["shared_moments"] == len(rows) / 3
     assert "left alone" in hydrofleet(*arguments, status=2).stderr
+
+
+def test_a_log_of_only_the_fleet_itself_shows_no_empty_sea(tmp_path):
+    (row,) = labelled(tmp_path, as_export(reports(TUG, 0)), own=[str(TUG)])
+    assert (row["label"], row["note"]) == ("", "a gap in the AIS log")
+
+
+@pytest.mark.parametrize("glitch", [(0, 0), (20, 4)])
+def test_a_wild_fix_does_not_turn_a_ship_into_background(tmp_path, glitch):
+    fixes = [(*own[:2], *glitch) if own[0] == NOON + 300 else own for own in reports(TANKER, 1)]
+    assert {row["label"] for row in labelled(tmp_path, as_nmea(fixes))} - {""} == {"Tanker"}
+
+
+def test_a_loggers_time_zone_counts(tmp_path):
+    local = [(time + 7_200, *rest) for time, *rest in reports(TANKER, 1)]
+    (row,) = labelled(tmp_path, as_nmea(local, "{iso},000 +0200 {sentence}"))
+    assert row["label"] == "Tanker"
+
+
+def test_one_usvs_track_is_not_lent_to_another_nor_a_counter_taken_for_a_time(tmp_path):
+    for name in ("other_20240520T120000Z.wav", "usv_20240520_1200.wav"):
+        write_tone(tmp_path / name, rate=1_000)
+    rows = labelled(tmp_path, as_export(reports(TANKER, 1)))
+    assert [row["path"] for row in rows if row["label"]] == ["usv_20240520T120000Z.wav"]

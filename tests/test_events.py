@@ -110,3 +110,19 @@ def test_tracks_beside_the_data_name_the_usvs_and_join_their_clips(tmp_path):
     summary = summary_of(tmp_path)
     assert (summary["usvs"], summary["shared_moments"]) == (["Far", "North", "South"], 2)
     assert summary["sides"]["train"]["Tug"]["groups"] == 2
+
+
+def test_unlabelled_audio_near_a_held_out_vessel_is_not_trained_on():
+    ships = [stored(str(n), "Tug", vessel=str(n)) for n in range(5)]
+    passers = [stored(f"near {n}", nearby=(str(n), f"stranger{n}")) for n in range(5)]
+    split = split_recordings(ships + passers, Split(), {})
+    assert split.sides[5:] == [own if own == ["train"] else [LEFT_OUT] for own in split.sides[:5]]
+    assert sum("stranger" in key for key in split.changes) == 3
+
+
+def test_a_silent_start_does_not_shift_an_events_moments():
+    late = heard("b", 0, event="e")
+    late.receipt.shards[0][1][0] = 10.0
+    items = [heard("a", 0, clips=3, event="e"), late]
+    dataset = build_dataset(items, split_recordings(items, Split(), {}), usvs=1)
+    assert dataset.views(np.arange(4)).tolist() == [[0, -1], [1, -1], [2, 3]]

@@ -59,6 +59,11 @@ def test_a_raven_table_over_several_files_counts_from_each_files_start(folder):
     listing = listing_of(folder)
     assert ("Tug", 5, 15) in spans(listing, "b.wav")
     assert "labels 'c.wav'" in listing.skipped[0].reason
+    (folder / "all.txt").write_text(
+        (folder / "all.txt").read_text().replace("File Offset", "Other")
+    )
+    with pytest.raises(UserError, match="File Offset"):
+        listing_of(folder)
 
 
 def test_selections_without_names_take_their_folders_class(tmp_path):
@@ -68,7 +73,8 @@ def test_selections_without_names_take_their_folders_class(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "log", ["Battery 3.7 V\n", "0.0\t21.5\t3.71\n", "1714566605 1714566905 ok\n", ""]
+    "log",
+    ["Battery 3.7 V\n", "0.0\t21.5\t3.71\n", "0\t12\t1013\n", "1714566605 1714566905 ok\n", ""],
 )
 def test_a_recorders_log_is_no_table(folder, log):
     (folder / "audio/a.txt").write_text(log)
@@ -80,6 +86,7 @@ def test_points_and_disagreements_are_reported(folder):
     listing = listing_of(folder)
     assert spans(listing) == [("Tug", 0, 10), ("", 10, 20), ("Cargo", 20, 40)]
     assert "disagree from 10 to 20 s" in listing.flagged[0].reason
+    assert "no class" in listing.flagged[1].reason
     assert [own.reason for own in listing.skipped] == [
         "the label at 3 s is a point in time",
         "the label at 50 s is past the end",

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import listing_of, write_tone
+from helpers import listing_of, summary_of, write_tone
 from hydrofleet.data.stamps import read_stamp
 from hydrofleet.errors import UserError
 
@@ -59,6 +59,7 @@ def test_a_manifest_as_spreadsheets_save_it_gives_the_same(tmp_path, saved):
         ("path,label\na.wav,Tug,Cargo\n", "row 2: it has more cells"),
         ('path,label\na.wav,"Tug\nb.wav,Tug\n', "row 2: a quote"),
         ("path,label\na.wav,#REF!\n", "row 2: label is #REF!"),
+        ("path,label,from\na.wav,Tug,0\na.wav,Cargo,9\n", "row 3: row 2 gives the same seconds"),
         ("path,split\na.wav,holdout\n", "row 2: split is 'holdout'"),
         ("path,start\na.wav,-1\n", "row 2: start is '-1'"),
         ("path;start\na.wav;1,234\n", "Write 1.234 or 1234"),
@@ -105,7 +106,10 @@ def test_a_folder_with_a_manifest_is_read_by_it(tmp_path):
         ("SBW1234_20240501_123005", "SBW1234"),
         ("bow 2024-05-01T12-30-05", "bow"),
         ("2024-05-01T14:30:05+02:00", ""),
-        ("r_240501_123005", "r"),
+        ("240501_123005", ""),
+        ("SB_202405_240501_123005", "SB_202405"),
+        ("r_20240501T143005+0200_ch1", "r"),
+        ("r_20240501T123005-01", "r"),
         ("r_2024.05.01_12.30.05", "r"),
         ("r_20240501_123005000", "r"),
         ("r_20240501_123005-0100", "r"),
@@ -170,7 +174,7 @@ def test_a_workbook_and_parquet_read_like_csv(tmp_path):
     [
         (b"path\n" + b"a\n" * 2_000_002, "more than 2,000,000 rows"),
         (b"PAR1 broken", "not a readable Parquet"),
-        (b"PK\x03\x04 broken", "not an xlsx"),
+        (b"PK\x03\x04 broken", "not a readable xlsx"),
         (bytes(range(256)) * 9, "not text"),
     ],
     ids=["rows", "parquet", "xlsx", "binary"],
@@ -208,3 +212,42 @@ def test_a_link_to_a_missing_drive_is_listed(tmp_path):
     write_tone(tmp_path / "Tug/a.wav", seconds=1)
     (tmp_path / "Cargo").symlink_to(tmp_path / "unplugged")
     assert [own.path for own in listing_of(tmp_path).skipped] == [str(tmp_path / "Cargo")]
+
+
+def test_merged_cells_fill_down_and_formulas_need_their_results(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["path", "vessel"], ["a.wav", "Rada"], ["b.wav"], ["c.wav"]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(tmp_path / "list.xlsx")
+    assert [own.vessel for own in listing_of(tmp_path / "list.xlsx").recordings] == [
+        "Rada",
+        "Rada",
+        "",
+    ]
+    book.active["B4"] = "=B2"
+    book.save(tmp_path / "list.xlsx")
+    with pytest.raises(UserError, match="formulas without results"):
+        listing_of(tmp_path / "list.xlsx")
+
+
+def test_a_vessel_is_known_by_its_name_however_spaced_and_by_its_mmsi(tmp_path):
+    rows = ["Mar de Onza,", "MarDeOnza,224000001", ",224000001", "Rada Uno,"]
+    table = "".join(
+        f"{write_tone(tmp_path / f'{n}.wav', seconds=1)},{row}\n" for n, row in enumerate(rows)
+    )
+    (tmp_path / "manifest.csv").write_text(f"File name,Vessel name,MMSI\n{table}")
+    assert summary_of(tmp_path)["sides"]["train"]["unlabelled"]["groups"] == 2
+
+
+def test_side_folders_count_in_every_layout_and_may_not_mix_with_classes(tmp_path):
+    for name in ("train/Cargo/20171110-1/1.wav", "dev/Cargo/20171111-2/2.wav"):
+        write_tone(tmp_path / name, seconds=1)
+    listing = listing_of(tmp_path)
+    assert (listing.layout, [own.split for own in listing.recordings]) == (
+        "deepship",
+        ["val", "train"],
+    )
+    write_tone(tmp_path / "Tug/1.wav", seconds=1)
+    with pytest.raises(UserError, match="folders for sides, and also Tug"):
+        listing_of(tmp_path)

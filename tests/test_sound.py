@@ -140,3 +140,15 @@ def test_an_excerpt_is_grouped_with_its_source_wherever_it_was_cut(tmp_path):
     soundfile.write(tmp_path / "excerpt.flac", samples[123_457:170_000], rate)
     write_tone(tmp_path / "other.wav", seconds=60)
     assert summary_of(tmp_path)["sides"]["train"]["unlabelled"]["groups"] == 2
+
+
+@pytest.mark.parametrize("kind", ["MP3", "OGG"])
+def test_joined_files_that_are_only_partly_read_are_flagged(kind):
+    _, (fault,) = read(encoded(SAMPLES[:80_000], 8_000, kind) + encoded(SAMPLES, 8_000, kind))
+    assert "reading stops at 10" in fault
+
+
+def test_the_same_audio_under_two_labels_is_flagged(tmp_path):
+    data = tone_folders(tmp_path, Cargo=1, Tug=1)
+    (data / "Tug/copy.wav").write_bytes((data / "Cargo/0.wav").read_bytes())
+    assert "labelled Cargo" in remarks(summary_of(data), "flagged")["copy.wav"]

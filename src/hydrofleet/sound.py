@@ -4,7 +4,7 @@ import io
 import os
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
@@ -15,13 +15,17 @@ from numpy.typing import NDArray
 
 from hydrofleet.errors import UserError
 
-SUFFIXES = {".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".rf64", ".w64"}
+_UNCOMPRESSED = {".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".caf", ".au"}
+SUFFIXES = _UNCOMPRESSED | {".flac", ".ogg", ".oga", ".opus", ".mp3"}
 MIN_RATE = 1_000
 MAX_RATE = 1_536_000
 MAX_CHANNELS = 64
 SIMULATED = "Simulated by hydrofleet"
 _BLOCK_SAMPLES = 1 << 19
+_UNKNOWN_FRAMES = 2**60
 _MORE_THAN_A_HEADER = 16_384
+# libsndfile stops at the length that these seem to have, even if they are joined or unfinished.
+_STOP_EARLY = {"MP3", "OGG", "AIFF"}
 _NO_LENGTH = "its header gives no length, as when a recorder loses power"
 
 Samples = NDArray[np.float32]
@@ -47,6 +51,7 @@ class Sound:
 
     file: soundfile.SoundFile
     simulated: bool
+    bytes_left: Callable[[], int]
     faults: list[str] = field(default_factory=list)
 
     @property
@@ -56,7 +61,7 @@ class Sound:
     @property
     def seconds(self) -> float:
         """The length that the header gives or, where it gives none, that reading finds."""
-        if self.file.frames < 2**60:
+        if self.file.frames < _UNKNOWN_FRAMES:
             return self.file.frames / self.rate
         return sum(map(len, self.blocks())) / self.rate
 
@@ -89,12 +94,18 @@ class Sound:
         except soundfile.LibsndfileError:
             self.faults.append(f"cut short or damaged at {at / self.rate:.1f} s")
         else:
-            if self.rate < stop - at < 2**59:
-                self.faults.append(f"cut short at {at / self.rate:.1f} s")
-            elif end is not None and end > at / self.rate + 1:
-                self.faults.append(
-                    f"ends at {at / self.rate:.1f} s, before the {end:g} s asked for"
-                )
+            self._check_end(at, stop, end)
+
+    def _check_end(self, at: int, stop: int, asked_seconds: float | None) -> None:
+        seconds, finished = at / self.rate, at < stop or at == self.file.frames
+        if finished and self.file.format in _STOP_EARLY and self.bytes_left() > _MORE_THAN_A_HEADER:
+            self.faults.append(
+                f"reading stops at {seconds:.1f} s, before its end; convert it to WAV"
+            )
+        elif self.rate < stop - at < _UNKNOWN_FRAMES // 2:
+            self.faults.append(f"cut short at {seconds:.1f} s")
+        elif asked_seconds is not None and asked_seconds > seconds + 1:
+            self.faults.append(f"ends at {seconds:.1f} s, before the {asked_seconds:g} s asked for")
 
 
 @contextmanager
@@ -107,7 +118,7 @@ def open_sound(stream: BinaryIO) -> Iterator[Sound]:
     except soundfile.LibsndfileError as error:
         cause = error.error_string.rstrip(".") if size else "the file is empty"
         raise UnreadableAudio(f"not readable as audio ({cause})") from None
-    sound = Sound(file, simulated=file.comment == SIMULATED)
+    sound = Sound(file, file.comment == SIMULATED, bytes_left=lambda: size - stream.tell())
     try:
         _check_limits(file)
         if data:

@@ -8,6 +8,14 @@ from typer import Argument, Option
 from hydrofleet_cli.options import Data, Json, Overrides, RecipeName
 from hydrofleet_cli.output import show, show_json, show_table
 
+_COUNTS = {
+    "timed": "Recordings with a start time in their name",
+    "unnamed_ships": "Labelled recordings that name no vessel",
+    "shared_moments": "Moments that several USVs heard, by their tracks",
+    "left_out_clips": "Clips left out, as what they hold is on another side",
+    "shared_groups": "Groups on several sides, so that the split leaks and cannot promote",
+}
+
 
 def simulate(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
@@ -50,12 +58,9 @@ def _show_summary(summary: dict[str, Any]) -> None:
         f"{summary['vessels']:,} named vessels. "
         f"Layout: {summary['layout']}. Split: {summary['split_by']}."
     )
-    show(f"{summary['timed']:,} recordings have a start time in their name.")
-    if summary["shared_moments"]:
-        show(
-            f"By their tracks, several USVs heard {summary['shared_moments']:,} moments. "
-            f"{summary['left_out_clips']:,} of those clips lie across the split and are left out."
-        )
+    for key, meaning in _COUNTS.items():
+        if summary[key]:
+            show(f"{meaning}: {summary[key]:,}")
     show_table(
         ("class", "side", "clips", "hours", "groups", "vessels"),
         (

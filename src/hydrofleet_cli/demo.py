@@ -17,7 +17,7 @@ from hydrofleet_cli.training import show_outcome, train
 def demo() -> None:
     """Simulate three USVs, train them, and ask an endpoint about a vessel that it has not heard."""
     from hydrofleet.data.layouts import list_recordings
-    from hydrofleet.data.recording import fold
+    from hydrofleet.data.recording import vessel_key
     from hydrofleet.registry import find_bundle
     from hydrofleet.settings import Recipe
     from hydrofleet.simulation.survey import Survey, simulate
@@ -33,9 +33,7 @@ def demo() -> None:
     version = str(outcome["version"])
     sides = read_json(find_bundle(store, version) / "ledger.json")["sides"]
     recordings = list_recordings(data, Recipe()).recordings
-    unheard = next(
-        r for r in recordings if r.label and sides.get(f"vessel:{fold(r.vessel)}") == "test"
-    )
+    unheard = next(r for r in recordings if r.label and sides.get(vessel_key(r.vessel)) == "test")
     say(f"Starting the endpoint of {unheard.usv}")
     answer = _ask(version, unheard.usv, unheard.path.read_bytes())
     show(f"The endpoint on {unheard.path}, a simulated {unheard.label} from the test side:")

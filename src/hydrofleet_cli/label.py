@@ -42,8 +42,8 @@ def label(
     from hydrofleet.locations import locate
 
     near = 2 * range_km if near_km is None else near_km
-    if near < range_km:
-        raise UserError(f"--near-km ({near:g}) must be at least --range-km ({range_km:g}).")
+    if not 0 < range_km <= near <= max(clear_km, near) < 1_000:
+        raise UserError("Give distances under 1,000 km, with --near-km at least --range-km.")
     recordings = locate(audio)
     if not recordings.is_dir():
         raise UserError(f"{audio} is not a folder. Give the folder that holds the recordings.")

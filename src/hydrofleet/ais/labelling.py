@@ -20,9 +20,9 @@ from hydrofleet.data.stamps import read_stamp
 from hydrofleet.data.tracks import TRACKS, Track, recorded_by
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location
-from hydrofleet.progress import counted
+from hydrofleet.progress import counted, log
 
-_HEADER = ("path", "label", "vessel", "usv", "start", "end", "note")
+_HEADER = ("path", "label", "vessel", "nearby", "usv", "start", "end", "note")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -41,18 +41,30 @@ def write_labels(
     if not tree.audio:
         raise UserError(f"No recordings in {audio}. Give the folder that holds them.")
     usvs = {fold(name): name for name in tracks}
+    # One track that is named for nothing here can only be meant for everything.
+    anonymous = len(tracks) == 1 and not any(recorded_by(own, usvs) for own in tree.audio.values())
+    only = next(iter(tracks)) if anonymous else ""
     rows: list[Sequence[Any]] = []
     skipped = tree.unsupported()
     seconds: defaultdict[Sighting, float] = defaultdict(float)
     for path in counted(tree.audio.values(), len(tree.audio), "recordings labelled"):
-        usv = recorded_by(path, usvs) or (next(iter(tracks)) if len(tracks) == 1 else "")
+        usv = recorded_by(path, usvs) or only
         if not (length := duration(path)):
             skipped.append(Remark(str(path), "not readable as audio"))
             continue
         for sighting, start, end in _stretches(path, length, lookout, tracks.get(usv)):
-            label, vessel, why = sighting
+            label, vessel, nearby, why = sighting
             rows.append(
-                (_cell(path, manifest.parent), label, vessel, usv, start, f"{end:.3f}", why)
+                (
+                    _cell(path, manifest.parent),
+                    label,
+                    vessel,
+                    " ".join(nearby),
+                    usv,
+                    start,
+                    f"{end:.3f}",
+                    why,
+                )
             )
             seconds[sighting] += end - start
     if risky := [name for name in tracks if name.startswith(_FORMULA)]:
@@ -62,6 +74,11 @@ def write_labels(
     _write(manifest, _HEADER, rows)
     if not (manifest.parent / TRACKS).exists():
         _write(manifest.parent / TRACKS, ("usv", "time", "lat", "lon"), list(_fixes(tracks)))
+    else:
+        log.info(
+            "%s is left as it is. Delete it first if it lacks any of these tracks.",
+            manifest.parent / TRACKS,
+        )
     labelled: defaultdict[str, float] = defaultdict(float)
     unlabelled: defaultdict[str, float] = defaultdict(float)
     for sighting, own in seconds.items():
@@ -80,11 +97,9 @@ def _stretches(
     path: Location, length: float, lookout: Lookout, track: Track | None
 ) -> Iterator[tuple[Sighting, int, float]]:
     stamp = read_stamp(path.stem)
-    if not stamp or not track:
-        why = (
-            "no start time in its name" if track else "no track is named for its recorder or folder"
-        )
-        yield Sighting("", "", why), 0, length
+    if not (track and stamp and stamp.certain):
+        why = "no start time in its name" if track else "no track is named for it"
+        yield Sighting(why=why), 0, length
         return
     edges = np.append(SECONDS * np.arange(max(1, length // SECONDS)), length)
     done = 0

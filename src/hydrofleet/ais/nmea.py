@@ -16,7 +16,7 @@ from hydrofleet.locations import Location, read_file
 _SENTENCE = re.compile(r"![A-Z]{2}VD([MO]),(\d),(\d),(\d?,\w?),[^*]*\*[0-9A-Fa-f]{2}")
 _TAGGED_TIME = re.compile(r"(?:\\|,)c:(\d+)")
 _PLAIN_TIME = re.compile(
-    r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?"
+    r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d([.,]\d{1,9}\b)?(Z| ?[+-]\d\d(:?\d\d)?\b)?"
     r"|(?<![\w.])(\d{13}|\d{10}(\.\d+)?)\b"
 )
 

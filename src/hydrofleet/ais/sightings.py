@@ -30,9 +30,16 @@ class Distances:
 
 
 class Sighting(NamedTuple):
-    label: str
+    label: str = ""
+    vessel: str = ""
+    nearby: tuple[str, ...] = ()  # where there is no label, the vessels that may be audible
+    why: str = ""  # there is no label
+
+
+class _Contact(NamedTuple):
+    least_km: float
+    most_km: float
     vessel: str
-    why: str  # for an empty label
 
 
 class Lookout:
@@ -45,42 +52,36 @@ class Lookout:
     def watch(self, usv: Track, edges: Floats) -> list[Sighting]:
         """One sighting for each stretch between the times `edges`. It must hold at both ends."""
         here = usv.at(edges)
-        nearest, second = np.full((2, len(edges) - 1), np.inf)
-        which, furthest = np.zeros(len(nearest), int), np.full(len(nearest), np.inf)
-        about = (self.first < edges[-1] + _LINGER_SECONDS) & (
-            self.last > edges[0] - _LINGER_SECONDS
-        )
-        for index in np.flatnonzero(about):
+        contacts: list[list[_Contact]] = [[] for _ in edges[1:]]
+        reach = edges[0] - _LINGER_SECONDS, edges[-1] + _LINGER_SECONDS
+        for index in np.flatnonzero((self.last > reach[0]) & (self.first < reach[1])):
             least, most = _range_km(self.traffic.vessels[self.names[index]], here, edges)
             least, most = np.minimum(least[:-1], least[1:]), np.maximum(most[:-1], most[1:])
-            closer = least < nearest
-            second = np.minimum(second, np.maximum(least, nearest))
-            nearest[closer], furthest[closer], which[closer] = least[closer], most[closer], index
+            for clip in np.flatnonzero(least <= self.distances.clear):
+                contacts[clip].append(_Contact(least[clip], most[clip], self.names[index]))
         placed, logged = usv.known(edges), self._logged(here, edges)
-        known = zip(placed[:-1] & placed[1:], logged[:-1] & logged[1:], strict=True)
-        ships = zip(
-            which.tolist(), nearest.tolist(), furthest.tolist(), second.tolist(), strict=True
-        )
-        return [self._judge(*sure, *ship) for sure, ship in zip(known, ships, strict=True)]
+        return list(map(self._judge, placed[:-1] & placed[1:], logged[:-1] & logged[1:], contacts))
 
-    def _judge(
-        self, placed: bool, logged: bool, index: int, nearest: float, furthest: float, second: float
-    ) -> Sighting:
-        limits = self.distances
+    def _judge(self, placed: bool, logged: bool, contacts: list[_Contact]) -> Sighting:
         if not placed:
-            return Sighting("", "", "the USV's position is not known")
-        # Named even without a label, so that a held-out vessel's audio stays out of training.
-        vessel = self.names[index] if nearest <= limits.clear else ""
+            return Sighting(why="the USV's position is not known")
+        contacts.sort()
+        audible = contacts[:1] + [
+            own for own in contacts[1:] if own.least_km <= self.distances.near
+        ]
         if not logged:
-            return Sighting("", vessel, "a gap in the AIS log")
-        if not vessel:
-            return Sighting(BACKGROUND, "", "")
-        if second <= limits.near:
-            return Sighting("", vessel, "several vessels near")
-        if furthest > limits.range:
-            return Sighting("", vessel, "a vessel out of range, or not reporting")
-        label = self.traffic.classes.get(vessel, "")
-        return Sighting(label, vessel, "" if label else "a vessel of unknown type")
+            why = "a gap in the AIS log"
+        elif not audible:
+            return Sighting(BACKGROUND)
+        elif len(audible) > 1:
+            why = "several vessels near"
+        elif audible[0].most_km > self.distances.range:
+            why = "a vessel out of range, or not reporting"
+        elif label := self.traffic.classes.get(audible[0].vessel):
+            return Sighting(label, audible[0].vessel)
+        else:
+            why = "a vessel of unknown type"
+        return Sighting(nearby=tuple(sorted(own.vessel for own in audible)), why=why)
 
     def _logged(self, here: Floats, times: Floats) -> np.ndarray:
         """Whether the log has reports from these waters shortly before and shortly after."""
@@ -98,7 +99,11 @@ def _range_km(vessel: Track, here: Floats, times: Floats) -> tuple[Floats, Float
     since, until = gaps(vessel.times, times)
     distance = distance_km(vessel.at(times), here)
     tracked = since + until <= _VESSEL_GAP_SECONDS
+    tracked &= ~vessel.jumps(times)
     unheard = np.minimum(since, until)
     about = (unheard <= _LINGER_SECONDS) | (since + until <= _LONG_GAP_SECONDS)
-    guess = np.where(about, np.maximum(distance - _TOP_SPEED_KM_S * unheard, 0), np.inf)
+    ends = [distance_km(vessel.points[fix], here) for fix in vessel.around(times)]
+    guess = np.where(
+        about, np.maximum(np.min([distance, *ends], axis=0) - _TOP_SPEED_KM_S * unheard, 0), np.inf
+    )
     return np.where(tracked, distance, guess), np.where(tracked, distance, np.inf)

@@ -59,13 +59,15 @@ def read_traffic(
                 f"{log} holds no AIS positions. Give raw NMEA with times, or a CSV export."
             )
     times, lat, lon = np.array(reports.fixes).reshape(-1, 3).T
-    tracks = tracks_by(reports.senders, times, lat, lon)
-    placed = ~np.isnan(lat)
+    # A log of nothing but the fleet's own positions may come from a receiver that hears nothing.
+    heard = np.array([sender not in fleet for sender in reports.senders]) & ~np.isnan(lat)
+    heard &= (lat != 0) | (lon != 0)
+    tracks = tracks_by(reports.senders, times, np.where(heard, lat, np.nan), lon)
     named = {mmsi: found - {""} for mmsi, found in reports.classes.items()}
     return Traffic(
-        vessels={mmsi: track for mmsi, track in tracks.items() if mmsi not in fleet | {_OTHER}},
+        vessels={mmsi: track for mmsi, track in tracks.items() if mmsi != _OTHER},
         classes={mmsi: min(found) for mmsi, found in named.items() if len(found) == 1},
-        reports=Track.of(times[placed], lat[placed], lon[placed]),
+        reports=Track.of(times[heard], lat[heard], lon[heard]),
         damaged=reports.damaged.total(),
     )
 
@@ -80,14 +82,7 @@ def _add_nmea(log: Location, reports: _Reports) -> set[str]:
         if (ship_type := getattr(message, "ship_type", None)) is not None:
             reports.classes[mmsi].add(class_of(str(int(ship_type))))
         lat, lon = getattr(message, "lat", None), getattr(message, "lon", None)
-        # A log of nothing but its own position may come from a receiver that hears nothing.
-        if (
-            lat is not None
-            and lon is not None
-            and abs(lat) <= 90
-            and abs(lon) <= 180
-            and not is_own
-        ):
+        if lat is not None and lon is not None and abs(lat) <= 90 and abs(lon) <= 180:
             reports.senders.append(mmsi if message.msg_type in _VESSEL_MESSAGES else _OTHER)
             reports.fixes.extend((time, lat, lon))
     return own

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from hydrofleet.clip import SECONDS
 from hydrofleet.data.events import Moment
 from hydrofleet.data.groups import connect
 from hydrofleet.data.recording import Side
@@ -111,11 +112,15 @@ def build_dataset(
             for shard, starts in stored[index].receipt.shards
             for row in range(len(starts))
         ]
-        for clip, (place, side) in enumerate(zip(places, split.sides[index], strict=True)):
+        first = heard[passage, usv]
+        for clip, (place, side, start) in enumerate(
+            zip(places, split.sides[index], stored[index].receipt.starts, strict=True)
+        ):
             if recording.event:
-                # The USVs' first clips of an event are one moment, their second clips the next.
-                key: Any = "event", passage, heard[passage, usv]
-                heard[passage, usv] += 1
+                # The USVs' first five seconds of an event are one moment, and so on.
+                slot = first + round((start - recording.start) / SECONDS)
+                key: Any = "event", passage, slot
+                heard[passage, usv] = slot + 1
             else:
                 key = found.get((index, clip), (index, clip)), label
             moment = moments.setdefault(key, len(moments))

@@ -57,7 +57,7 @@ def _located(stored: Sequence[Stored], tracks: Mapping[str, Track]) -> Iterator[
     for index, item in enumerate(stored):
         recording = item.recording
         track, stamp = tracks.get(fold(recording.usv)), read_stamp(recording.path.stem)
-        if track and stamp and not recording.event:
+        if track and stamp and stamp.certain and not recording.event:
             times = stamp.time + np.array(item.receipt.starts)
             points = track.at(times).tolist()
             for number in np.flatnonzero(track.known(times)).tolist():

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from hydrofleet.data.events import Moment
-from hydrofleet.data.recording import fold
+from hydrofleet.data.recording import fold, vessel_key
 from hydrofleet.data.shards import Stored
 from hydrofleet.data.stamps import read_stamp
 
@@ -27,8 +27,8 @@ def group_keys(
             *(f"audio:{shard}" for shard, _ in receipt.shards),
             *excerpts,
         }
-        if recording.vessel and by_vessel:
-            own.add(f"vessel:{fold(recording.vessel)}")
+        if by_vessel:
+            own |= {vessel_key(name) for name in (recording.vessel, recording.mmsi) if name}
         if recording.event:
             own.add(f"event:{fold(recording.event)}")
         if block:

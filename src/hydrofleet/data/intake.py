@@ -38,10 +38,13 @@ class Intake:
         files = len(broken | {str(item.recording.path) for item in self.stored})
         if len(broken) > recipe.data.max_unreadable * files:
             first = self.unreadable[0]
+            limit = recipe.data.max_unreadable
+            remedy = f"Mend or remove them, or raise data.max_unreadable from {limit:g}"
+            if all(remark.reason.endswith("not found") for remark in self.unreadable):
+                remedy = "Check the paths, which count from the manifest's folder"
             raise UserError(
                 f"{len(broken)} of {files} files cannot be read, such as {first.path} "
-                f"({first.reason}). `hydrofleet ingest` lists them. Mend them, or raise "
-                f"data.max_unreadable from {recipe.data.max_unreadable:g}."
+                f"({first.reason}). {remedy}."
             )
         require_classes((item.recording for item in self.stored), self.skipped)
         _require_sides(self.stored, self.split)
@@ -102,8 +105,13 @@ def _remark(recording: Recording, reason: str) -> Remark:
 
 def _doubts(stored: Sequence[Stored]) -> Iterator[Remark]:
     usual = np.quantile([item.receipt.bandwidth for item in stored], 0.75) if stored else 0
+    labelled: dict[str, Recording] = {}
     for item in stored:
         path, width = str(item.recording.path), item.receipt.bandwidth
+        if item.recording.label:
+            twin = labelled.setdefault(item.receipt.shards[0][0], item.recording)
+            if twin.label != item.recording.label:
+                yield Remark(path, f"the same audio as {twin.path}, which is labelled {twin.label}")
         yield from (Remark(path, fault) for fault in item.receipt.faults)
         if width < _NARROW * usual:
             yield Remark(

@@ -13,7 +13,7 @@ Side = Literal["train", "val", "test"]
 SIDES: tuple[Side, ...] = ("train", "val", "test")
 SIDE_NAMES: dict[str, Side] = {
     **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validation"], "val"),
+    **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
 BACKGROUND = "Background"
@@ -46,6 +46,8 @@ class Recording:
     start: float = 0.0
     end: float | None = None
     split: Side | None = None
+    mmsi: str = ""  # a second name for the vessel
+    nearby: tuple[str, ...] = ()  # vessels that an unlabelled recording may hold
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,11 @@ def tidy(name: str) -> str:
     if re.fullmatch(r"\d{3}([,. ]\d{3}){2}", name):
         return re.sub(r"\D", "", name)
     return name[:-2] if re.fullmatch(r"\d+\.0", name) else name
+
+
+def vessel_key(name: str) -> str:
+    """Equal for "Mar de Onza" and "MarDeOnza"."""
+    return "vessel:" + re.sub(r"[\s_]", "", fold(name))
 
 
 def is_blank(name: str) -> bool:

@@ -8,7 +8,7 @@ from functools import partial
 from hydrofleet.data.events import Moment
 from hydrofleet.data.groups import connect, group_keys
 from hydrofleet.data.ledger import Ledger, draw_sides, record
-from hydrofleet.data.recording import SIDES, Side, fold
+from hydrofleet.data.recording import SIDES, Side, fold, vessel_key
 from hydrofleet.data.shards import Stored
 from hydrofleet.settings import Split
 
@@ -60,10 +60,19 @@ def split_recordings(
     for group, own in zip(groups, sides, strict=True):
         reached[group].update(own)
     grown = record(earlier, keys, [min(own, key=SIDES.index) for own in sides])
+    kept = _without_straddlers(sides, moments)
+    for item, clips in zip(stored, kept, strict=True):
+        # As group keys, every passer-by would join the groups into one.
+        nearby = [vessel_key(name) for name in item.recording.nearby]
+        if "train" in clips and not item.recording.label:
+            if all(grown.get(key, "train") == "train" for key in nearby):
+                grown.update(dict.fromkeys(nearby, "train"))
+            else:
+                clips[:] = [LEFT_OUT] * len(clips)
     return Sides(
         by,
         groups,
-        _without_straddlers(sides, moments),
+        kept,
         shared_groups=sum(len(own) > 1 for own in reached.values()),
         unnamed_ships=unnamed,
         ledger=grown,

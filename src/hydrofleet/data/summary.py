@@ -7,13 +7,15 @@ from typing import Any
 from hydrofleet.clip import SECONDS
 from hydrofleet.data.intake import Intake, take_in
 from hydrofleet.data.layouts import list_recordings
-from hydrofleet.data.recording import SIDES, fold
+from hydrofleet.data.recording import SIDES, vessel_key
 from hydrofleet.data.splits import LEFT_OUT
 from hydrofleet.data.stamps import read_stamp
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location
 from hydrofleet.settings import Recipe
 from hydrofleet.store import Store
+
+_NO_NAME = vessel_key("")
 
 
 def inspect(data: Location, store: Store, recipe: Recipe) -> dict[str, Any]:
@@ -39,7 +41,7 @@ def summarise(intake: Intake) -> dict[str, Any]:
             cell = side, item.recording.label
             clips[cell] += count
             groups[cell].add(group)
-            vessels[cell].add(fold(item.recording.vessel))
+            vessels[cell].add(vessel_key(item.recording.vessel))
     labels = sorted({label for _, label in clips})
     total = {label: sum(clips[side, label] for side in (*SIDES, LEFT_OUT)) for label in labels}
     return {
@@ -49,20 +51,22 @@ def summarise(intake: Intake) -> dict[str, Any]:
         "hours": clips.total() * SECONDS / 3600,
         "classes": {label: count for label, count in total.items() if label},
         "unlabelled": total.get("", 0),
-        "vessels": len(set().union(*vessels.values()) - {""}),
+        "vessels": len(set().union(*vessels.values()) - {_NO_NAME}),
         "usvs": sorted({item.recording.usv for item in stored} - {""}),
         "timed": sum(bool(read_stamp(item.recording.path.stem)) for item in stored),
         "shared_moments": len(intake.moments),
         "left_out_clips": sum(clips[LEFT_OUT, label] for label in labels),
         "simulated": any(item.receipt.simulated for item in stored),
         "split_by": split.by,
+        "shared_groups": split.shared_groups,
+        "unnamed_ships": split.unnamed_ships,
         "sides": {
             side: {
                 label or "unlabelled": {
                     "clips": clips[side, label],
                     "hours": clips[side, label] * SECONDS / 3600,
                     "groups": len(groups[side, label]),
-                    "vessels": len(vessels[side, label] - {""}),
+                    "vessels": len(vessels[side, label] - {_NO_NAME}),
                 }
                 for label in labels
             }

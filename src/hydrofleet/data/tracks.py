@@ -20,8 +20,11 @@ TRACKS = "tracks.csv"
 MAX_ROWS = 20_000_000
 MAX_GAP_SECONDS = 600
 EARTH_KM = 6_371.0
+_ANY_TIME = "timestamp", "BaseDateTime", "datetime", "time"
+_IMPOSSIBLE_KM_S = 0.06
+_FIX_ERROR_KM = 0.3
 POSITION: Columns = {
-    "time": ("time (UTC)", "timestamp", "BaseDateTime", "datetime", "datetime UTC", "time", "UTC"),
+    "time": ("time (UTC)", "timestamp UTC", "datetime UTC", "UTC time", "UTC", *_ANY_TIME),
     "date": ("date",),
     "lat": ("lat", "latitude"),
     "lon": ("lon", "longitude", "long", "lng"),
@@ -53,7 +56,20 @@ class Track:
     def known(self, times: Floats) -> NDArray[np.bool_]:
         """A lone fix holds for a few seconds, and two hold between them unless long apart."""
         since, until = gaps(self.times, times)
-        return (since + until <= MAX_GAP_SECONDS) | (np.minimum(since, until) <= 15)
+        close = (since + until <= MAX_GAP_SECONDS) | (np.minimum(since, until) <= 15)
+        return close & ~self.jumps(times)
+
+    def around(self, times: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The fixes before and after each time, or the nearest where there is none."""
+        before, after = self.times.searchsorted(times) - 1, self.times.searchsorted(times, "right")
+        return before.clip(min=0), after.clip(max=len(self.times) - 1)
+
+    def jumps(self, times: Floats) -> NDArray[np.bool_]:
+        """Where it moves faster than a boat can: a bad fix, or two boats under one name."""
+        before, after = self.around(times)
+        reach = _FIX_ERROR_KM + _IMPOSSIBLE_KM_S * (self.times[after] - self.times[before])
+        ends = self.points[before], self.at(times), self.points[after]
+        return distance_km(*ends[:2]) + distance_km(*ends[1:]) > reach
 
     def degrees(self) -> tuple[Floats, Floats]:
         x, y, z = self.points.T
@@ -115,6 +131,11 @@ def read_tracks(paths: Sequence[Location], order: DateOrder | None) -> dict[str,
             spellings.setdefault(fold(name), name)
             for name in (row["usv"] or path.stem for row in rows)
         ]
+        if rows and not rows[0]["usv"] and [own.stem for own in paths].count(path.stem) > 1:
+            raise UserError(
+                f"Several tracks are named {path.name}, so it is not clear whose each is. "
+                "Name each for its USV, or add a usv column."
+            )
         fixes.append(read_fixes(rows, path, order))
     tracks = tracks_by(names, *map(np.concatenate, zip(*fixes, strict=True)))
     if not tracks:

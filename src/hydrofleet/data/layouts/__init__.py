@@ -43,11 +43,15 @@ def list_recordings(data: Location, recipe: Recipe) -> Listing:
 
 
 def _read_folder(tree: Tree, settings: Data) -> Listing:
-    layout: str = settings.layout
-    if layout == "auto":
-        if manifest := tree.manifest():
-            return read_manifest(manifest, tree)
-        layout = next(name for name, (fits, _) in LAYOUTS.items() if fits(tree))
-    listing = LAYOUTS[layout][1](tree, settings)
+    if settings.layout == "auto" and (manifest := tree.manifest()):
+        listing = read_manifest(manifest, tree)
+    else:
+        fitting = (name for name, (fits, _) in LAYOUTS.items() if fits(tree))
+        listing = LAYOUTS[next(fitting) if settings.layout == "auto" else settings.layout][1](
+            tree, settings
+        )
+        listing.recordings[:] = [
+            replace(own, split=tree.sides.get(own.path)) for own in listing.recordings
+        ]
     listing.skipped.extend(tree.unsupported())
     return listing

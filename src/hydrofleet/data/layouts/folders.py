@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hydrofleet.data.layouts.label_tables import read_label_tables, stretches
 from hydrofleet.data.layouts.tree import Parts, Tree, duration
-from hydrofleet.data.recording import SIDE_NAMES, Listing, Recording, Side, fold, is_blank
+from hydrofleet.data.recording import Listing, Recording, Remark, fold
 from hydrofleet.settings import Data
 
 # A recorder's folder for one day names no class.
@@ -15,18 +15,22 @@ _DATE = re.compile(r"(19|20)\d\d[-_.]?\d\d([-_.]?\d\d([-_.T ]?\d+Z?)?)?")
 def read(tree: Tree, settings: Data) -> Listing:
     listing = Listing("folders", tree.root)
     selections = read_label_tables(tree, listing.skipped)
-    tops = {fold(parts[0]) for parts in tree.audio if len(parts) > 1 and not is_blank(parts[0])}
-    by_side = bool(tops) and tops <= SIDE_NAMES.keys()
-    places = {parts: _place(parts, by_side) for parts in tree.audio}
+    folders = {
+        parts: _class_folder(parts[path in tree.sides :]) for parts, path in tree.audio.items()
+    }
     # A folder of files that tables label is only a folder, unless the tables use its name too.
     labels = {fold(own.label) for table in selections.values() for own in table}
     plain = {
-        places[parts][0] for parts, table in selections.items() if any(own.label for own in table)
+        folders[parts] for parts, table in selections.items() if any(own.label for own in table)
     }
     for parts, path in tree.audio.items():
-        folder, side = places[parts]
-        label = "" if folder in plain and fold(folder) not in labels else folder
-        whole = Recording(path, label, split=side)
+        label = (
+            "" if folders[parts] in plain and fold(folders[parts]) not in labels else folders[parts]
+        )
+        whole = Recording(path, label)
+        if label != folders[parts] and parts not in selections:
+            reason = "tables label some files in it, so it is no class and the rest are unlabelled"
+            listing.flagged.append(Remark(str(tree.root / parts[0]), reason))
         if parts in selections and (seconds := duration(path)):
             table = [replace(own, label=own.label or label) for own in selections[parts]]
             listing.recordings.extend(stretches(whole, table, seconds, listing))
@@ -35,9 +39,5 @@ def read(tree: Tree, settings: Data) -> Listing:
     return listing
 
 
-def _place(parts: Parts, by_side: bool) -> tuple[str, Side | None]:
-    """The class and the side that a file's folders give it: CLASS/... or SIDE/CLASS/..."""
-    folders, side = parts[:-1], None
-    if by_side and folders and (side := SIDE_NAMES.get(fold(folders[0]))):
-        folders = folders[1:]
-    return folders[0] if folders and not _DATE.fullmatch(folders[0]) else "", side
+def _class_folder(parts: Parts) -> str:
+    return parts[0] if len(parts) > 1 and not _DATE.fullmatch(parts[0]) else ""

@@ -12,6 +12,7 @@ from hydrofleet.data.layouts.tree import Parts, Tree
 from hydrofleet.data.recording import Listing, Recording, Remark, fold
 from hydrofleet.data.tables.sheets import read_head, read_lines
 from hydrofleet.data.tables.table import Row, read_table
+from hydrofleet.errors import UserError
 from hydrofleet.locations import Location
 
 _RAVEN = {
@@ -85,6 +86,9 @@ def stretches(
                 Remark(str(whole.path), f"the label at {own.start:g} s is {kind}")
             )
         else:
+            if own.end > seconds + SECONDS:
+                reason = f"the label at {own.start:g} s runs on past this file, and stops with it"
+                listing.flagged.append(Remark(str(whole.path), reason))
             changes[own.start][own.label, own.vessel] += 1
             changes[min(own.end, seconds)][own.label, own.vessel] -= 1
     active: Counter[tuple[str, str]] = Counter()
@@ -107,7 +111,10 @@ def _read(table: Location) -> Iterator[tuple[str, Selection]]:
     """Selections, each with the file that it names, if any. Other text files hold none."""
     head = read_head(table)
     if "begin time (s)" in head.lower():
-        yield from map(_raven, read_table(table, _RAVEN, required=["start", "end"]))
+        rows = list(read_table(table, _RAVEN, required=["start", "end"]))
+        if len({row["file"] for row in rows}) > 1 and not all(row["offset"] for row in rows):
+            raise UserError(f"{table} covers several files. Add Raven's File Offset (s) column.")
+        yield from map(_raven, rows)
     elif table.suffix.lower() == ".txt" and (title := _audacity_title(head)) is not None:
         lines = [(number, line) for number, line in enumerate(read_lines(table), 1) if line.strip()]
         for number, line in lines[title:]:
@@ -133,7 +140,9 @@ def _audacity_title(head: str) -> int | None:
         start, end, name = (*(cell.replace(",", ".") for cell in _cells(line)), "", "", "")[:3]
         # A sensor's log has more numbers, a clock that no recording is as long as, or headings.
         if _TIME.fullmatch(start) and _TIME.fullmatch(end):
-            named = bool(name) and not re.match(r"-?\d+\.\d", name)
+            named = bool(name) and not re.fullmatch(
+                r"[-\d.]{3,}([\s;].*)?|\d+[\s;][-\d.\s;]+", name
+            )
             fits = float(start) <= float(end) < 1e7 and (named or not (name or number))
             return number if fits else None
     return None

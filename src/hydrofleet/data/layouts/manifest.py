@@ -1,6 +1,8 @@
 """The manifest layout: a table with a row per recording, or per stretch of one."""
 
+import math
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -8,14 +10,21 @@ from pathlib import Path
 from hydrofleet.data.layouts.tree import Tree
 from hydrofleet.data.recording import SIDE_NAMES, Listing, Recording, Remark, Side, fold, is_blank
 from hydrofleet.data.tables.table import Row, read_table
+from hydrofleet.errors import UserError
 from hydrofleet.locations import Location, is_file, locate
 
+_OVERLAP_SECONDS = 1
+_UNITS = "", " (s)", " sec", " seconds", " time", " time (s)"
 COLUMNS = {
     "path": ("path", "file path", "file", "file name"),
     "label": ("label", "class"),
-    "vessel": ("vessel", "vessel name", "mmsi"),
-    **{name: (name,) for name in ("usv", "event", "split")},
-    **{name: (name, f"{name} (s)", f"{name} seconds") for name in ("start", "end")},
+    "vessel": ("vessel", "vessel name", "vessel id", "ship", "ship name"),
+    **{name: (name, f"{name} id") for name in ("usv", "event")},
+    **{name: (name,) for name in ("mmsi", "nearby", "split")},
+    **{
+        name: [f"{word}{unit}" for word in words for unit in _UNITS]
+        for name, words in {"start": ("start", "begin", "onset"), "end": ("end", "stop")}.items()
+    },
 }
 
 
@@ -25,11 +34,14 @@ def read_manifest(path: Location, folder: Tree | None) -> Listing:
     listing = Listing("manifest", path.parent)
     # Objects from a listing know their size and version, which saves a request for each.
     listed = {_address(own): own for own in folder.audio.values()} if folder else {}
+    lines = []
     for row in read_table(path, COLUMNS, required=["path"]):
         if not row["path"] or "\0" in row["path"]:
             raise row.problem("it has no path. Fill one in or delete the row.")
         file = _as_on_disk(locate(row["path"].replace("\\", "/"), path.parent), names_in)
+        lines.append(row.line)
         listing.recordings.append(_recording(row, listed.get(_address(file), file)))
+    _require_one_label(path, listing.recordings, lines)
     named = {_address(recording.path) for recording in listing.recordings}
     listing.skipped.extend(
         Remark(str(own), f"not in {path.name}") for key, own in listed.items() if key not in named
@@ -50,7 +62,27 @@ def _recording(row: Row, file: Location) -> Recording:
     if end is not None and end <= start:
         raise row.problem(f"end ({end:g} s) must be after start ({start:g} s).")
     label, vessel, usv, event = (row[column] for column in ("label", "vessel", "usv", "event"))
-    return Recording(file, label, vessel, usv, event, start, end, side_of(row, "split"))
+    mmsi, nearby = "" if is_blank(row["mmsi"]) else row["mmsi"], tuple(row["nearby"].split())
+    vessel = mmsi if is_blank(vessel) else vessel
+    return Recording(
+        file, label, vessel, usv, event, start, end, side_of(row, "split"), mmsi, nearby
+    )
+
+
+def _require_one_label(path: Location, recordings: list[Recording], lines: list[int]) -> None:
+    """Two labels for the same seconds most often mean that the time columns went unrecognised."""
+    reached: defaultdict[Location, dict[str, tuple[float, int]]] = defaultdict(dict)
+    for own, line in sorted(zip(recordings, lines, strict=True), key=lambda row: row[0].start):
+        if is_blank(own.label):
+            continue
+        label, end, others = fold(own.label), own.end or math.inf, reached[own.path]
+        for other, (until, other_line) in others.items():
+            if other != label and min(until, end) - own.start > _OVERLAP_SECONDS:
+                raise UserError(
+                    f"{path}, row {line}: row {other_line} gives the same seconds of "
+                    f"{own.path.name} another label. Keep one, or part them with columns named start and end."
+                )
+        others[label] = max(others.get(label, (0, 0)), (end, line))
 
 
 def _address(path: Location) -> str:

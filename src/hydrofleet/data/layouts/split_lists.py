@@ -25,19 +25,21 @@ def apply_split_lists(listing: Listing, settings: Split) -> Listing:
     entries = list(_entries(settings))
     if not entries:
         return listing
-    by_name: defaultdict[str, dict[Location, Parts]] = defaultdict(dict)
+    # An entry may have fewer folders than the recording's path, or more.
+    by_ending: defaultdict[Parts, set[Location]] = defaultdict(set)
+    by_whole = {}
     for recording in listing.recordings:
         parts = _comparable(str(recording.path).removeprefix(f"{listing.root}/"))
-        by_name[parts[-1]][recording.path] = parts
+        by_whole[parts] = recording.path
+        for first in range(len(parts)):
+            by_ending[parts[first:]].add(recording.path)
     sides: defaultdict[Location, set[Side]] = defaultdict(set)
     missing = []
     for row, side in entries:
         wanted = _comparable(row["path"])
-        found = [
-            path
-            for path, parts in by_name[wanted[-1]].items()
-            if parts[-len(wanted) :] == wanted[-len(parts) :]
-        ]
+        endings = (wanted[first:] for first in range(len(wanted)))
+        longest = [by_whole[ending] for ending in endings if ending in by_whole][:1]
+        found = longest or sorted(by_ending.get(wanted, ()), key=str)
         if len(found) > 1:
             raise row.problem(
                 f"{row['path']} may be {found[0]} or {found[1]}. Give its folder too."

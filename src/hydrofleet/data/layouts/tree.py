@@ -5,26 +5,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from hydrofleet.data.recording import Remark
+from hydrofleet.data.recording import SIDE_NAMES, Remark, Side, fold, is_blank
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location, visible_files
 from hydrofleet.sound import SUFFIXES, UnusableAudio, open_sound
 
 Parts = tuple[str, ...]
 _MANIFESTS = {f"manifest.{kind}" for kind in ("csv", "tsv", "xlsx", "parquet")}
-_UNSUPPORTED = {
-    ".m4a",
-    ".aac",
-    ".wma",
-    ".sud",
-    ".mp4",
-    ".wv",
-    ".opus",
-    ".raw",
-    ".zip",
-    ".rar",
-    ".7z",
-}
+_OTHER_AUDIO = {".aac", ".m4a", ".mp4", ".raw", ".sud", ".wma", ".wv", ".x3"}
+_ARCHIVES = {".7z", ".gz", ".rar", ".tar", ".tgz", ".zip"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +31,18 @@ class Tree:
             parts: path for parts, path in self.files.items() if path.suffix.lower() in SUFFIXES
         }
 
+    @cached_property
+    def sides(self) -> dict[Location, Side]:
+        """Each recording's side, where the top folders are train/, test/ and the like."""
+        tops = {parts[0] for parts in self.audio if len(parts) > 1 and not is_blank(parts[0])}
+        others = sorted(top for top in tops if fold(top) not in SIDE_NAMES)
+        if others and len(tops) - len(others) > 1:
+            raise UserError(
+                f"{self.root} has folders for sides, and also {others[0]}. Move it into one."
+            )
+        found = ((path, SIDE_NAMES.get(fold(parts[0]))) for parts, path in self.audio.items())
+        return {path: side for path, side in found if side and not others}
+
     def manifest(self) -> Location | None:
         found = [
             path for parts, path in self.files.items() if "/".join(parts).lower() in _MANIFESTS
@@ -56,7 +57,7 @@ class Tree:
         """What may well be recordings, and cannot be read as such."""
         remarks = []
         for path in self.files.values():
-            if path.suffix.lower() in _UNSUPPORTED:
+            if path.suffix.lower() in _OTHER_AUDIO | _ARCHIVES:
                 remarks.append(
                     Remark(str(path), "not a supported format; unpack it or convert it to WAV")
                 )

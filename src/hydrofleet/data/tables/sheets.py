@@ -2,8 +2,11 @@
 
 import csv
 import io
+import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -16,6 +19,8 @@ from hydrofleet.locations import Location, read_file
 
 MAX_BYTES = 1 << 30
 MAX_COLUMNS = 1_000
+_MERGED = re.compile(r'<mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_UNCALCULATED = re.compile(r'<c (?![^>]*t="str")[^>]*><f>[^<]*</f>(<v ?/>|<v></v>)?</c>')
 Rows = Iterator[list[str]]
 
 
@@ -80,35 +85,60 @@ def _parquet(path: Location, content: bytes) -> list[Sheet]:
 
     def rows() -> Rows:
         yield file.schema_arrow.names
-        for batch in file.iter_batches():
-            columns = (map(_cell, column.to_pylist()) for column in batch.columns)
-            yield from map(list, zip(*columns, strict=True))
+        with _readable(path, "Parquet file", pa.ArrowException):
+            for batch in file.iter_batches():
+                columns = (map(_cell, column.to_pylist()) for column in batch.columns)
+                yield from map(list, zip(*columns, strict=True))
 
-    try:
+    with _readable(path, "Parquet file", pa.ArrowException):
         file = pq.ParquetFile(io.BytesIO(content))
-    except (pa.ArrowException, OSError) as error:
-        raise UserError(
-            f"{path} is not a readable Parquet file ({error}). Save it again."
-        ) from None
     return [Sheet(rows, length=file.metadata.num_rows)]
 
 
 def _workbook(path: Location, content: bytes) -> list[Sheet]:
     import openpyxl
+    from openpyxl.utils import range_boundaries
 
-    def rows(sheet: Any) -> Rows:
+    damage = zipfile.BadZipFile, zlib.error, KeyError, SyntaxError
+
+    def rows(sheet: Any, merged: list[tuple[int, int, int, int]]) -> Rows:
         # The size that a sheet declares is often wrong, and would cut it short.
         sheet.reset_dimensions()
-        return (list(map(_cell, row[:MAX_COLUMNS])) for row in sheet.iter_rows(values_only=True))
+        filling: dict[int, tuple[int, str]] = {}  # by column: to which row, and with what
+        with _readable(path, "xlsx workbook", *damage):
+            for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+                cells = dict(enumerate(map(_cell, values[:MAX_COLUMNS]), 1))
+                while merged and merged[-1][1] <= number:
+                    column, _, _, last = merged.pop()
+                    filling[column] = last, cells.get(column, "")
+                cells |= {
+                    column: text for column, (last, text) in filling.items() if number <= last
+                }
+                yield [cells.get(column, "") for column in range(1, max(cells, default=0) + 1)]
 
-    try:
-        unpacked = sum(item.file_size for item in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        if unpacked > MAX_BYTES:
+    def sheet_of(sheet: Any) -> Sheet:
+        # Streaming, openpyxl shows a merged cell, and a formula without its result, as empty.
+        source = archive.read(sheet._worksheet_path).decode()
+        if _UNCALCULATED.search(source):
+            raise UserError(f"{path} has formulas without results. Open it, and save it again.")
+        merged = [range_boundaries(cells) for cells in _MERGED.findall(source)]
+        return Sheet(lambda: rows(sheet, sorted(merged, key=lambda own: -own[1])), sheet.title)
+
+    with _readable(path, "xlsx workbook", *damage):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        if (unpacked := sum(item.file_size for item in archive.infolist())) > MAX_BYTES:
             raise UserError(f"{path} unpacks to {unpacked:,} bytes. The limit is {MAX_BYTES:,}.")
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError):
-        raise UserError(f"{path} is not an xlsx workbook. Save it as xlsx or CSV.") from None
-    return [Sheet(partial(rows, sheet), sheet.title) for sheet in book.worksheets]
+        return list(map(sheet_of, book.worksheets))
+
+
+@contextmanager
+def _readable(path: Location, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    errors += (OSError, ValueError)
+    try:
+        yield
+    except errors:
+        raise UserError(f"{path} is not a readable {kind}. Save it again, or as CSV.") from None
 
 
 def _cell(value: Any) -> str:
