@@ -61,14 +61,7 @@ def split_recordings(
         reached[group].update(own)
     grown = record(earlier, keys, [min(own, key=SIDES.index) for own in sides])
     kept = _without_straddlers(sides, moments)
-    for item, clips in zip(stored, kept, strict=True):
-        # As group keys, every passer-by would join the groups into one.
-        nearby = [vessel_key(name) for name in item.recording.nearby]
-        if "train" in clips and not item.recording.label:
-            if all(grown.get(key, "train") == "train" for key in nearby):
-                grown.update(dict.fromkeys(nearby, "train"))
-            else:
-                clips[:] = [LEFT_OUT] * len(clips)
+    _mind_passers_by(stored, kept, grown)
     return Sides(
         by,
         groups,
@@ -90,6 +83,20 @@ def _without_straddlers(sides: list[list[Side]], moments: Sequence[Moment]) -> l
             if sides[index][clip] != nearest:
                 kept[index][clip] = LEFT_OUT
     return kept
+
+
+def _mind_passers_by(stored: Sequence[Stored], sides: list[list[str]], ledger: Ledger) -> None:
+    """Leave out unlabelled audio near a held-out vessel, and note the vessels that are trained on.
+
+    As group keys, passers-by would join all the groups into one.
+    """
+    for item, clips in zip(stored, sides, strict=True):
+        nearby = [vessel_key(name) for name in item.recording.nearby]
+        if "train" in clips and not item.recording.label:
+            if all(ledger.get(key, "train") == "train" for key in nearby):
+                ledger.update(dict.fromkeys(nearby, "train"))
+            else:
+                clips[:] = [LEFT_OUT] * len(clips)
 
 
 def _given(

@@ -80,7 +80,8 @@ def _require_one_label(path: Location, recordings: list[Recording], lines: list[
             if other != label and min(until, end) - own.start > _OVERLAP_SECONDS:
                 raise UserError(
                     f"{path}, row {line}: row {other_line} gives the same seconds of "
-                    f"{own.path.name} another label. Keep one, or part them with columns named start and end."
+                    f"{own.path.name} another label. Keep one, or part them with columns named "
+                    "start and end."
                 )
         others[label] = max(others.get(label, (0, 0)), (end, line))
 
