@@ -40,6 +40,10 @@ def write_labels(
     tree = Tree.scan(audio)
     if not tree.audio:
         raise UserError(f"No recordings in {audio}. Give the folder that holds them.")
+    if risky := [name for name in tracks if name.startswith(_FORMULA)]:
+        raise UserError(
+            f"A spreadsheet would run the USV name {risky[0]!r} as a formula. Rename it."
+        )
     usvs = {fold(name): name for name in tracks}
     # One track that is named for nothing here can only be meant for everything.
     anonymous = len(tracks) == 1 and not any(recorded_by(own, usvs) for own in tree.audio.values())
@@ -67,10 +71,6 @@ def write_labels(
                 )
             )
             seconds[sighting] += end - start
-    if risky := [name for name in tracks if name.startswith(_FORMULA)]:
-        raise UserError(
-            f"A spreadsheet would run the USV name {risky[0]!r} as a formula. Rename it."
-        )
     _write(manifest, _HEADER, rows)
     if not (manifest.parent / TRACKS).exists():
         _write(manifest.parent / TRACKS, ("usv", "time", "lat", "lon"), list(_fixes(tracks)))

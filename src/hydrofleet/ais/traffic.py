@@ -39,9 +39,10 @@ class Traffic:
 
 
 class _Reports:
-    def __init__(self) -> None:
+    def __init__(self, own: Collection[str]) -> None:
         self.senders: list[str] = []
         self.fixes = array("d")
+        self.fleet = {mmsi.lstrip("0") for mmsi in own}
         self.classes: defaultdict[str, set[str]] = defaultdict(set)
         self.damaged: Counter[str] = Counter()
 
@@ -50,17 +51,20 @@ def read_traffic(
     logs: Sequence[Location], *, own: Collection[str], order: DateOrder | None
 ) -> Traffic:
     """`own` holds the MMSIs of the fleet itself."""
-    reports, fleet = _Reports(), {mmsi.lstrip("0") for mmsi in own}
+    reports = _Reports(own)
     for log in logs:
         before = len(reports.senders)
-        fleet |= _add_nmea(log, reports) if is_nmea(log) else _add_export(log, reports, order)
+        if is_nmea(log):
+            _add_nmea(log, reports)
+        else:
+            _add_export(log, reports, order)
         if len(reports.senders) == before:
             raise UserError(
                 f"{log} holds no AIS positions. Give raw NMEA with times, or a CSV export."
             )
     times, lat, lon = np.array(reports.fixes).reshape(-1, 3).T
     # A log of nothing but the fleet's own positions may come from a receiver that hears nothing.
-    heard = np.array([sender not in fleet for sender in reports.senders]) & ~np.isnan(lat)
+    heard = np.array([sender not in reports.fleet for sender in reports.senders]) & ~np.isnan(lat)
     heard &= (lat != 0) | (lon != 0)
     tracks = tracks_by(reports.senders, times, np.where(heard, lat, np.nan), lon)
     named = {mmsi: found - {""} for mmsi, found in reports.classes.items()}
@@ -72,23 +76,20 @@ def read_traffic(
     )
 
 
-def _add_nmea(log: Location, reports: _Reports) -> set[str]:
-    """Returns the MMSIs that the log marks as the receiver's own."""
-    own = set()
+def _add_nmea(log: Location, reports: _Reports) -> None:
     for time, message, is_own in read_nmea(log, reports.damaged):
         mmsi = str(message.mmsi)
         if is_own:
-            own.add(mmsi)
+            reports.fleet.add(mmsi)
         if (ship_type := getattr(message, "ship_type", None)) is not None:
             reports.classes[mmsi].add(class_of(str(int(ship_type))))
         lat, lon = getattr(message, "lat", None), getattr(message, "lon", None)
         if lat is not None and lon is not None and abs(lat) <= 90 and abs(lon) <= 180:
             reports.senders.append(mmsi if message.msg_type in _VESSEL_MESSAGES else _OTHER)
             reports.fixes.extend((time, lat, lon))
-    return own
 
 
-def _add_export(log: Location, reports: _Reports, order: DateOrder | None) -> set[str]:
+def _add_export(log: Location, reports: _Reports, order: DateOrder | None) -> None:
     # Logs repeat a few thousand senders millions of times.
     sender, ship_class = cache(_sender), cache(class_of)
 
@@ -103,7 +104,6 @@ def _add_export(log: Location, reports: _Reports, order: DateOrder | None) -> se
 
     rows = read_table(log, _COLUMNS, required=["mmsi", "time", "lat", "lon"], max_rows=MAX_ROWS)
     reports.fixes.frombytes(np.stack(read_fixes(noted(rows), log, order), axis=1).tobytes())
-    return set()
 
 
 def _sender(mmsi: str, kind: str) -> str | None:

@@ -17,7 +17,6 @@ from hydrofleet.data.groups import connect
 from hydrofleet.data.recording import Side
 from hydrofleet.data.shards import Stored
 from hydrofleet.data.splits import Sides
-from hydrofleet.data.stamps import read_stamp
 from hydrofleet.formats import digest, read_json, write_json
 
 Indices = NDArray[np.int64]
@@ -172,5 +171,5 @@ def _passages(stored: Sequence[Stored], split: Sides, shared: Sequence[Moment]) 
 
 
 def _time_order(item: Stored) -> tuple[float, str, float]:
-    stamp = read_stamp(item.recording.path.stem)
+    stamp = item.recording.stamp
     return stamp.time if stamp else 0.0, item.recording.path.name, item.recording.start

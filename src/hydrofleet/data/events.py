@@ -9,7 +9,6 @@ import numpy as np
 from hydrofleet.clip import SECONDS
 from hydrofleet.data.recording import fold
 from hydrofleet.data.shards import Stored
-from hydrofleet.data.stamps import read_stamp
 from hydrofleet.data.tracks import Track
 from hydrofleet.settings import Events
 
@@ -56,7 +55,7 @@ def find_moments(
 def _located(stored: Sequence[Stored], tracks: Mapping[str, Track]) -> Iterator[_Clip]:
     for index, item in enumerate(stored):
         recording = item.recording
-        track, stamp = tracks.get(fold(recording.usv)), read_stamp(recording.path.stem)
+        track, stamp = tracks.get(fold(recording.usv)), recording.stamp
         if track and stamp and stamp.certain and not recording.event:
             times = stamp.time + np.array(item.receipt.starts)
             points = track.at(times).tolist()

@@ -9,14 +9,13 @@ import numpy as np
 from hydrofleet.data.events import Moment
 from hydrofleet.data.recording import fold, vessel_key
 from hydrofleet.data.shards import Stored
-from hydrofleet.data.stamps import read_stamp
 
 
 def group_keys(
     stored: Sequence[Stored], moments: Sequence[Moment], *, block_minutes: float, by_vessel: bool
 ) -> list[list[str]]:
     """What each recording is known by. Two recordings that share any key are in one group."""
-    blocks = time_blocks(stored, block_minutes)
+    blocks = _time_blocks(stored, block_minutes)
     keys = []
     for item, block, recorder, excerpts in zip(
         stored, blocks, _recorders(stored), _excerpts(stored), strict=True
@@ -45,9 +44,9 @@ def group_keys(
     return [sorted(own) for own in keys]
 
 
-def time_blocks(stored: Sequence[Stored], minutes: float) -> list[str]:
+def _time_blocks(stored: Sequence[Stored], minutes: float) -> list[str]:
     """The block that each file starts in. If it took all that it reaches, none would ever end."""
-    stamps = (read_stamp(item.recording.path.stem) for item in stored)
+    stamps = (item.recording.stamp for item in stored)
     return [f"{minutes:g}:{int(stamp.time // (60 * minutes))}" if stamp else "" for stamp in stamps]
 
 
@@ -71,7 +70,7 @@ def connect(keys: Sequence[Iterable[str]]) -> list[int]:
 
 def _recorders(stored: Sequence[Stored]) -> list[str]:
     """The text before the time in each name. If no other file has it, it ends in a counter."""
-    stamps = {item.recording.path: read_stamp(item.recording.path.stem) for item in stored}
+    stamps = {item.recording.path: item.recording.stamp for item in stored}
     names = {path: fold(stamp.recorder) if stamp else "" for path, stamp in stamps.items()}
     files = Counter(names.values())
     own = (names[item.recording.path] for item in stored)

@@ -5,8 +5,10 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
+from hydrofleet.data.stamps import Stamp, read_stamp
 from hydrofleet.locations import Location
 
 Side = Literal["train", "val", "test"]
@@ -48,6 +50,11 @@ class Recording:
     split: Side | None = None
     mmsi: str = ""  # a second name for the vessel
     nearby: tuple[str, ...] = ()  # vessels that an unlabelled recording may hold
+
+    @cached_property
+    def stamp(self) -> Stamp | None:
+        """When its file starts, if the name says."""
+        return read_stamp(self.path.stem)
 
 
 @dataclass(frozen=True)

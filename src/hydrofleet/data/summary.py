@@ -9,7 +9,6 @@ from hydrofleet.data.intake import Intake, take_in
 from hydrofleet.data.layouts import list_recordings
 from hydrofleet.data.recording import SIDES, vessel_key
 from hydrofleet.data.splits import LEFT_OUT
-from hydrofleet.data.stamps import read_stamp
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location
 from hydrofleet.settings import Recipe
@@ -53,7 +52,7 @@ def summarise(intake: Intake) -> dict[str, Any]:
         "unlabelled": total.get("", 0),
         "vessels": len(set().union(*vessels.values()) - {_NO_NAME}),
         "usvs": sorted({item.recording.usv for item in stored} - {""}),
-        "timed": sum(bool(read_stamp(item.recording.path.stem)) for item in stored),
+        "timed": sum(bool(item.recording.stamp) for item in stored),
         "shared_moments": len(intake.moments),
         "left_out_clips": sum(clips[LEFT_OUT, label] for label in labels),
         "simulated": any(item.receipt.simulated for item in stored),
