@@ -43,10 +43,10 @@ $(UV):
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install --quiet --disable-pip-version-check "uv==0.14.0"
 
-$(SERVERS)/.installed: | $(UV)
-	@command -v micromamba >/dev/null || { echo "Install micromamba, which gets the S3 servers."; exit 1; }
+$(SERVERS)/.installed: Makefile | $(UV)
+	@command -v micromamba >/dev/null || { echo "Install micromamba, which gets the servers."; exit 1; }
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(SERVERS)" --override-channels \
-		--channel conda-forge minio-server=2025.01.20.14.49.07 seaweedfs=4.18
+		--channel conda-forge minio-server=2025.01.20.14.49.07 seaweedfs=4.18 postgresql=17
 	touch $@
 
 # Every pipeline step is a new process, and compiled bytecode halves its imports.

@@ -34,13 +34,15 @@ def take_in_and_featurise(data: Path, home: Path) -> tuple[int, float]:
     from hydrofleet.data.feature_cache import FeatureCache
     from hydrofleet.data.intake import take_in
     from hydrofleet.data.layouts import list_recordings
-    from hydrofleet.settings import Recipe
+    from hydrofleet.recipe import load_recipe
     from hydrofleet.store import Store
 
-    recipe, store = Recipe(), Store(home)
+    recipe, store = load_recipe("default"), Store(home)
     intake = take_in(list_recordings(data, recipe), store, recipe)
     clips = build_dataset(intake.stored, intake.split, usvs=1).clips
-    computed = FeatureCache(store, clips, recipe.front_end).fill(torch.device("cpu"))
+    computed = FeatureCache(store, clips, recipe.front_end).fill(
+        np.arange(len(clips.row)), torch.device("cpu")
+    )
     peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return computed, int(peak[1]) / 1_024
 

@@ -33,7 +33,14 @@ TINY = [
     "train.learning_rate=0.003",
     "fusion.passes=1",
 ]
-TINY_OPTIONS = ["--recipe", "quick", *(part for setting in TINY for part in ("--set", setting))]
+BROAD = "model.head=broad", "model.landmarks=32"
+
+
+def options(*settings):
+    return [part for setting in settings for part in ("--set", setting)]
+
+
+TINY_OPTIONS = ["--recipe", "quick", *options(*TINY)]
 
 
 def tone(hertz, seconds, rate=8_000, seed=0):
@@ -69,6 +76,13 @@ def encoded(samples, rate, kind="WAV", subtype=None):
 def cut(content, **options):
     with open_sound(io.BytesIO(content)) as sound:
         return list(windows(sound, **options))
+
+
+def label_of(bundle, content):
+    from hydrofleet.predictor import Predictor
+
+    with open_sound(io.BytesIO(content)) as sound:
+        return next(Predictor(bundle).label(sound))["label"]
 
 
 def stored(name, label="", *, clips=1, audio=None, **known):
@@ -134,20 +148,26 @@ def serving(*arguments, home):
             server.terminate()
 
 
-def run_steps(data, home, *overrides, sonar="", usvs=1):
-    """The pipeline's steps in this process. Returns the job and its outcome."""
-    from hydrofleet.formats import read_json
-    from hydrofleet.steps import evaluate, featurise, fuse, ingest, pretrain, promote, train
+def request_for(data, home, *overrides, sonar="", usvs=1):
+    from hydrofleet.steps.ingest import Request
 
-    job = ingest.ingest(
-        str(data),
+    return Request(
+        data=str(data),
         sonar=str(sonar),
-        recipe_name="quick",
+        recipe="quick",
         overrides=[*TINY, *overrides],
         usvs=usvs,
         home=str(home),
         bucket="",
     )
+
+
+def run_steps(data, home, *overrides, sonar="", usvs=1):
+    """The pipeline's steps in this process. Returns the job and its outcome."""
+    from hydrofleet.formats import read_json
+    from hydrofleet.steps import evaluate, featurise, fuse, ingest, pretrain, promote, train
+
+    job = ingest.ingest(request_for(data, home, *overrides, sonar=sonar, usvs=usvs))
     featurise.featurise(job)
     shared = train.train_shared(job, pretrain.pretrain(job))
     bundle = fuse.fuse(job, {usv: train.train_usv(job, shared, usv) for usv in job.data.usvs})

@@ -99,11 +99,10 @@ def test_the_endpoint_refuses_bad_requests_and_carries_on(endpoint):
     assert post(f"{root}/v2/repository/models/hydrofleet/unload", b"").status_code == 400
     half_silent = encoded(np.concatenate([np.zeros(5 * 48_000), tone(300, 7, 48_000)]), 48_000)
     windows = post(url, half_silent).json()["predictions"]
-    assert [(own["start"], own["label"] == "unknown") for own in windows] == [
-        (0, True),
-        (5, False),
-        (7, False),
+    assert [(own["start"], own["label"]) for own in windows] == [
+        (at, "unknown") for at in (0, 5, 7)
     ]
+    assert [len(set(own["scores"].values())) > 1 for own in windows] == [False, True, True]
 
 
 @pytest.mark.xdist_group("real")

@@ -11,10 +11,14 @@ from hydrofleet.evaluation.metrics import Answers, score
 CLASSES = ["a", "b", "c"]
 
 
+def answers_of(scores, labels, groups):
+    return Answers(scores, labels, groups, np.zeros(len(labels), bool))
+
+
 def by_group(labels, guesses, clips=1):
     """Answers in which all of a group's clips get the same guess."""
     labels, guesses = np.repeat(labels, clips), np.repeat(guesses, clips)
-    return Answers(np.eye(3)[guesses], labels, np.arange(len(labels)) // clips)
+    return answers_of(np.eye(3)[guesses], labels, np.arange(len(labels)) // clips)
 
 
 def verdict(answers, split_by="vessel", shared_groups=0):
@@ -27,7 +31,7 @@ def verdict(answers, split_by="vessel", shared_groups=0):
 def test_scores_equal_scikit_learns(seed, count, present):
     rng = np.random.default_rng(seed)
     labels, scores = np.arange(count) % present, rng.random((count, 3)).round(1)
-    ours = score(Answers(scores, labels, rng.integers(5, size=count)), CLASSES)
+    ours = score(answers_of(scores, labels, rng.integers(5, size=count)), CLASSES)
     guesses, scored = scores.argmax(1), range(present)
     expected = metrics.precision_recall_fscore_support(
         labels, guesses, labels=scored, average="macro", zero_division=0
@@ -58,7 +62,7 @@ def test_a_few_groups_all_right_do_not_prove_perfection():
 
 
 def test_a_recording_gets_the_mean_of_its_clips_scores():
-    answers = Answers(
+    answers = answers_of(
         np.array([[0.4, 0.6], [0.9, 0.1], [0.2, 0.8]]), np.array([0, 0, 1]), np.array([7, 7, 8])
     )
     pooled = answers.pooled(np.array([3, 3, 1]))
@@ -89,7 +93,7 @@ def test_always_naming_the_common_class_does_not_pass():
 
 def test_groups_that_hold_several_classes_can_pass():
     labels = np.array([0, 0, 1] * 10)
-    assert verdict(Answers(np.eye(3)[labels], labels, np.arange(30) // 3)).passed
+    assert verdict(answers_of(np.eye(3)[labels], labels, np.arange(30) // 3)).passed
 
 
 def test_one_usv_at_chance_fails_the_fleet():
@@ -107,3 +111,25 @@ def test_a_leaky_split_never_passes():
     perfect = by_group([0, 1] * 10, [0, 1] * 10)
     assert not verdict(perfect, split_by="clip").passed
     assert not verdict(perfect, split_by="given", shared_groups=1).passed
+
+
+def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
+    rng = np.random.default_rng(0)
+    sure = rng.uniform(0.5, 1, 6_000)
+    scores = np.stack([sure, 1 - sure, 0 * sure], axis=1)
+
+    def error(accuracy):
+        labels = (rng.random(6_000) > accuracy).astype(int)
+        return score(answers_of(scores, labels, np.arange(6_000) // 60), CLASSES)["ece"]
+
+    assert error(sure) < 0.02
+    assert error(sure - 0.2) == pytest.approx(0.2, abs=0.02)
+    # Too sure and not sure enough must not cancel.
+    assert error(0.75) == pytest.approx(0.125, abs=0.02)
+
+
+def test_unknown_is_reported_beside_the_top_scores_accuracy():
+    labels = np.array([0, 0, 1, 1])
+    answers = Answers(np.eye(3)[labels], labels, labels, np.array([True, True, True, False]))
+    assert [score(answers, CLASSES)[name] for name in ("accuracy", "unknown")] == [1, 0.75]
+    assert score(answers.pooled(labels), CLASSES)["unknown"] == 0.5

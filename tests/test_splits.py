@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import stored
-from hydrofleet.data.dataset import UNLABELLED, build_dataset, hide_labels
+from hydrofleet.data.dataset import UNLABELLED, build_dataset
+from hydrofleet.data.label_budget import hide_labels
 from hydrofleet.data.splits import split_recordings
-from hydrofleet.settings import Split
+from hydrofleet.errors import UserError
+from hydrofleet.settings import Recipe, Split
 
 names = st.sampled_from(["", "", *"abcdefghijklmnopqrstuvwxyz"])
 facts = st.tuples(st.sampled_from(["", "Tug", "Cargo", "Tanker"]), names, names, names)
@@ -155,19 +157,56 @@ def test_clips_of_one_event_are_views_of_the_same_moments():
     assert dataset.views(np.arange(5)).tolist() == [[0, 2], [1, -1], [-1, 3], [4, 4]]
 
 
-@pytest.mark.parametrize(("ratio", "passages"), [(0.001, 1), (0.1, 3), (0.5, 15), (1, 30)])
-def test_label_ratio_hides_whole_training_passages_only(ratio, passages):
+@pytest.mark.parametrize(
+    ("budget", "smaller", "trained", "checked"),
+    [
+        ({"label_ratio": 0.001}, {"label_ratio": 0.0001}, 1, 1),
+        ({"label_ratio": 0.1}, {"label_ratio": 0.05}, 3, 1),
+        ({"label_ratio": 0.5}, {"label_ratio": 0.3}, 15, 5),
+        ({}, {"label_ratio": 0.9}, 30, 10),
+        ({"labels_per_class": 5}, {"labels_per_class": 2}, 4, 1),
+        ({"labels_per_class": 20}, {"labels_per_class": 19}, 15, 5),
+    ],
+)
+def test_a_label_budget_hides_whole_passages_and_counts_validation(
+    budget, smaller, trained, checked
+):
     items = fleet_of(50, clips=3)
 
-    def labels(share):
+    def labels(settings):
         dataset = build_dataset(items, sides_of(items)[1], usvs=1)
-        hide_labels(dataset, share, seed=0)
+        hide_labels(dataset, Recipe(**settings))
         return dataset, dataset.clips.label != UNLABELLED
 
-    dataset, kept = labels(ratio)
-    assert (
-        np.bincount(dataset.clips.label[dataset.labelled("train")]).tolist() == [3 * passages] * 2
-    )
-    assert kept[dataset.clips.side != "train"].all()
+    dataset, kept = labels(budget)
+    for side, passages in ("train", trained), ("val", checked), ("test", 10):
+        assert (
+            np.bincount(dataset.clips.label[dataset.labelled(side)]).tolist() == [3 * passages] * 2
+        )
     assert set(np.bincount(dataset.clips.recording[kept])) <= {0, 3}
-    assert kept[labels(ratio / 2)[1]].all()
+    assert kept[labels(smaller)[1]].all()
+
+
+@given(st.lists(facts, min_size=1, max_size=40), st.integers(2, 4))
+def test_dealt_folds_test_each_label_once_and_keep_groups_whole(rows, folds):
+    items = recordings(rows)
+    splits = [split_recordings(items, Split(fold=own + 1, folds=folds), {}) for own in range(folds)]
+    assert {(split.shared_groups, len(split.changes)) for split in splits} == {(0, 0)}
+    for number, item in enumerate(items):
+        if item.recording.label:
+            assert [split.sides[number][0] for split in splits].count("test") == 1
+
+
+def test_a_manifests_folds_are_kept_and_their_leaks_counted():
+    items = [stored(f"r{n}", "Tug", vessel=f"v{n % 11}", fold="abc"[n % 3]) for n in range(12)]
+    split = split_recordings(items, Split(fold="A"), {})
+    assert [own == ["test"] for own in split.sides] == [n % 3 == 0 for n in range(12)]
+    assert (split.by, split.shared_groups) == ("given", 1)
+    with pytest.raises(UserError, match=r"no fold '1'. Set split.fold to a, b, c"):
+        split_recordings(items, Split(fold=1), {})
+
+
+def test_a_stretch_is_a_minute_of_one_passage_on_every_usv():
+    items = [stored(usv, usv=usv, event="e", clips=13) for usv in "ab"] + [stored("z", clips=2)]
+    stretches = build_dataset(items, sides_of(items)[1], usvs=1).stretches()
+    assert stretches.tolist() == ([1] * 12 + [2]) * 2 + [3, 3]

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 import soundfile
+from bs4 import BeautifulSoup
 
 from helpers import children, run_steps, snapshot, tone_folders, write_tone
 from hydrofleet.bundle import Bundle
@@ -17,7 +18,7 @@ from hydrofleet.store import Store
 from hydrofleet.tracking import connect
 
 pytestmark = pytest.mark.xdist_group("steps")
-ODD_NAME = "<b>Tug & 'co'"
+ODD_NAME = "<b>Tug & 'co' $_$"
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +70,14 @@ def test_mlflow_holds_a_child_for_each_step_and_usv(first):
     assert "skipped" in runs["pretrain"].data.tags
     assert {"data_hash", "code_version", "train.alpha"} <= parent.data.params.keys()
     assert parent.data.metrics["test_accuracy"] == 1
-    assert len(job.run.client.get_metric_history(runs["train shared"].info.run_id, "loss")) == 10
+    assert (
+        len(
+            job.run.client.get_metric_history(
+                runs["train shared"].info.run_id, "semi-supervised/loss"
+            )
+        )
+        == 10
+    )
     assert "report.html" in [item.path for item in job.run.client.list_artifacts(job.run_id)]
 
 
@@ -80,6 +88,11 @@ def test_the_report_says_what_is_unscored_and_keeps_names_as_text(first):
     assert "unscored" in report
     assert ODD_NAME not in report
     assert "&lt;b&gt;Tug &amp;" in report
+    page = BeautifulSoup(report, "html.parser")
+    # Three charts of the scores, and the curves of three networks.
+    assert len(page.find_all("svg")) == 6
+    assert ODD_NAME in [own.get_text() for own in page.svg.find_all("text")]
+    assert not page.find_all(["script", "link", "iframe"])
 
 
 def test_a_second_run_computes_nothing_again_even_in_a_moved_and_tidied_store(data, store):
@@ -90,7 +103,7 @@ def test_a_second_run_computes_nothing_again_even_in_a_moved_and_tidied_store(da
     runs = children(job)
     assert runs["featurise"].data.metrics == {"clips_computed": 0, "clips_cached": 45}
     assert runs["train usv-1"].data.tags["reused"] == "True"
-    assert "val_accuracy" in runs["train usv-1"].data.metrics
+    assert any(name.endswith("/val_accuracy") for name in runs["train usv-1"].data.metrics)
     assert outcome["version"] == 2
     assert find_bundle(store, "champion") == find_bundle(store, "1") == find_bundle(store, "2")
 

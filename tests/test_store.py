@@ -14,12 +14,14 @@ from hydrofleet.data.intake import take_in
 from hydrofleet.data.ledger import write_ledger
 from hydrofleet.data.shards import read_shard
 from hydrofleet.errors import UserError
-from hydrofleet.features import TriFusion
+from hydrofleet.features import Extractor
 from hydrofleet.formats import FORMAT, read_json, write_json
 from hydrofleet.settings import FrontEnd, Recipe
 from hydrofleet.store import Store, open_store
 
-CPU = torch.device("cpu")
+
+def fill(cache):
+    return cache.fill(np.arange(len(cache.clips.row)), torch.device("cpu"))
 
 
 def cache_of(data, **front_end):
@@ -55,21 +57,23 @@ def test_long_recordings_fill_several_shards_that_keep_the_audio(tmp_path):
 
 def test_only_new_or_changed_audio_is_featurised(tmp_path):
     data = tone_folders(tmp_path / "data", Tug=3, Cargo=3)
-    assert cache_of(data).fill(CPU) == 6
-    assert cache_of(data).fill(CPU) == 0
-    assert cache_of(shutil.copytree(data, tmp_path / "moved")).fill(CPU) == 0
+    assert fill(cache_of(data)) == 6
+    assert fill(cache_of(data)) == 0
+    assert fill(cache_of(shutil.copytree(data, tmp_path / "moved"))) == 0
     write_tone(data / "Tug/new.wav", seconds=10)
     write_tone(data / "Tug/0.wav", hertz=999)
-    assert cache_of(data).fill(CPU) == 3
-    assert cache_of(data, cqt_fmin=16).fill(CPU) == 8
+    assert fill(cache_of(data)) == 3
+    assert fill(cache_of(data, cqt_fmin=16)) == 8
 
 
 def test_cached_features_are_those_that_serving_computes(tmp_path):
     path = write_tone(tmp_path / "data/Tug/a.wav", seconds=10)
     cache = cache_of(tmp_path / "data")
-    cache.fill(CPU)
-    direct = TriFusion()(torch.from_numpy(cut(path.read_bytes())[1].samples)[None])
-    error = (cache[np.array([1, 0])].float() - direct).abs()
+    fill(cache)
+    direct = Extractor(FrontEnd())(torch.from_numpy(cut(path.read_bytes())[1].samples)[None])
+    maps, profiles = cache[np.array([1, 0])]
+    torch.testing.assert_close(profiles[:1], direct.profile, atol=0.5, rtol=0)
+    error = (maps.float() - direct.maps).abs()
     assert error[0].quantile(0.99) < 0.1 < error[1].median()
 
 
@@ -106,7 +110,7 @@ def test_one_per_cent_more_is_all_that_is_featurised_and_moves_no_vessel(tmp_pat
             own.recording.vessel: side[0]
             for own, side in zip(intake.stored, intake.split.sides, strict=True)
         }
-        return FeatureCache(store, clips, FrontEnd()).fill(CPU), sides
+        return fill(FeatureCache(store, clips, FrontEnd())), sides
 
     (first, before), (second, after) = grow(100), grow(1)
     assert (first, second) == (100, 1)

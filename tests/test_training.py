@@ -7,61 +7,44 @@ from PIL import Image
 
 from hydrofleet.data.sonar import read_sonar
 from hydrofleet.errors import UserError
-from hydrofleet.features.spectra import dct_matrix
+from hydrofleet.features import Features
+from hydrofleet.models.backbones import make_backbone
 from hydrofleet.models.calibration import best_scale
-from hydrofleet.models.network import BandScaler, Network
-from hydrofleet.recipe import load_recipe
-from hydrofleet.settings import Architecture, Recipe, Schedule, Training
+from hydrofleet.models.network import Network
+from hydrofleet.settings import Architecture, FrontEnd, Recipe, Schedule, Training
 from hydrofleet.simulation.side_scan import side_scan
-from hydrofleet.training.losses import class_balance, distillation
-from hydrofleet.training.mean_teacher import Examples, MeanTeacher, follow
+from hydrofleet.training.examples import Examples
+from hydrofleet.training.losses import LOSSES, class_balance, distillation
+from hydrofleet.training.objectives import FixMatch, Outputs
 from hydrofleet.training.pretrain import SonarPretraining
 from hydrofleet.training.schedules import cosine_decay, steadiness
+from hydrofleet.training.teaching import Teaching, follow
 
 SMALL = Architecture(stem=4, widths=(4, 4, 8, 16), undo_dct=False)
+CPU = Recipe(device="cpu", checkpoint_seconds=0)
 
 
-def taught(unlabelled_scale=1.0, steps=3, **settings):
-    """A mean teacher after training on maps whose class is the sign of their first channel."""
+def pupil(unlabelled_scale=1.0, steps=3, stage="semi-supervised", **settings):
+    """A learner of maps whose class is the sign of their first channel."""
     torch.manual_seed(0)
     labels = torch.arange(24) % 2
     maps = torch.randn(24, 3, 128, 32)
     maps[:, 0] += 2 * labels.view(-1, 1, 1) - 1
     maps[8:16] *= unlabelled_scale
-    examples = Examples(maps.__getitem__, labels, *torch.arange(24).split(8))
-    training = Training(**{"batch": 4, "unlabelled_batch": 4, "learning_rate": 3e-3} | settings)
-    learner = MeanTeacher(Network(SMALL, 2), examples, training, steps=steps, seed=0)
-    learner.fit(Recipe(device="cpu"), lambda point: None)
-    return learner
-
-
-def test_the_papers_dart_has_the_papers_size():
-    with torch.device("meta"):
-        network = Network(load_recipe("paper").model, 4)
-    assert sum(weight.numel() for weight in network.parameters()) == pytest.approx(116e6, rel=0.01)
-    assert network.backbone.resnext(torch.empty(1, 3, 128, 216, device="meta")).shape == (
-        1,
-        1024,
-        4,
-        7,
+    examples = Examples(
+        lambda clips: Features(maps[clips], torch.zeros(len(clips), 240)),
+        labels,
+        *torch.arange(24).split(8),
     )
+    training = Training(**{"batch": 4, "unlabelled_batch": 4, "learning_rate": 3e-3} | settings)
+    network = Network(FrontEnd(), SMALL, 2)
+    return Teaching(network, examples, training, stage=stage, steps=steps, seed=0)
 
 
-def test_every_weight_gets_a_gradient():
-    torch.manual_seed(0)
-    network = Network(Architecture(), 3)
-    network(torch.randn(4, 3, 128, 216))[1].square().sum().backward()
-    assert [name for name, weight in network.named_parameters() if not weight.grad.any()] == []
-
-
-def test_the_scaler_standardises_bands_and_undoes_the_dct():
-    mel = 3 * torch.randn(16, 3, 128, 50) + torch.arange(128.0)[:, None]
-    maps = mel.clone()
-    maps[:, 1] = dct_matrix(128) @ mel[:, 1]
-    scaler = BandScaler(Architecture(undo_dct=True))
-    scaler.fit(maps.split(5))
-    spread, mean = torch.std_mean(mel, (0, 3), keepdim=True, correction=0)
-    torch.testing.assert_close(scaler(maps), (mel - mean) / spread, atol=1e-2, rtol=0)
+def taught(**options):
+    learner = pupil(**options)
+    learner.fit(CPU, lambda point: None)
+    return learner
 
 
 def test_distillation_is_the_kl_divergence_and_spares_the_teacher():
@@ -100,10 +83,80 @@ def test_the_teacher_averages_weights_and_batch_statistics():
     assert (teacher.weight.item(), teacher.running_mean.item()) == pytest.approx((2, 1))
 
 
-def test_the_mean_teacher_learns():
-    learner = taught(steps=60)
-    assert learner.curve[-1]["val_accuracy"] == 1
-    assert learner.curve[-1]["supervised_loss"] < learner.curve[0]["supervised_loss"] / 2
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"objective": "fixmatch", "loss": "focal"},
+        {"stage": "supervised", "loss": "cross-entropy"},
+    ],
+)
+def test_each_objective_learns(options):
+    curve = taught(steps=60, **options).curve
+    assert curve[-1]["val_accuracy"] == 1
+    first, last = (own.get("supervised_loss", own["loss"]) for own in (curve[0], curve[-1]))
+    assert last < first / 2
+
+
+def test_the_supervised_stage_reads_no_unlabelled_clip():
+    assert taught(unlabelled_scale=float("nan"), stage="supervised").curve[-1]["loss"] > 0
+
+
+@pytest.mark.parametrize("stage", ["self-supervised", "self-distillation"])
+def test_the_stages_without_labels_learn_the_same_from_wrong_ones(stage):
+    right, wrong = pupil(stage=stage), pupil(stage=stage)
+    start = right.student.backbone.norm.weight.clone()
+    wrong.examples.labels[:8] = 0
+    for learner in right, wrong:
+        learner.fit(CPU, lambda point: None)
+    torch.testing.assert_close(right.result().state_dict(), wrong.result().state_dict())
+    assert not torch.equal(right.result().backbone.norm.weight, start)
+
+
+def test_fixmatch_learns_only_from_confident_answers():
+    objective = FixMatch(Training(), torch.tensor([5, 5]))
+    teacher = torch.tensor([[5.0, 0], [0, 5], [0.1, 0], [5, 0]])  # the first is labelled
+    logits = torch.zeros(4, 2, requires_grad=True)
+    terms = objective(Outputs(logits, logits), Outputs(teacher, teacher), torch.tensor([0]), 1)
+    terms["pseudo_label_loss"].backward()
+    assert logits.grad[:, 0].sign().tolist() == [0, 1, 0, -1]
+
+
+def test_focal_loss_discounts_what_is_already_right():
+    arguments = torch.tensor([[0.9, 0.1], [0.2, 0.8]]).log(), torch.tensor([0, 0]), torch.ones(2)
+    ratio = LOSSES["focal"](*arguments) / LOSSES["cross-entropy"](*arguments)
+    assert ratio.tolist() == pytest.approx([0.1**2, 0.8**2], rel=1e-4)
+
+
+class Killed(Exception):
+    pass
+
+
+class KillsAtTheSeventh:
+    """Checkpoints in memory."""
+
+    def __init__(self):
+        self.state, self.saved = None, 0
+
+    def load(self):
+        return self.state
+
+    def save(self, state):
+        self.state, self.saved = deepcopy(state), self.saved + 1
+        if self.saved == 7:
+            raise Killed
+
+
+@pytest.mark.parametrize("objective", ["mean-teacher", "fixmatch"])
+def test_a_resumed_learner_ends_as_one_that_never_stopped(objective):
+    checkpoints, points = KillsAtTheSeventh(), []
+    with pytest.raises(Killed):
+        pupil(steps=10, objective=objective).fit(CPU, lambda point: None, checkpoints)
+    resumed, whole = pupil(steps=10, objective=objective), taught(steps=10, objective=objective)
+    resumed.fit(CPU, points.append, checkpoints)
+    assert checkpoints.saved == 9
+    assert points == whole.curve
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("term", ["alpha", "beta"])
@@ -121,8 +174,8 @@ def test_unlabelled_clips_get_a_gradient_through_each_distillation_term(term):
 
 
 def test_a_loss_that_is_not_finite_stops_training():
-    with pytest.raises(UserError, match="no longer finite"):
-        taught(unlabelled_scale=float("nan"))
+    with pytest.raises(UserError, match="NaN or infinite by step 25"):
+        pupil(unlabelled_scale=float("nan"), steps=10_000).fit(Recipe(), lambda point: None)
 
 
 def test_calibration_recovers_a_known_scale():
@@ -160,7 +213,9 @@ def test_pretraining_learns_and_keeps_a_trained_backbone():
     recipe = Recipe(
         device="cpu", model=SMALL, pretrain=Schedule(epochs=20, batch=8, learning_rate=3e-3)
     )
-    learner = SonarPretraining(pixels.byte(), labels, torch.arange(20) >= 16, recipe)
+    learner = SonarPretraining(
+        make_backbone(SMALL, 3), pixels.byte(), labels, torch.arange(20) >= 16, recipe
+    )
     start = learner.result().norm.weight.clone()
     learner.fit(recipe, lambda point: None)
     assert max(point["steadiness"] for point in learner.curve) == 1

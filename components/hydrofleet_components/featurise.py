@@ -5,7 +5,7 @@ from hydrofleet_components.definition import component
 
 @component
 def featurise(job: Input[Dataset], features: Output[Dataset]) -> None:
-    """Computes TriFusion for the clips that are not in the cache."""
+    """Computes the features of the clips that are not in the cache."""
     from hydrofleet.steps import featurise as step
     from hydrofleet.steps.job import Job
     from hydrofleet_components.runtime import get, put, task

@@ -19,14 +19,6 @@ def ingest(
     from hydrofleet_components.runtime import put, task
 
     with task("ingest"):
-        made = step.ingest(
-            data,
-            sonar=sonar,
-            recipe_name=recipe,
-            overrides=overrides,
-            usvs=usvs,
-            home=home,
-            bucket=bucket,
-        )
+        made = step.ingest(step.Request.of(locals()))
         put(job, **made.model_dump())
         return made.data.usvs

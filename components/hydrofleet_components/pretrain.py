@@ -5,7 +5,7 @@ from hydrofleet_components.definition import component
 
 @component
 def pretrain(job: Input[Dataset], backbone: Output[Model]) -> None:
-    """Pre-trains DART on the sonar images, if there are any."""
+    """Gets the backbone's starting weights, and pre-trains it on any sonar images."""
     from hydrofleet.steps import pretrain as step
     from hydrofleet.steps.job import Job
     from hydrofleet_components.runtime import get, put, task

@@ -6,6 +6,7 @@ hold the names of entries in the store and not their bytes, so a task reads only
 
 import json
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,6 +50,14 @@ def task(step: str) -> Iterator[None]:
     except Exception as error:
         log.critical("%s: %s", type(error).__name__, error)
         raise
+
+
+def share_cores(tasks: int) -> None:
+    """Use this task's share of the cores, where some of `tasks` run on one machine at once."""
+    import torch
+
+    at_once = min(tasks, int(os.environ.get(TASKS_AT_ONCE, "1")))
+    torch.set_num_threads(max(1, torch.get_num_threads() // at_once))
 
 
 def put(artifact: Artifact, **content: Any) -> None:

@@ -6,14 +6,11 @@ from hydrofleet_components.definition import component
 @component
 def train_usv(job: Input[Dataset], start: Input[Model], usv: str, network: Output[Model]) -> None:
     """Trains one USV's network."""
-    import os
-
-    from hydrofleet.hardware import share_cores
     from hydrofleet.steps import train as step
     from hydrofleet.steps.job import Job
-    from hydrofleet_components.runtime import TASKS_AT_ONCE, get, put, task
+    from hydrofleet_components.runtime import get, put, share_cores, task
 
     with task(f"train {usv}"):
         own = Job(**get(job))
-        share_cores(min(len(own.data.usvs), int(os.environ.get(TASKS_AT_ONCE, "1"))))
+        share_cores(len(own.data.usvs))
         put(network, usv=usv, entry=step.train_usv(own, get(start)["entry"], usv))

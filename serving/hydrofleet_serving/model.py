@@ -24,7 +24,7 @@ class UsvModel(kserve.Model):
         self.predictor = predictor
         # One request at a time gets the cores, and the event loop stays free for health checks.
         self.worker = ThreadPoolExecutor(1)
-        self.worker.submit(predictor.scores, torch.zeros(1, SAMPLES)).result()
+        self.worker.submit(predictor.hear, torch.zeros(1, SAMPLES)).result()
         self.ready = True
 
     async def predict(

@@ -2,6 +2,7 @@
 
 import os
 
-# MLflow reads these as it is imported.
+# MLflow and the model hub read these as they are imported.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")

@@ -10,6 +10,7 @@ from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json, write_json
 from hydrofleet.fusion.broad import BroadHead
 from hydrofleet.models.network import Network
+from hydrofleet.models.novelty import Novelty
 from hydrofleet.models.weights import load_weights, save_weights
 from hydrofleet.settings import Architecture, FrontEnd, Fusion, Settings
 
@@ -23,6 +24,7 @@ class Card(Settings):
     channel: int
     front_end: FrontEnd
     model: Architecture
+    width: int  # of the hidden features
     fusion: Fusion
     split_by: str
     simulated: bool
@@ -59,18 +61,26 @@ class Bundle:
         """The fusion head, which a fleet of one does not have."""
         if len(self.card.usvs) == 1:
             return None
-        head = BroadHead(self.card.model.widths[-1], len(self.card.classes), self.card.fusion)
+        head = BroadHead(self.card.width, len(self.card.classes), self.card.fusion)
         load_weights(head, self.folder / "fusion.safetensors")
         return head
 
+    def novelty(self) -> Novelty:
+        return Novelty.load(self.folder / "novelty.safetensors")
+
     def _network(self, number: int) -> Network:
-        network = Network(self.card.model, len(self.card.classes))
+        network = Network(self.card.front_end, self.card.model, len(self.card.classes))
         load_weights(network, self.folder / f"network-{number}.safetensors")
         return network.eval()
 
 
 def write_bundle(
-    folder: Path, card: Card, networks: Sequence[Network], head: BroadHead | None, ledger: Path
+    folder: Path,
+    card: Card,
+    networks: Sequence[Network],
+    head: BroadHead | None,
+    novelty: Novelty,
+    ledger: Path,
 ) -> None:
     folder.mkdir()
     write_json(folder / "bundle.json", card.model_dump())
@@ -78,4 +88,5 @@ def write_bundle(
         save_weights(network, folder / f"network-{number}.safetensors")
     if head is not None:
         save_weights(head, folder / "fusion.safetensors")
+    save_weights(novelty, folder / "novelty.safetensors")
     shutil.copyfile(ledger, folder / "ledger.json")

@@ -1,4 +1,4 @@
-"""The one error that users are meant to read."""
+"""The errors that users are meant to read, and the one that stops a step on purpose."""
 
 
 class UserError(Exception):
@@ -7,3 +7,11 @@ class UserError(Exception):
 
 class StorageError(UserError):
     """A bucket cannot be reached or used. It says nothing about the data, so no work is undone."""
+
+
+class Diverged(UserError):
+    """Training's loss is no longer a number."""
+
+
+class Pruned(Exception):
+    """A tuning trial is not worth finishing."""

@@ -12,11 +12,6 @@ def choose_device(recipe: Recipe) -> torch.device:
     return torch.device("cuda" if recipe.device != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def share_cores(tasks: int) -> None:
-    """Use this task's share of the cores, as `tasks` run side by side."""
-    torch.set_num_threads(max(1, torch.get_num_threads() // tasks))
-
-
 def trains_in_bfloat16(recipe: Recipe) -> bool:
     """By default, only where the hardware has it: emulated, it is slower than float32."""
     if recipe.precision != "auto":

@@ -9,7 +9,7 @@ import torch
 
 from hydrofleet.audio import windows
 from hydrofleet.bundle import Bundle
-from hydrofleet.features import TriFusion
+from hydrofleet.features import Extractor
 from hydrofleet.sound import Sound
 
 UNKNOWN = "unknown"
@@ -21,30 +21,33 @@ class Predictor:
         self.card = bundle.card
         self.usv = bundle.usv_named(usv)
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.front_end = TriFusion(self.card.front_end).to(self.device)
+        self.front_end = Extractor(self.card.front_end).to(self.device)
         self.network = bundle.network(self.usv).to(self.device)
+        self.novelty = bundle.novelty().to(self.device)
 
     def label(self, sound: Sound) -> Iterator[dict[str, Any]]:
-        """Each window of an audio file, with its label and scores. Silence is `unknown`."""
+        """Each window of an audio file. Silence, and a novelty above 1, are `unknown`."""
         classes = self.card.classes
         cut = windows(sound, channel=self.card.channel, cover_end=True)
         while batch := list(islice(cut, _BATCH)):
             clips = torch.from_numpy(np.stack([window.samples for window in batch]))
-            for window, scores in zip(batch, self.scores(clips), strict=True):
+            for window, scores, novelty in zip(batch, *self.hear(clips), strict=True):
                 if window.silent:
                     scores.fill_(1 / len(classes))
+                named = not window.silent and novelty <= 1
                 yield {
                     "start": round(window.start, 3),
                     "end": round(window.end, 3),
-                    "label": UNKNOWN if window.silent else classes[int(scores.argmax())],
+                    "label": classes[int(scores.argmax())] if named else UNKNOWN,
                     "scores": {
                         c: round(s, 6) for c, s in zip(classes, scores.tolist(), strict=True)
                     },
+                    "novelty": round(float(novelty), 3),
                     **({"simulated": True} if self.card.simulated else {}),
                 }
 
     @torch.no_grad()
-    def scores(self, clips: torch.Tensor) -> torch.Tensor:
-        """Clips (batch, 110250) to calibrated scores (batch, classes)."""
-        logits: torch.Tensor = self.network(self.front_end(clips.to(self.device)))[1]
-        return logits.softmax(-1).cpu()
+    def hear(self, clips: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Clips (batch, 110250) to calibrated scores (batch, classes), and each one's novelty."""
+        features = self.front_end(clips.to(self.device))
+        return self.network(features)[1].softmax(-1).cpu(), self.novelty(features.profile).cpu()

@@ -4,11 +4,13 @@ import logging
 import os
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 log = logging.getLogger("hydrofleet")
 Item = TypeVar("Item")
 _EVERY_SECONDS = 5
+_HUSHED_SECONDS = 30
 
 
 def counted(items: Iterable[Item], total: int, what: str) -> Iterator[Item]:
@@ -19,6 +21,29 @@ def counted(items: Iterable[Item], total: int, what: str) -> Iterator[Item]:
         if time.monotonic() - last > _EVERY_SECONDS:
             last = time.monotonic()
             log.info("%s of %s %s", f"{done:,}", f"{total:,}", what)
+
+
+@contextmanager
+def hushed() -> Iterator[None]:
+    """Let a line of progress through only now and then, where many runs would drown each other."""
+    last = time.monotonic()
+
+    def is_due(record: logging.LogRecord) -> bool:
+        nonlocal last
+        due = time.monotonic() - last > _HUSHED_SECONDS
+        last = time.monotonic() if due else last
+        return due
+
+    log.addFilter(is_due)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_due)
+
+
+def plain(text: str) -> str:
+    """Names come from users' files, and must not reach a terminal or a chart as control codes."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def cores() -> int:

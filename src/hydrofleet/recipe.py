@@ -1,5 +1,6 @@
 """Reading a recipe: a built-in name or a YAML file, then KEY=VALUE overrides."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,7 +10,7 @@ import yaml
 from pydantic import ValidationError
 
 from hydrofleet.errors import UserError
-from hydrofleet.settings import Recipe
+from hydrofleet.settings import DARTS_SETTINGS, Recipe
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.yaml"))}
 MAX_BYTES = 65_536
@@ -24,6 +25,44 @@ def load_recipe(source: str, overrides: Sequence[str] = ()) -> Recipe:
         if not equals:
             raise UserError(f"--set takes KEY=VALUE, not {override!r}. Example: train.epochs=20")
         values |= _known({key: _parse(text, f"--set {override}")})
+    return _validate(values)
+
+
+def changed(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
+    """`recipe` with other values for some dotted keys."""
+    return _validate(dict(flatten(recipe.model_dump())) | _known(changes))
+
+
+def idle_settings(recipe: Recipe, source: str) -> list[str]:
+    """The settings that differ from the built-in recipe and do nothing for this kind of model."""
+    base = dict(
+        flatten(load_recipe(source if source.lower() in BUILT_IN else "default").model_dump())
+    )
+    idle = ["broad.", "model.landmarks"]
+    if recipe.model.head == "broad":
+        used = "train.sharing", "train.stages", "train.guard", "train.balance"
+        idle = [key for key in base if key.startswith("train.") and key not in used]
+    if recipe.model.backbone != "dart":
+        idle += [f"model.{name}" for name in DARTS_SETTINGS]
+    own = flatten(recipe.model_dump())
+    return [key for key, value in own if value != base[key] and key.startswith(tuple(idle))]
+
+
+def as_overrides(changes: Mapping[str, Any]) -> list[str]:
+    return [f"{key}={json.dumps(value)}" for key, value in changes.items()]
+
+
+def flatten(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Nested values as (dotted key, value) pairs."""
+    for key, value in values.items():
+        # The search space is one setting, whose keys are the names of others.
+        if isinstance(value, Mapping) and f"{prefix}{key}".lower() != "tune.space":
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _validate(values: Mapping[str, Any]) -> Recipe:
     nested: dict[str, Any] = {}
     for key, value in values.items():
         section, _, name = key.rpartition(".")
@@ -32,19 +71,11 @@ def load_recipe(source: str, overrides: Sequence[str] = ()) -> Recipe:
         return Recipe.model_validate(nested)
     except ValidationError as error:
         problem = error.errors()[0]
-        where = ".".join(map(str, problem["loc"]))
+        where = ".".join(map(str, problem["loc"][:3]))
         given = f" (it is {values[where]!r})" if where in values else ""
         reason = problem["msg"].removeprefix("Value error, ")
-        raise UserError(f"Setting {where}: {reason}{given}.") from None
-
-
-def flatten(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Nested values as (dotted key, value) pairs."""
-    for key, value in values.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
+        subject = f"Setting {where}" if where else "The settings disagree"
+        raise UserError(f"{subject}: {reason}{given}.") from None
 
 
 def _read(source: str) -> dict[str, Any]:

@@ -38,6 +38,10 @@ def champion_tags(store: Store) -> dict[str, str] | None:
 
 def find_bundle(store: Store, model: str) -> Path:
     """The folder of `champion`, `latest` or a version number."""
+    return store.path(bundle_entry(store, model))
+
+
+def bundle_entry(store: Store, model: str) -> str:
     client = connect(store) if is_tracked(store) else None
     models = client.search_registered_models(f"name = '{MODEL}'") if client else []
     if not client or not models or not models[0].latest_versions:
@@ -48,7 +52,8 @@ def find_bundle(store: Store, model: str) -> Path:
     if wanted.lower() == CHAMPION:
         raise UserError(
             f"No model has been promoted to champion. Version {latest.version}: "
-            f"{latest.tags.get('reason', '')} To use it anyway, add --model latest."
+            f"{latest.tags.get('reason', '')} To use it anyway, ask for latest, as in "
+            "--model latest."
         )
     query = f"name = '{MODEL}' AND version_number = {wanted}"
     found = (
@@ -67,4 +72,4 @@ def find_bundle(store: Store, model: str) -> Path:
         raise UserError(
             f"Version {wanted} has lost its files, {store.address(bundle)}. Restore them."
         )
-    return store.path(bundle)
+    return str(bundle)

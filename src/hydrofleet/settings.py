@@ -1,26 +1,47 @@
 """Every setting of a run, with its default. Light to import, so mistakes are refused at once."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 BANDS = 128
 FRAMES = 216
 HOP = 512
+DARTS_SETTINGS = "resnext", "cbam", "stem", "widths", "groups", "depth", "heads", "mlp_ratio"
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
+Decibels = Annotated[float, Field(ge=-60, le=60)]
+Stage = Literal["self-supervised", "supervised", "semi-supervised", "self-distillation"]
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True)
 
 
 class FrontEnd(Settings):
+    kind: Literal["trifusion", "cqt", "mfcc", "fbank", "mfcc-deltas", "log-mel"] = "trifusion"
     cqt_fmin: Annotated[float, Field(ge=4, le=39)] = 32.70319566257483
     wavelet: Literal["db2", "db4", "db8", "sym4", "sym8"] = "db4"
     wavelet_levels: Annotated[int, Field(ge=3, le=6)] = 5
+
+    @property
+    def channels(self) -> int:
+        return 3 if self.kind in ("trifusion", "mfcc-deltas") else 1
+
+
+class Noise(Settings):
+    kind: Literal["white", "pink", "impulsive", "sea"] = "white"
+    folder: str | None = None
+    train_snr: Decibels | None = None
+    test_snr: Decibels | None = None
+
+    @model_validator(mode="after")
+    def _has_a_source(self) -> Self:
+        if self.kind == "sea" and not self.folder:
+            raise ValueError("sea noise needs noise.folder, a folder of recordings")
+        return self
 
 
 class Data(Settings):
@@ -47,9 +68,22 @@ class Split(Settings):
     test_list: str | None = None
     table: str | None = None
     column: str = "split"
+    fold: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    folds: Annotated[int, Field(ge=2, le=100)] = 5
+
+    @model_validator(mode="after")
+    def _folds_keep_groups(self) -> Self:
+        if self.fold is not None and self.by == "clip":
+            raise ValueError("folds keep recordings whole, so they cannot be split by clip")
+        return self
 
 
 class Architecture(Settings):
+    backbone: Annotated[str, Field(pattern=r"^[a-z0-9_.]+$")] = "dart"
+    head: Literal["linear", "broad"] = "linear"
+    landmarks: Annotated[int, Field(ge=1, le=8_192)] = 2_048
+    resnext: bool = True
+    cbam: bool = True
     stem: Count = 32
     widths: tuple[Count, Count, Count, Count] = (32, 64, 128, 256)
     groups: Count = 2
@@ -69,6 +103,35 @@ class Architecture(Settings):
             raise ValueError("at least one of channel_weights must be above 0")
         return self
 
+    def of_backbone(self, front_end: FrontEnd) -> dict[str, Any]:
+        """Only the settings that shape the backbone."""
+        names = {"backbone", *(DARTS_SETTINGS if self.backbone == "dart" else ())}
+        return self.model_dump(include=names) | {"channels": front_end.channels}
+
+
+class Start(Settings):
+    weights: Annotated[str, Field(coerce_numbers_to_str=True)] = "sonar"
+    folder: str | None = None
+
+    @model_validator(mode="after")
+    def _is_known(self) -> Self:
+        names = "random", "sonar", "imagenet", "imagenet+sonar", "champion", "latest"
+        if self.weights not in names and not self.weights.isdigit():
+            raise ValueError(f"weights must be {', '.join(names)} or a version number")
+        return self
+
+    @property
+    def imagenet(self) -> bool:
+        return "imagenet" in self.weights
+
+    @property
+    def sonar(self) -> bool:
+        return "sonar" in self.weights
+
+    @property
+    def version(self) -> str | None:
+        return None if self.imagenet or self.sonar or self.weights == "random" else self.weights
+
 
 class Schedule(Settings):
     epochs: Count = 100
@@ -87,6 +150,12 @@ class Schedule(Settings):
 class Training(Schedule):
     sharing: Literal["shared", "finetune", "own"] = "finetune"
     finetune_share: Annotated[float, Field(gt=0, le=1)] = 0.05
+    stages: Annotated[tuple[Stage, ...], Field(min_length=1, max_length=8)] = ("semi-supervised",)
+    stage_share: Annotated[float, Field(gt=0, le=1)] = 0.3
+    guard: bool = True
+    objective: Literal["mean-teacher", "fixmatch"] = "mean-teacher"
+    loss: Literal["balanced", "focal", "cross-entropy"] = "balanced"
+    confidence: Share = 0.9
     unlabelled_batch: Annotated[int, Field(ge=0)] = 8
     alpha: Share = 0.1
     beta: Share = 0.1
@@ -99,7 +168,23 @@ class Training(Schedule):
     def _leaves_room_for_labels(self) -> Self:
         if self.alpha + self.beta >= 1:
             raise ValueError("alpha + beta must be below 1, or the labels count for nothing")
+        if not {"supervised", "semi-supervised"} & set(self.stages):
+            raise ValueError("stages must include supervised or semi-supervised")
         return self
+
+
+class Broad(Settings):
+    ridge: Annotated[float, Field(ge=0.01)] = 0.2
+    picture_weight: Annotated[float, Field(ge=0, le=10)] = 0.4
+    locality: Annotated[float, Field(gt=0, le=10)] = 1.4
+    rounds: Annotated[int, Field(ge=1, le=100)] = 8
+    temperature: Annotated[float, Field(ge=0.01)] = 0.25
+    alignment: Share = 0.7
+    max_clips: Annotated[int, Field(ge=500)] | None = None
+
+
+class Unknown(Settings):
+    keep: Annotated[float, Field(ge=0.5, le=1)] = 0.95
 
 
 class Fusion(Settings):
@@ -118,17 +203,49 @@ class Promotion(Settings):
     significance: Annotated[float, Field(ge=0.001, le=0.2)] = 0.05
 
 
+class Span(Settings):
+    low: float
+    high: float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.low >= self.high or (self.log and self.low <= 0):
+            raise ValueError("low must be below high, and above 0 where log is true")
+        return self
+
+
+class Tuning(Settings):
+    trials: Annotated[int, Field(ge=1, le=10_000)] = 20
+    space: dict[str, Span | Annotated[list[Any], Field(min_length=1)]] = {}
+
+
 class Recipe(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     label_ratio: Annotated[float, Field(gt=0, le=1)] = 1
+    labels_per_class: Annotated[int, Field(ge=2)] | None = None
+    checkpoint_seconds: Annotated[float, Field(ge=0)] = 30
     data: Data = Data()
     events: Events = Events()
     split: Split = Split()
     front_end: FrontEnd = FrontEnd()
+    noise: Noise = Noise()
     model: Architecture = Architecture()
+    start: Start = Start()
     pretrain: Schedule = Schedule()
     train: Training = Training()
+    broad: Broad = Broad()
+    unknown: Unknown = Unknown()
     fusion: Fusion = Fusion()
     promote: Promotion = Promotion()
+    tune: Tuning = Tuning()
+
+    @model_validator(mode="after")
+    def _agrees(self) -> Self:
+        if self.start.imagenet and self.model.backbone == "dart":
+            raise ValueError("DART has no ImageNet weights. Set start.weights to sonar or random")
+        if self.labels_per_class and self.label_ratio < 1:
+            raise ValueError("set label_ratio or labels_per_class, not both")
+        return self

@@ -68,6 +68,10 @@ class Store:
         finally:
             shutil.rmtree(partial) if partial.is_dir() else partial.unlink(missing_ok=True)
 
+    def remove(self, name: str) -> None:
+        """Remove the file `name`, if it is there."""
+        (self.root / name).unlink(missing_ok=True)
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the store against this machine's other runs."""
@@ -158,6 +162,12 @@ class BucketStore(Store):
             else:
                 (self.prefix / name).upload(partial)
             self._entries(name.rpartition("/")[0]).add(name)
+
+    def remove(self, name: str) -> None:
+        super().remove(name)
+        if self.has(name):
+            (self.prefix / name).unlink()
+            self._entries(name.rpartition("/")[0]).discard(name)
 
     def _entries(self, folder: str) -> set[str]:
         """One listing answers for a thousand entries. Missing a later one only repeats its work."""

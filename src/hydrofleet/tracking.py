@@ -70,6 +70,9 @@ class Run:
         )
         return type(self)(self.client, run.info.run_id)
 
+    def rename(self, name: str) -> None:
+        self.client.update_run(self.id, name=name)
+
     def params(self, values: Mapping[str, Any]) -> None:
         self.client.log_batch(self.id, params=[Param(k, str(v)[:6_000]) for k, v in values.items()])
 
@@ -87,11 +90,11 @@ class Run:
         self.client.set_terminated(self.id, status)
 
     def abandon(self, status: str) -> None:
-        """End this run, and the children that a killed step left open."""
+        """End this run, and the runs under it that a killed step left open."""
         run = self.client.get_run(self.id)
         unfinished = f"tags.mlflow.parentRunId = '{self.id}' AND attributes.status = 'RUNNING'"
         for child in self.client.search_runs([run.info.experiment_id], unfinished):
-            self.client.set_terminated(child.info.run_id, status)
+            type(self)(self.client, child.info.run_id).abandon(status)
         self.end(status)
 
 

@@ -8,7 +8,7 @@ import typer
 
 from hydrofleet.errors import UserError
 from hydrofleet.progress import log
-from hydrofleet_cli import data, demo, fetch, label, models, training
+from hydrofleet_cli import data, demo, experiments, fetch, label, models, training
 from hydrofleet_cli.output import say
 
 app = typer.Typer(
@@ -24,6 +24,8 @@ for command in (
     label.label,
     data.ingest,
     training.run,
+    experiments.tune,
+    experiments.study,
     training.recipe,
     models.predict,
     models.serve,

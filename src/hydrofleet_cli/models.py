@@ -58,8 +58,9 @@ def serve(model: Model = "champion", usv: Usv = None, port: Port = 8080) -> None
 
 
 def describe(window: dict[str, Any]) -> str:
-    score = max(window["scores"].values())
-    return f"{window['start']:8.1f} to {window['end']:.1f} s  {window['label']}  {score:.2f}"
+    line = f"{window['start']:8.1f} to {window['end']:.1f} s  {window['label']}"
+    score = window["scores"].get(window["label"])  # `unknown` has none
+    return line if score is None else f"{line}  {score:.2f}"
 
 
 def _load(model: str, usv: str | None) -> "Predictor":

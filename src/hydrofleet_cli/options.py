@@ -11,6 +11,8 @@ Overrides = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change one setting. May be repeated."),
 ]
+Sonar = Annotated[str | None, Option(metavar="DIR", help="Sonar images to pre-train on.")]
+Usvs = Annotated[int, Option(min=1, max=256, help="The fleet's size, if the data names no USVs.")]
 Model = Annotated[str, Option(help="champion, latest or a version number.")]
 Usv = Annotated[str | None, Option(help="Whose network answers. Default: the first USV's.")]
 Port = Annotated[int, Option(min=0, max=65_535, help="The port, on 127.0.0.1.")]

@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from hydrofleet.progress import plain
+
 
 def say(message: str) -> None:
     print(plain(message), file=sys.stderr, flush=True)
@@ -28,9 +30,5 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         column.justify = "right"
     for row in rows:
         table.add_row(*(Text(plain(str(cell))) for cell in row))
-    Console().print(table)
-
-
-def plain(text: str) -> str:
-    """Names come from users' files, and must not reach a terminal as control codes."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    # Never narrower than the table, which would cut figures short.
+    Console(width=1_000).print(table)

@@ -5,24 +5,20 @@ import sys
 import time
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
 from hydrofleet.errors import UserError
 from hydrofleet.store import open_store
 from hydrofleet_cli.loopback import HOST, listen
-from hydrofleet_cli.options import Data, Json, Overrides, Port, RecipeName
+from hydrofleet_cli.options import Data, Json, Overrides, Port, RecipeName, Sonar, Usvs
 from hydrofleet_cli.output import say, show, show_json, show_table
 
 
 def run(
     data: Data,
-    sonar: Annotated[
-        str | None, Option(metavar="DIR", help="Sonar images to pre-train on.")
-    ] = None,
+    sonar: Sonar = None,
     recipe: RecipeName = "default",
-    usvs: Annotated[
-        int, Option(min=1, max=256, help="The fleet's size, if the data names no USVs.")
-    ] = 1,
+    usvs: Usvs = 1,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
@@ -34,8 +30,13 @@ def run(
 
 
 def train(**arguments: Any) -> dict[str, Any]:
-    from hydrofleet_pipelines.local import PipelineError, run_locally
     from hydrofleet_pipelines.training import training
+
+    return run_pipeline(training, **arguments)
+
+
+def run_pipeline(pipeline: Any, /, **arguments: Any) -> dict[str, Any]:
+    from hydrofleet_pipelines.local import PipelineError, run_locally
 
     started = time.monotonic()
 
@@ -44,7 +45,7 @@ def train(**arguments: Any) -> dict[str, Any]:
         say(f"{minutes:3}:{seconds:02}  {step:<12} {message}")
 
     try:
-        return run_locally(training, open_store(), progress, **arguments)
+        return run_locally(pipeline, open_store(), progress, **arguments)
     except PipelineError as error:
         say(str(error))
         raise Exit(1) from None
@@ -61,9 +62,15 @@ def show_outcome(outcome: dict[str, Any]) -> None:
         f"(split: {outcome['split_by']}), with 95% intervals:"
     )
     show_table(
-        ("", "accuracy", "macro F1", "groups"),
+        ("", "accuracy", "macro F1", "unknown", "groups"),
         (
-            (name, figure(scores, "accuracy"), figure(scores, "macro_f1"), scores["groups"])
+            (
+                name,
+                figure(scores, "accuracy"),
+                figure(scores, "macro_f1"),
+                f"{scores['unknown']:.0%}",
+                scores["groups"],
+            )
             for name, scores in [("fleet", metrics["fleet"]), *metrics["usvs"].items()]
         ),
     )

@@ -1,6 +1,6 @@
 """A data set as the steps see it: one row per clip, with its label, group and side."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -30,7 +30,8 @@ class Clips:
 
     shard: NDArray[Any]
     row: Indices
-    label: Indices  # into the classes; UNLABELLED also where `label_ratio` hid it
+    start: NDArray[np.float64]  # in seconds of its file
+    label: Indices  # into the classes; UNLABELLED also where a label budget hid it
     side: NDArray[Any]
     group: Indices
     usv: Indices  # into the fleet, or EVERY_USV
@@ -66,6 +67,13 @@ class Dataset:
             heard = np.flatnonzero(self.heard_by(usv, clips))
             views[row[heard], usv] = heard
         return views
+
+    def stretches(self) -> Indices:
+        """For each clip, its minute of its passage. All that any USV heard then is one sound."""
+        passage, moment = self.clips.passage, self.clips.moment
+        pairs, pair = np.unique(np.stack([passage, moment], 1), axis=0, return_inverse=True)
+        place = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
+        return np.cumsum(place % (60 // SECONDS) == 0)[pair]
 
     def digest(self) -> str:
         return digest(
@@ -123,34 +131,12 @@ def build_dataset(
             else:
                 key = found.get((index, clip), (index, clip)), label
             moment = moments.setdefault(key, len(moments))
-            rows.append((*place, label, side, group, usv, index, passage, moment))
+            rows.append((*place, start, label, side, group, usv, index, passage, moment))
     clips = Clips(*map(np.array, zip(*rows, strict=True)))
     simulated = any(item.receipt.simulated for item in stored)
     return Dataset(
         clips, classes, fleet, split.by, split.shared_groups, split.unnamed_ships, simulated
     )
-
-
-def hide_labels(dataset: Dataset, ratio: float, *, seed: int) -> None:
-    """Keep `ratio` of each class's training labels, and at least one passage's.
-
-    People label whole passages, so whole passages are hidden, except in a split by clip. With one
-    seed, a smaller ratio keeps a subset of what a larger one keeps.
-    """
-    clips = dataset.clips
-    units: defaultdict[int, defaultdict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for clip in dataset.labelled("train").tolist():
-        unit = clip if dataset.split_by == "clip" else clips.passage[clip]
-        units[clips.label[clip]][unit].append(clip)
-    for own in units.values():
-        allowed = ratio * sum(map(len, own.values()))
-        before = 0
-        for members in sorted(
-            own.values(), key=lambda m: digest(seed, clips.shard[m[0]], int(clips.row[m[0]]))
-        ):
-            if before and before + len(members) / 2 > allowed:
-                clips.label[members] = UNLABELLED
-            before += len(members)
 
 
 def _passages(stored: Sequence[Stored], split: Sides, shared: Sequence[Moment]) -> list[int]:

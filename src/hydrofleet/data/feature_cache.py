@@ -1,4 +1,4 @@
-"""The feature cache: one half-precision file for each shard and set of front-end settings."""
+"""The feature cache: one file for each shard, set of front-end settings and added noise."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,9 @@ from torch import Tensor
 
 from hydrofleet.data.dataset import Clips, Indices
 from hydrofleet.data.shards import SHARD_CLIPS, read_shard
-from hydrofleet.features.trifusion import REVISION, TriFusion
+from hydrofleet.features import Extractor, Features, profile
+from hydrofleet.features.front_end import REVISION
+from hydrofleet.features.noise import AddedNoise
 from hydrofleet.formats import FORMAT, digest
 from hydrofleet.progress import counted
 from hydrofleet.settings import BANDS, FRAMES, FrontEnd
@@ -17,38 +19,53 @@ from hydrofleet.store import Store
 
 
 class FeatureCache:
-    """The TriFusion maps of a data set's clips, read from disk as they are needed."""
+    """The features of a data set's clips, read from disk as they are needed."""
 
-    def __init__(self, store: Store, clips: Clips, front_end: FrontEnd) -> None:
-        self.store, self.clips, self.front_end = store, clips, front_end
-        self.name = f"features/{digest(REVISION, front_end.model_dump())}"
+    def __init__(
+        self, store: Store, clips: Clips, front_end: FrontEnd, noise: AddedNoise | None = None
+    ) -> None:
+        self.store, self.clips, self.front_end, self.noise = store, clips, front_end, noise
+        added = noise and (noise.name, noise.snr)
+        self.name = f"features/{digest(REVISION, front_end.model_dump(), added)}"
 
-    def fill(self, device: torch.device) -> int:
-        """Featurise the shards that are not cached yet, and return how many clips that took."""
-        shards = dict.fromkeys(self.clips.shard.tolist())
+    def fill(self, clips: Indices, device: torch.device) -> int:
+        """Featurise the uncached shards of `clips`, and return how many clips that took."""
+        shards = dict.fromkeys(self.clips.shard[clips].tolist())
         missing = [shard for shard in shards if not self.store.has(self._entry(shard))]
         if not missing:
             return 0
-        trifusion = TriFusion(self.front_end).to(device)
+        extractor = Extractor(self.front_end).to(device)
         computed = 0
         for batch in self._shard_batches(missing):
             with torch.inference_mode():
-                maps = trifusion(torch.cat(list(batch.values())).to(device)).half().cpu()
-            for shard, own in zip(batch, maps.split([len(c) for c in batch.values()]), strict=True):
+                maps, profiles = extractor(torch.cat(list(batch.values())).to(device))
+            sizes = [len(own) for own in batch.values()]
+            parts = zip(maps.half().cpu().split(sizes), profiles.cpu().split(sizes), strict=True)
+            for shard, own in zip(batch, parts, strict=True):
                 with self.store.writing(self._entry(shard)) as partial:
-                    save_file({"maps": own}, partial, {"format": str(FORMAT)})
+                    save_file(Features(*own)._asdict(), partial, {"format": str(FORMAT)})
             computed += len(maps)
         return computed
 
-    def __getitem__(self, clips: Indices) -> Tensor:
-        maps = torch.empty(len(clips), 3, BANDS, FRAMES, dtype=torch.float16)
+    def __getitem__(self, clips: Indices) -> Features:
+        maps = torch.empty(len(clips), self.front_end.channels, BANDS, FRAMES, dtype=torch.float16)
+        profiles = torch.empty(len(clips), profile.WIDTH)
+        self._read(clips, maps=maps, profile=profiles)
+        return Features(maps, profiles)
+
+    def profiles(self, clips: Indices) -> Tensor:
+        profiles = torch.empty(len(clips), profile.WIDTH)
+        self._read(clips, profile=profiles)
+        return profiles
+
+    def batches(self, clips: Indices, size: int = 32) -> Iterator[Features]:
+        return (self[clips[start : start + size]] for start in range(0, len(clips), size))
+
+    def _read(self, clips: Indices, **into: Tensor) -> None:
         for place, clip in enumerate(clips):
             with safe_open(self.store.path(self._entry(self.clips.shard[clip])), "pt") as file:
-                maps[place] = file.get_slice("maps")[int(self.clips.row[clip])]
-        return maps
-
-    def batches(self, clips: Indices, size: int = 32) -> Iterator[Tensor]:
-        return (self[clips[start : start + size]] for start in range(0, len(clips), size))
+                for name, rows in into.items():
+                    rows[place] = file.get_slice(name)[int(self.clips.row[clip])]
 
     def _entry(self, shard: str) -> str:
         return f"{self.name}/{shard}.safetensors"
@@ -58,6 +75,9 @@ class FeatureCache:
         batch = {}
         for shard in counted(shards, len(shards), "shards featurised"):
             batch[shard] = torch.from_numpy(read_shard(self.store, shard))
+            if self.noise:
+                seed = int(digest(self.noise.name, shard)[:8], 16)
+                batch[shard] = self.noise(batch[shard], torch.Generator().manual_seed(seed))
             if sum(map(len, batch.values())) >= SHARD_CLIPS or shard == shards[-1]:
                 yield batch
                 batch = {}

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from hydrofleet.data.groups import connect
 from hydrofleet.data.recording import SIDES, Side
@@ -32,19 +33,31 @@ def draw_sides(
     Groups without labels are held out at `reserve` times the `shares`. If all were trained on,
     no label given to them later could ever add to the validation or test side.
     """
+    numbers, groups = _groups(keys, labels)
+    sides = _assign(groups, ledger, shares, reserve)
+    return [sides[number] for number in numbers]
+
+
+def deal_folds(keys: Sequence[Sequence[str]], labels: Sequence[str], folds: int) -> list[int]:
+    """A fold for each item, from 0. Whole groups are dealt in turn, class by class."""
+    numbers, groups = _groups(keys, labels)
+    order = chain.from_iterable(members for _, members in sorted(_strata(groups).items()))
+    dealt = {member: place % folds for place, member in enumerate(order)}
+    return [dealt[number] for number in numbers]
+
+
+def _groups(keys: Sequence[Sequence[str]], labels: Sequence[str]) -> tuple[list[int], list[_Group]]:
     numbers = connect(keys)
     members = defaultdict(list)
     for item, number in enumerate(numbers):
         members[number].append(item)
-    groups = [
+    return numbers, [
         _Group(
             frozenset(key for item in items for key in keys[item]),
             frozenset(labels[item] for item in items if labels[item]),
         )
         for items in members.values()
     ]
-    sides = _assign(groups, ledger, shares, reserve)
-    return [sides[number] for number in numbers]
 
 
 def _assign(

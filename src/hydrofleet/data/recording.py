@@ -50,6 +50,7 @@ class Recording:
     split: Side | None = None
     mmsi: str = ""  # a second name for the vessel
     nearby: tuple[str, ...] = ()  # vessels that an unlabelled recording may hold
+    fold: str = ""
 
     @cached_property
     def stamp(self) -> Stamp | None:

@@ -1,15 +1,16 @@
-"""The three ways to split: drawn by group, given by a manifest, or by clip."""
+"""The ways to split: drawn by group, given by a manifest, by fold, or by clip."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from hydrofleet.data.events import Moment
 from hydrofleet.data.groups import connect, group_keys
-from hydrofleet.data.ledger import Ledger, draw_sides, record
-from hydrofleet.data.recording import SIDES, Side, fold, vessel_key
+from hydrofleet.data.ledger import Ledger, deal_folds, draw_sides, record
+from hydrofleet.data.recording import SIDES, Recording, Side, fold, vessel_key
 from hydrofleet.data.shards import Stored
+from hydrofleet.errors import UserError
 from hydrofleet.settings import Split
 
 LEFT_OUT = "none"
@@ -42,14 +43,17 @@ def split_recordings(
     ships = [own.recording for own in stored if fold(own.recording.label) not in {"", *_NO_VESSEL}]
     unnamed = sum(not ship.vessel for ship in ships)
     shares: dict[Side, float] = {"val": settings.val, "test": settings.test}
-    given = any(item.recording.split for item in stored)
+    named = [item.recording.split for item in stored]
+    if settings.fold is not None:
+        named = _fold_sides(stored, keys, settings)
+    given = any(named) or settings.fold is not None
     continues = settings.by == "vessel" and not given
     earlier = ledger if continues else {}
     if settings.by == "clip":
         by, sides = "clip", _by_clip(stored, shares)
     else:
         if given:
-            by, each = "given", _given(stored, keys, shares)
+            by, each = "given", _given(named, labels, keys, shares)
         elif settings.by == "recording":
             by, each = "recording", draw_sides(keys_of(by_vessel=False), labels, {}, shares)
         else:
@@ -99,20 +103,40 @@ def _mind_passers_by(stored: Sequence[Stored], sides: list[list[str]], ledger: L
                 clips[:] = [LEFT_OUT] * len(clips)
 
 
+def fold_names(recordings: Iterable[Recording], settings: Split) -> list[str]:
+    """The manifest's folds, or else those that groups are dealt into."""
+    named = {own.fold for own in recordings} - {""}
+    dealt = map(str, range(1, settings.folds + 1))
+    return sorted(named or dealt, key=lambda name: (len(name), name))
+
+
+def _fold_sides(
+    stored: Sequence[Stored], keys: list[list[str]], settings: Split
+) -> list[Side | None]:
+    recordings = [item.recording for item in stored]
+    names, tested = fold_names(recordings, settings), fold(settings.fold or "")
+    if tested not in names:
+        raise UserError(f"The data has no fold {tested!r}. Set split.fold to {', '.join(names)}.")
+    folds = [own.fold for own in recordings]
+    if not any(folds):
+        labels = [own.label for own in recordings]
+        dealt = deal_folds(keys, labels, len(names))
+        folds = [names[own] if label else "" for own, label in zip(dealt, labels, strict=True)]
+    return [None if not own else "test" if own == tested else "train" for own in folds]
+
+
 def _given(
-    stored: Sequence[Stored], keys: list[list[str]], shares: dict[Side, float]
+    named: list[Side | None], labels: list[str], keys: list[list[str]], shares: dict[Side, float]
 ) -> list[Side]:
     """Rows without a side follow their group out of training. Absent sides are drawn from it."""
     groups = connect(keys)
     furthest: dict[int, Side] = {}
-    for item, group in zip(stored, groups, strict=True):
-        own = item.recording.split or "train"
-        furthest[group] = max(furthest.get(group, own), own, key=SIDES.index)
-    sides = [item.recording.split or furthest[g] for item, g in zip(stored, groups, strict=True)]
+    for own, group in zip(named, groups, strict=True):
+        furthest[group] = max(furthest.get(group, "train"), own or "train", key=SIDES.index)
+    sides = [own or furthest[group] for own, group in zip(named, groups, strict=True)]
     if absent := {side: share for side, share in shares.items() if side not in sides}:
         pool = [index for index, side in enumerate(sides) if side == "train"]
-        labels = [stored[index].recording.label for index in pool]
-        drawn = draw_sides([keys[index] for index in pool], labels, {}, absent)
+        drawn = draw_sides([keys[own] for own in pool], [labels[own] for own in pool], {}, absent)
         for index, side in zip(pool, drawn, strict=True):
             sides[index] = side
     return sides

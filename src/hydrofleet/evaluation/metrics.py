@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.int64]
 RESAMPLES = 1_000
+_BINS = 15
 _CELLS_AT_ONCE = 2_000_000
 
 
@@ -19,17 +20,30 @@ class Answers:
     scores: Floats  # (items, classes)
     labels: Ints
     groups: Ints
+    unknown: NDArray[np.bool_]
 
     def pooled(self, units: Ints) -> Self:
         """One answer for each unit, such as a recording: the mean of its items' scores."""
         _, first, unit = np.unique(units, return_index=True, return_inverse=True)
         sums = np.zeros((len(first), self.scores.shape[1]))
         np.add.at(sums, unit, self.scores)
-        return type(self)(sums / np.bincount(unit)[:, None], self.labels[first], self.groups[first])
+        sizes = np.bincount(unit)
+        unknown = np.bincount(unit, self.unknown) == sizes
+        return type(self)(sums / sizes[:, None], self.labels[first], self.groups[first], unknown)
+
+    @property
+    def right(self) -> NDArray[np.bool_]:
+        return self.scores.argmax(1) == self.labels
+
+    def confidence_bins(self) -> list[Ints]:
+        """The items in bins of equal count, from the least sure to the surest."""
+        order = np.argsort(self.scores.max(1), kind="stable")
+        return np.array_split(order, min(_BINS, len(order)))
 
 
 def score(answers: Answers, classes: list[str]) -> dict[str, Any]:
-    """Accuracy, and precision, recall, F1 and AUPR for each class that occurs and on average."""
+    """Accuracy, calibration error and the share of `unknown`; and precision, recall, F1 and AUPR
+    for each class that occurs and on average."""
     count = len(classes)
     _, group = np.unique(answers.groups, return_inverse=True)
     weights = _resampled_groups(group)
@@ -50,6 +64,10 @@ def score(answers: Answers, classes: list[str]) -> dict[str, Any]:
     each = {name: np.where(actual > 0, values, np.nan) for name, values in each.items()}
     overall = {"accuracy": right.sum(1) / actual.sum(1)}
     overall |= {f"macro_{name}": np.nanmean(values, axis=1) for name, values in each.items()}
+    gaps = answers.right - answers.scores.max(1)
+    binned = [np.bincount(group[own], gaps[own], len(tallies)) for own in answers.confidence_bins()]
+    overall["ece"] = np.abs(weights @ np.stack(binned, axis=1)).sum(1) / actual.sum(1)
+    overall["unknown"] = weights @ np.bincount(group, answers.unknown) / actual.sum(1)
     items, groups = actual[0].astype(int).tolist(), tallies.any(2).sum(0)[scored].tolist()
     return {
         **_estimates(overall, items=len(group), groups=len(tallies)),

@@ -6,7 +6,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 
-def render_report(evaluation: Mapping[str, Any], summary: Mapping[str, Any]) -> str:
+def render_report(
+    evaluation: Mapping[str, Any], summary: Mapping[str, Any], figures: Mapping[str, Any]
+) -> str:
     environment = Environment(
         loader=PackageLoader("hydrofleet", "evaluation"),
         autoescape=True,
@@ -14,4 +16,5 @@ def render_report(evaluation: Mapping[str, Any], summary: Mapping[str, Any]) -> 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("report.html.jinja").render(**evaluation, data=summary)
+    template = environment.get_template("report.html.jinja")
+    return template.render(**evaluation, data=summary, figures=figures)

@@ -3,15 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from hydrofleet.bundle import Bundle
 from hydrofleet.data.dataset import Dataset
 from hydrofleet.data.feature_cache import FeatureCache
 from hydrofleet.data.recording import Side
 from hydrofleet.evaluation.chance import ChanceTest, against_chance
-from hydrofleet.evaluation.metrics import Answers, Ints, score
+from hydrofleet.evaluation.metrics import Answers, Floats, Ints, score
 from hydrofleet.fusion.fleet import fleet_logits, hear
+
+FLEET = "the fleet"
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,8 @@ class SideScores:
 
     metrics: dict[str, Any]
     answers: dict[str, Answers]
+    moments: Ints  # a clip for each of the fleet's answers
+    hidden: Floats  # the first USV's features of those clips
 
     def against_chance(self) -> dict[str, ChanceTest]:
         return {name: against_chance(answers) for name, answers in self.answers.items()}
@@ -30,9 +36,12 @@ def score_side(
 ) -> SideScores:
     clips, table = dataset.labelled(side), dataset.clips
     hearing = hear(bundle.networks(), features.batches(clips), device)
+    novelty = bundle.novelty()
+    unknown = torch.cat([novelty(own) > 1 for own in features.profiles(clips).split(1_024)]).numpy()
 
-    def answered(logits: torch.Tensor, about: Ints) -> Answers:
-        return Answers(logits.double().softmax(-1).numpy(), table.label[about], table.group[about])
+    def answered(logits: torch.Tensor, about: Ints, unknown: NDArray[np.bool_]) -> Answers:
+        scores = logits.double().softmax(-1).numpy()
+        return Answers(scores, table.label[about], table.group[about], unknown)
 
     def scored(answers: Answers, units: Ints) -> dict[str, Any]:
         per_recording = score(answers.pooled(units), dataset.classes)
@@ -41,12 +50,13 @@ def score_side(
     views = dataset.views(clips)
     moments = clips[views.max(1)]
     logits = fleet_logits(hearing, torch.from_numpy(views), bundle.head(), bundle.card.fusion)
-    answers = {"the fleet": answered(logits, moments)}
-    metrics = {"fleet": scored(answers["the fleet"], table.passage[moments]), "usvs": {}}
+    answers = {FLEET: answered(logits, moments, (unknown[views] | (views < 0)).all(1))}
+    metrics = {"fleet": scored(answers[FLEET], table.passage[moments]), "usvs": {}}
     for usv, name in enumerate(dataset.usvs):
         # Each network is served alone, so the gate tries it on the whole fleet's recordings.
-        answers[f"the network of {name}"] = answered(hearing.logits[usv], clips)
+        answers[f"the network of {name}"] = answered(hearing.logits[usv], clips, unknown)
         if (heard := dataset.heard_by(usv, clips)).any():
-            own = answered(hearing.logits[usv, torch.from_numpy(heard)], clips[heard])
+            logits = hearing.logits[usv, torch.from_numpy(heard)]
+            own = answered(logits, clips[heard], unknown[heard])
             metrics["usvs"][name] = scored(own, table.recording[clips[heard]])
-    return SideScores(metrics, answers)
+    return SideScores(metrics, answers, moments, hearing.hidden[0].numpy()[views.max(1)])

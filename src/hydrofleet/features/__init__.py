@@ -1,5 +1,5 @@
-"""The front end: clips in, feature maps out."""
+"""The front end: clips in, feature maps and a profile out."""
 
-from hydrofleet.features.trifusion import TriFusion
+from hydrofleet.features.front_end import Extractor, Features, TriFusion
 
-__all__ = ["TriFusion"]
+__all__ = ["Extractor", "Features", "TriFusion"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from hydrofleet.features import Features
 from hydrofleet.fusion.broad import BroadHead
 from hydrofleet.fusion.consensus import agree
 from hydrofleet.models.network import Network
@@ -28,18 +29,18 @@ class Hearing:
 @torch.no_grad()
 def hear(
     networks: Sequence[Network],
-    batches: Iterable[Tensor],
+    batches: Iterable[Features],
     device: torch.device,
     change: Callable[[Tensor], Tensor] = lambda maps: maps,
 ) -> Hearing:
-    """Run every network over batches of feature maps, with `change` applied after scaling."""
+    """Run every network over batches of features, with `change` applied to the scaled maps."""
     # USVs that share a network share the object, which then runs once.
     distinct = [network.to(device).eval() for network in dict.fromkeys(networks)]
     hidden, logits = [], []
-    for maps in batches:
+    for features in batches:
+        maps, profile = features.to(device)
         heard = {
-            network: network.classify(change(network.scaler(maps.to(device))))
-            for network in distinct
+            network: network.classify(change(network.scaler(maps)), profile) for network in distinct
         }
         hidden.append(torch.stack([heard[network][0] for network in networks]).cpu())
         logits.append(torch.stack([heard[network][1] for network in networks]).cpu())

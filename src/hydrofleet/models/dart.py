@@ -1,5 +1,7 @@
 """DART (DART-MT, section 3.2): ResNeXt18, CBAM, then encoder blocks of XCA and LPI."""
 
+from itertools import accumulate
+
 from timm.layers.cbam import CbamModule
 from timm.layers.mlp import Mlp
 from timm.models.xcit import LPI, XCA
@@ -9,13 +11,13 @@ from hydrofleet.settings import Architecture
 
 
 class Dart(nn.Module):
-    """Images (batch, 3, height, width) to the last hidden features, (batch, `width`)."""
+    """Images (batch, channels, height, width) to the last hidden features, (batch, `width`)."""
 
-    def __init__(self, settings: Architecture) -> None:
+    def __init__(self, settings: Architecture, channels: int) -> None:
         super().__init__()
         self.width = settings.widths[-1]
-        self.resnext = _resnext18(settings)
-        self.cbam = CbamModule(self.width)
+        self.resnext = (_resnext18 if settings.resnext else _patches)(settings, channels)
+        self.cbam = CbamModule(self.width) if settings.cbam else nn.Identity()
         self.encoder = nn.ModuleList(
             EncoderBlock(self.width, settings.heads, settings.mlp_ratio)
             for _ in range(settings.depth)
@@ -29,6 +31,9 @@ class Dart(nn.Module):
             tokens = block(tokens, *maps.shape[2:])
         hidden: Tensor = self.norm(tokens.mean(1))
         return hidden
+
+    def stages(self, images: Tensor) -> list[Tensor]:
+        return list(accumulate(self.resnext, lambda maps, stage: stage(maps), initial=images))[1:]
 
 
 class EncoderBlock(nn.Module):
@@ -66,18 +71,21 @@ class ResNeXtBlock(nn.Module):
         return summed.relu_()
 
 
-def _resnext18(settings: Architecture) -> nn.Sequential:
-    layers = [
-        *_convolution(3, settings.stem, 7, 2, 1),
-        nn.MaxPool2d(3, 2, 1),
-        nn.ReLU(inplace=True),
-    ]
+def _resnext18(settings: Architecture, channels: int) -> nn.Sequential:
+    stem = _convolution(channels, settings.stem, 7, 2, 1)
+    stages = nn.Sequential(nn.Sequential(*stem, nn.MaxPool2d(3, 2, 1), nn.ReLU(inplace=True)))
     before = settings.stem
     for stage, width in enumerate(settings.widths):
-        layers.append(ResNeXtBlock(before, width, stride=2 if stage else 1, groups=settings.groups))
-        layers.append(ResNeXtBlock(width, width, stride=1, groups=settings.groups))
+        first = ResNeXtBlock(before, width, stride=2 if stage else 1, groups=settings.groups)
+        second = ResNeXtBlock(width, width, stride=1, groups=settings.groups)
+        stages.append(nn.Sequential(first, second))
         before = width
-    return nn.Sequential(*layers)
+    return stages
+
+
+def _patches(settings: Architecture, channels: int) -> nn.Sequential:
+    """Without ResNeXt18, one linear layer makes the same 4 x 7 tokens."""
+    return nn.Sequential(nn.Conv2d(channels, settings.widths[-1], 32, 32, (0, 4)))
 
 
 def _convolution(before: int, after: int, size: int, stride: int, groups: int) -> list[nn.Module]:

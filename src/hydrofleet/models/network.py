@@ -1,73 +1,53 @@
-"""One USV's network: feature maps in, hidden features and class logits out."""
-
-from collections.abc import Iterable
+"""One USV's network: features in, hidden features and class logits out."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import adaptive_avg_pool1d
 
-from hydrofleet.features.spectra import dct_matrix
-from hydrofleet.models.dart import Dart
-from hydrofleet.settings import BANDS, Architecture
+from hydrofleet.features import Features
+from hydrofleet.models.backbones import channels_last, make_backbone
+from hydrofleet.models.broad_nodes import BroadNodes
+from hydrofleet.models.scalers import BandScaler
+from hydrofleet.settings import BANDS, FRAMES, Architecture, FrontEnd
 
-
-class BandScaler(nn.Module):
-    """Gives every band the training set's zero mean and unit spread, then weights the channels."""
-
-    mean: Tensor
-    spread: Tensor
-    weights: Tensor
-    inverse_dct: Tensor | None
-
-    def __init__(self, settings: Architecture) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(3, BANDS, 1))
-        self.register_buffer("spread", torch.ones(3, BANDS, 1))
-        weights = torch.tensor(settings.channel_weights).view(3, 1, 1)  # equation 22
-        self.register_buffer("weights", weights / weights.mean(), persistent=False)
-        # Neighbouring cepstral coefficients have little in common, which wastes a convolution.
-        # With all 128 kept, the DCT can be undone exactly.
-        inverse = dct_matrix(BANDS).T.contiguous() if settings.undo_dct else None
-        self.register_buffer("inverse_dct", inverse, persistent=False)
-
-    def fit(self, batches: Iterable[Tensor]) -> None:
-        total = torch.zeros(2, 3, BANDS, 1, dtype=torch.float64)
-        count = 0
-        for maps in map(self._bands, batches):
-            total += torch.stack([maps, maps.square()]).mean(-1, keepdim=True).sum(1).cpu()
-            count += len(maps)
-        mean, square = total / count
-        self.mean.copy_(mean)
-        # A band that never moves in training must not be magnified when it does at sea.
-        self.spread.copy_((square - mean.square()).clamp_min(1).sqrt())
-
-    def forward(self, maps: Tensor) -> Tensor:
-        return self._bands(maps).sub_(self.mean).mul_(self.weights / self.spread)
-
-    def _bands(self, maps: Tensor) -> Tensor:
-        maps = maps.to(torch.float32, copy=True)
-        if self.inverse_dct is not None:
-            with torch.autocast(maps.device.type, enabled=False):
-                maps[:, 1] = self.inverse_dct @ maps[:, 1]
-        return maps
+_STAGES = 3
+_ROWS = 4
+_CPU_BATCH = 8  # more would not stay in the cache
 
 
 class Network(nn.Module):
-    def __init__(self, settings: Architecture, classes: int) -> None:
+    def __init__(self, front_end: FrontEnd, settings: Architecture, classes: int) -> None:
         super().__init__()
-        self.scaler = BandScaler(settings)
-        self.backbone = Dart(settings)
-        self.head = nn.Linear(self.backbone.width, classes)
-        for module in self.backbone.modules():
-            if isinstance(module, nn.Conv2d):
-                module.weight.data = module.weight.data.contiguous(
-                    memory_format=torch.channels_last
-                )
+        self.scaler = BandScaler(front_end, settings)
+        self.backbone = make_backbone(settings, front_end.channels)
+        self.broad: BroadNodes | None = None
+        self.width = self.backbone.width
+        if settings.head == "broad":
+            self.requires_grad_(False).eval()
+            blank = torch.zeros(1, front_end.channels, BANDS, FRAMES)
+            parts = [stage.shape[1] for stage in self._pooled_stages(blank)]
+            self.broad = BroadNodes(parts, landmarks=settings.landmarks, classes=classes)
+            self.width = self.broad.projection.out_features
+        self.head = nn.Linear(self.width, classes)
 
-    def forward(self, maps: Tensor) -> tuple[Tensor, Tensor]:
-        """TriFusion maps (batch, 3, 128, 216) to hidden features and logits."""
-        return self.classify(self.scaler(maps))
+    def forward(self, features: Features) -> tuple[Tensor, Tensor]:
+        return self.classify(self.scaler(features.maps), features.profile)
 
-    def classify(self, images: Tensor) -> tuple[Tensor, Tensor]:
+    def classify(self, images: Tensor, profile: Tensor) -> tuple[Tensor, Tensor]:
         """The same from maps that are already scaled, and perhaps augmented."""
-        hidden = self.backbone(images.contiguous(memory_format=torch.channels_last))
+        if self.broad is None:
+            hidden = self.backbone(channels_last(images))
+        else:
+            hidden = self.broad(self.describe(images, profile))
         return hidden.float(), self.head(hidden).float()
+
+    def describe(self, images: Tensor, profile: Tensor) -> Tensor:
+        """What a broad head reads, none of which it changes."""
+        parts = images.split(_CPU_BATCH) if images.is_cpu else [images]
+        picture = torch.cat([torch.cat(self._pooled_stages(part), dim=1) for part in parts])
+        return torch.cat([picture, profile], dim=1)
+
+    def _pooled_stages(self, images: Tensor) -> list[Tensor]:
+        # A sound is the same later and another one higher, so pooling keeps some rows apart.
+        stages = self.backbone.stages(channels_last(images))[-_STAGES:]
+        return [adaptive_avg_pool1d(maps.mean(-1), _ROWS).flatten(1) for maps in stages]

@@ -1,13 +1,18 @@
 """Weights on disk, as safetensors. Nothing is pickled."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from safetensors.torch import load_file, save_file
-from torch import nn
+from torch import Tensor, nn
+
+
+def save_tensors(tensors: Mapping[str, Tensor], path: Path) -> None:
+    save_file({name: value.cpu().contiguous() for name, value in tensors.items()}, path)
 
 
 def save_weights(module: nn.Module, path: Path) -> None:
-    save_file({name: value.cpu().contiguous() for name, value in module.state_dict().items()}, path)
+    save_tensors(module.state_dict(), path)
 
 
 def load_weights(module: nn.Module, path: Path) -> None:

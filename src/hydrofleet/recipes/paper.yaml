@@ -18,3 +18,10 @@ train:
   unlabelled_batch: 4
   learning_rate: 0.0004
   ema_decay: 0.999
+  stages: [self-supervised, supervised, semi-supervised, self-distillation]
+tune:
+  space:
+    train.learning_rate: {low: 0.00003, high: 0.0006, log: true}
+    train.alpha: {low: 0.0, high: 0.45}
+    train.beta: {low: 0.0, high: 0.45}
+    train.ema_decay: [0.99, 0.999]

@@ -1,4 +1,4 @@
-# A minute or two on two cores.
+# A small DART-MT, for a minute or two on two cores. It downloads nothing.
 model:
   stem: 16
   widths: [16, 32, 64, 128]
@@ -11,3 +11,8 @@ train:
   min_steps: 100
   max_steps: 700
   learning_rate: 0.0006
+tune:
+  space:
+    train.learning_rate: {low: 0.0001, high: 0.002, log: true}
+    train.augment: {low: 0.3, high: 2.0}
+    train.objective: [mean-teacher, fixmatch]

@@ -9,7 +9,9 @@ from hydrofleet.evaluation.scoring import score_side
 from hydrofleet.hardware import choose_device
 from hydrofleet.progress import log
 from hydrofleet.steps.featurise import features_of
+from hydrofleet.steps.illustrate import illustrate
 from hydrofleet.steps.job import Job
+from hydrofleet.steps.learning import recall_histories
 from hydrofleet.steps.publish import publish
 from hydrofleet.tracking import metric_name
 
@@ -20,7 +22,7 @@ def evaluate(job: Job, bundle: str) -> dict[str, Any]:
     with job.step("evaluate") as run:
         model, device = Bundle.open(store.path(bundle)), choose_device(job.recipe)
         val = score_side(model, data, features_of(job), "val", device)
-        test = score_side(model, data, features_of(job), "test", device)
+        test = score_side(model, data, features_of(job, "test"), "test", device)
         chance = val.against_chance()
         verdict = judge(
             chance,
@@ -29,17 +31,24 @@ def evaluate(job: Job, bundle: str) -> dict[str, Any]:
             significance=job.recipe.promote.significance,
         )
         unscored = [name for name in data.classes if name not in test.metrics["fleet"]["classes"]]
+        histories = recall_histories(job)
+        gains = [own["gain"] for own in histories if own["gain"]]
         evaluation = {
             "classes": data.classes,
             "unscored": unscored,
             "split_by": data.split_by,
             "simulated": data.simulated,
-            "notes": _notes(job, unscored),
+            "notes": [
+                *_notes(job, unscored),
+                *_learning_notes(job, gains, val.metrics["fleet"]["groups"]),
+            ],
+            "gains": gains,
             "verdict": asdict(verdict),
             "chance": {name: asdict(result) for name, result in chance.items()},
             "val": val.metrics,
             "test": test.metrics,
         }
+        job.keep("figures", illustrate(job, test, histories))
         publish(job, evaluation)
         job.run.metrics(headlines(evaluation))
         run.metrics(_details(evaluation))
@@ -49,7 +58,7 @@ def evaluate(job: Job, bundle: str) -> dict[str, Any]:
 
 def _notes(job: Job, unscored: list[str]) -> list[str]:
     """What a reader of the scores must know."""
-    data, ratio = job.data, job.recipe.label_ratio
+    data = job.data
     notes = []
     if data.simulated:
         notes.append("These scores are on simulated data, and say nothing of real ships.")
@@ -68,10 +77,41 @@ def _notes(job: Job, unscored: list[str]) -> list[str]:
         notes.append(f"Warnings about the data: {len(flagged)}. The report lists them.")
     if unscored:
         notes.append(f"Trained on but unscored, for lack of test groups: {', '.join(unscored)}.")
-    if ratio < 1:
-        notes.append(f"label_ratio hid all but about {100 * ratio:g}% of the training labels.")
-    if job.sonar is None:
+    return notes
+
+
+def _learning_notes(job: Job, gains: list[dict[str, Any]], groups: int) -> list[str]:
+    recipe = job.recipe
+    notes = []
+    if idle := job.summary["idle_settings"]:
+        model = f"{recipe.model.backbone} under a {recipe.model.head} head"
+        notes.append(f"These settings do nothing for {model}: {', '.join(idle)}.")
+    if recipe.label_ratio < 1:
+        notes.append(
+            f"label_ratio hid all but about {100 * recipe.label_ratio:g}% of the training and "
+            "validation labels."
+        )
+    if recipe.labels_per_class:
+        notes.append(
+            f"Training and validation had {recipe.labels_per_class} labels a class in all."
+        )
+    for side, snr in (
+        ("training and validation", recipe.noise.train_snr),
+        ("test", recipe.noise.test_snr),
+    ):
+        if snr is not None:
+            notes.append(
+                f"The {side} clips had {recipe.noise.kind} noise added, at {snr:g} dB SNR."
+            )
+    if recipe.start.sonar and job.sonar is None:
         notes.append("Pre-training was skipped, as no sonar images were given.")
+    if job.sonar and not recipe.start.sonar:
+        notes.append(f"The sonar images were not used, as start.weights is {recipe.start.weights}.")
+    notes += [
+        f"Unlabelled clips took {own['network']} from {own['labels_only']:.1%} to "
+        f"{own['with_unlabelled']:.1%} on {groups} validation groups. Shipped: {own['shipped']}."
+        for own in gains
+    ]
     return notes
 
 
@@ -82,6 +122,8 @@ def _figures(scores: dict[str, Any]) -> dict[str, float]:
 def headlines(evaluation: dict[str, Any]) -> dict[str, float]:
     """A few figures, named alike in every run, to compare runs by."""
     chosen = {"val_p_value": max(test["p_value"] for test in evaluation["chance"].values())}
+    if gains := [own["gain"] for own in evaluation["gains"]]:
+        chosen["val_unlabelled_gain"] = sum(gains) / len(gains)
     for side in ("val", "test"):
         fleet, usvs = evaluation[side]["fleet"], evaluation[side]["usvs"]
         low, high = fleet["intervals"]["accuracy"]

@@ -1,4 +1,4 @@
-"""Step 5: fit the fusion head, calibrate, and write the bundle."""
+"""Step 5: fit the fusion head, calibrate, set the limit for `unknown`, and write the bundle."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,13 +11,16 @@ from hydrofleet.fusion.fleet import hear, random_parties
 from hydrofleet.hardware import choose_device
 from hydrofleet.models.calibration import best_scale
 from hydrofleet.models.network import Network
-from hydrofleet.models.weights import load_weights
+from hydrofleet.models.novelty import Novelty
 from hydrofleet.progress import log
 from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import LEDGER, Job
+from hydrofleet.steps.learners import load_network
 from hydrofleet.training.augment import disturb
+from hydrofleet.training.examples import evenly_by_class
 
 _PARTIES = 4  # drawn for each moment in each pass
+_KNOWN_CLIPS = 4_096
 
 
 def fuse(job: Job, trained: Mapping[str, str]) -> str:
@@ -26,26 +29,11 @@ def fuse(job: Job, trained: Mapping[str, str]) -> str:
     entries = [trained[usv] for usv in data.usvs]
     with job.step("fuse") as run:
         run.params(recipe.fusion.model_dump())
-        card = Card(
-            classes=data.classes,
-            usvs=data.usvs,
-            networks=[list(dict.fromkeys(entries)).index(entry) for entry in entries],
-            channel=recipe.data.channel,
-            front_end=recipe.front_end,
-            model=recipe.model,
-            fusion=recipe.fusion,
-            split_by=data.split_by,
-            simulated=data.simulated,
-        )
-        bundle = job.entry("bundles", job.dataset, entries, card.model_dump())
+        settings = [part.model_dump() for part in (recipe.fusion, recipe.unknown)]
+        bundle = job.entry("bundles", job.dataset, entries, settings, recipe.data.channel)
         run.tags({"entry": bundle, "reused": job.store.has(bundle)})
         if not job.store.has(bundle):
-            loaded = {entry: _load(job, entry) for entry in entries}
-            networks = [loaded[entry] for entry in entries]
-            head = _fit_head(job, networks) if len(networks) > 1 else None
-            _calibrate(job, networks, head)
-            with job.store.writing(bundle) as folder:
-                write_bundle(folder, card, networks, head, job.store.path(job.dataset) / LEDGER)
+            _make_bundle(job, entries, bundle)
         if len(entries) == 1:
             log.info("one USV, so nothing to fuse")
         else:
@@ -57,10 +45,43 @@ def fuse(job: Job, trained: Mapping[str, str]) -> str:
         return bundle
 
 
-def _load(job: Job, entry: str) -> Network:
-    network = Network(job.recipe.model, len(job.data.classes))
-    load_weights(network, job.weights(entry))
-    return network
+def _make_bundle(job: Job, entries: list[str], bundle: str) -> None:
+    recipe, data = job.recipe, job.data
+    loaded = {entry: load_network(job, entry) for entry in dict.fromkeys(entries)}
+    networks = [loaded[entry] for entry in entries]
+    card = Card(
+        classes=data.classes,
+        usvs=data.usvs,
+        networks=[list(loaded).index(entry) for entry in entries],
+        channel=recipe.data.channel,
+        front_end=recipe.front_end,
+        model=recipe.model,
+        width=networks[0].width,
+        fusion=recipe.fusion,
+        split_by=data.split_by,
+        simulated=data.simulated,
+    )
+    head = _fit_head(job, networks) if len(networks) > 1 else None
+    _calibrate(job, networks, head)
+    ledger = job.store.path(job.dataset) / LEDGER
+    with job.store.writing(bundle) as folder:
+        write_bundle(folder, card, networks, head, _fit_novelty(job), ledger)
+
+
+def _fit_novelty(job: Job) -> Novelty:
+    data, features = job.data, features_of(job)
+    known, validation = (
+        evenly_by_class(
+            torch.from_numpy(data.labelled(side)), torch.from_numpy(data.clips.label), _KNOWN_CLIPS
+        ).numpy()
+        for side in ("train", "val")
+    )
+    return Novelty.fit(
+        features.profiles(known),
+        torch.from_numpy(data.clips.group[known]),
+        features.profiles(validation),
+        keep=job.recipe.unknown.keep,
+    )
 
 
 def _fit_head(job: Job, networks: Sequence[Network]) -> BroadHead:
@@ -87,7 +108,7 @@ def _fit_head(job: Job, networks: Sequence[Network]) -> BroadHead:
         fused += [
             hearing.fused(random_parties(views, generator), settings) for _ in range(_PARTIES)
         ]
-    head = BroadHead(recipe.model.widths[-1], len(data.classes), settings, seed=recipe.seed)
+    head = BroadHead(networks[0].width, len(data.classes), settings, seed=recipe.seed)
     head.fit(torch.cat(fused), labels.repeat(len(fused)))
     return head
 

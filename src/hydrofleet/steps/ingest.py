@@ -1,105 +1,117 @@
 """Step 1: check the request, store and split the data, and open the run in MLflow."""
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from hydrofleet.data.dataset import build_dataset, hide_labels
+from hydrofleet.data.dataset import build_dataset
 from hydrofleet.data.intake import MAX_USVS, require_classes, take_in
+from hydrofleet.data.label_budget import hide_labels
 from hydrofleet.data.layouts import list_recordings
 from hydrofleet.data.ledger import write_ledger
-from hydrofleet.data.sonar import SonarImages, read_sonar
+from hydrofleet.data.sonar import read_sonar
 from hydrofleet.data.summary import summarise
 from hydrofleet.errors import UserError
 from hydrofleet.formats import digest, write_json
-from hydrofleet.locations import Location, locate
+from hydrofleet.locations import locate
 from hydrofleet.progress import log
-from hydrofleet.recipe import flatten, load_recipe
+from hydrofleet.recipe import flatten, idle_settings, load_recipe
+from hydrofleet.settings import Recipe, Settings
 from hydrofleet.steps.job import LEDGER, Job, code_version
-from hydrofleet.store import Store, open_store
+from hydrofleet.steps.supplies import store_images, store_sea_noise, store_start
+from hydrofleet.store import open_store
 from hydrofleet.tracking import Run, metric_name
 
 _SHOWN = 10
 
 
-def ingest(
-    data: str,
-    *,
-    sonar: str,
-    recipe_name: str,
-    overrides: Sequence[str],
-    usvs: int,
-    home: str,
-    bucket: str,
-) -> Job:
-    """A request that is refused leaves the store as it was."""
-    recipe = load_recipe(recipe_name, overrides)
-    if recipe.device == "cuda":
-        from hydrofleet.hardware import choose_device  # torch takes seconds to import
+class Request(Settings):
+    """What a user asks of a pipeline."""
 
-        choose_device(recipe)
-    listing = list_recordings(locate(data), recipe)
+    data: str
+    sonar: str
+    recipe: str
+    overrides: list[str]
+    usvs: int
+    home: str
+    bucket: str
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """From a component's arguments, among which are the fields."""
+        return cls(**{name: values[name] for name in cls.model_fields})
+
+    @property
+    def title(self) -> str:
+        data = locate(self.data)
+        name = data.parent.name if data.stem.lower() == "manifest" else data.stem
+        return f"{Path(self.recipe).stem} on {name[:100]}"
+
+    def with_overrides(self, overrides: list[str]) -> Self:
+        return self.model_copy(update={"overrides": overrides})
+
+    def load_recipe(self) -> Recipe:
+        recipe = load_recipe(self.recipe, self.overrides)
+        if recipe.device == "cuda":
+            from hydrofleet.hardware import choose_device  # torch takes seconds to import
+
+            choose_device(recipe)
+        return recipe
+
+
+def ingest(request: Request, run: Run | None = None) -> Job:
+    """Starts a run unless given one. A request that is refused leaves the store as it was."""
+    recipe = request.load_recipe()
+    listing = list_recordings(locate(request.data), recipe)
     require_classes(listing.recordings, listing.skipped)
-    images, skipped_images = read_sonar(locate(sonar)) if sonar else (None, [])
-    store = open_store(home, bucket)
+    images, skipped_images = read_sonar(locate(request.sonar)) if request.sonar else (None, [])
+    store = open_store(request.home, request.bucket)
     with store.transaction():
         intake = take_in(listing, store, recipe)
         intake.require_trainable(recipe)
-        dataset = build_dataset(intake.stored, intake.split, intake.moments, usvs=usvs)
+        dataset = build_dataset(intake.stored, intake.split, intake.moments, usvs=request.usvs)
         if not 1 <= len(dataset.usvs) <= MAX_USVS:
             raise UserError(f"A fleet has 1 to {MAX_USVS} USVs, not {len(dataset.usvs):,}.")
-        hide_labels(dataset, recipe.label_ratio, seed=recipe.seed)
-        ledger = {"sides": intake.split.ledger}
+        hide_labels(dataset, recipe)
+        sea = store_sea_noise(recipe, store)
+        start, ledger = store_start(recipe, store, intake.split.ledger)
         name = f"datasets/{digest(dataset.digest(), ledger)}"
         with store.writing(name) as folder:
             folder.mkdir()
             dataset.save(folder)
-            write_json(folder / LEDGER, ledger)
+            write_json(folder / LEDGER, {"sides": ledger})
         write_ledger(store, intake.split.changes)
-        run = Run.start(store, f"{Path(recipe_name).stem} on {_title(locate(data))}")
-    log.info("MLflow run %s", run.id, extra={"run_id": run.id})
-    stored_images = _store_images(images, store) if images else None
+        if run is None:
+            run = Run.start(store, request.title)
+            log.info("MLflow run %s", run.id, extra={"run_id": run.id})
     job = Job(
         home=str(store.home),
         bucket=store.bucket,
         run_id=run.id,
         recipe=recipe,
         dataset=name,
-        sonar=stored_images,
+        sonar=store_images(images, store) if images else None,
+        start=start,
+        sea=sea,
     )
-    request = {"data": data, "sonar": sonar, "recipe": recipe_name, "usvs": len(dataset.usvs)}
+    asked = request.model_dump(include={"data", "sonar", "recipe"}) | {"usvs": len(dataset.usvs)}
     hashes = {"data_hash": dataset.digest(), "code_version": code_version()}
-    run.params(
-        request | hashes | {"split_by": dataset.split_by} | dict(flatten(recipe.model_dump()))
-    )
+    run.params(asked | hashes | {"split_by": dataset.split_by} | dict(flatten(recipe.model_dump())))
     run.tags({"simulated": dataset.simulated})
+    job.keep("recordings", {"paths": [str(item.recording.path) for item in intake.stored]})
     summary = summarise(intake)
     summary["skipped"] += map(asdict, skipped_images)
+    summary["idle_settings"] = idle_settings(recipe, request.recipe)
     _record(job, summary)
-    if usvs not in (1, len(dataset.usvs)):
-        log.info("--usvs %d is not used: the data names its own %d", usvs, len(dataset.usvs))
+    if request.usvs not in (1, len(dataset.usvs)):
+        log.info("--usvs is not used: the data names its own %d", len(dataset.usvs))
     return job
-
-
-def _title(data: Location) -> str:
-    return (data.parent.name if data.stem.lower() == "manifest" else data.stem)[:100]
-
-
-def _store_images(images: SonarImages, store: Store) -> str:
-    content = hashlib.sha256(b"".join(array.tobytes() for array in vars(images).values()))
-    name = f"sonar/{content.hexdigest()[:32]}.safetensors"
-    with store.writing(name) as path:
-        images.save(path)
-    return name
 
 
 def _record(job: Job, summary: dict[str, Any]) -> None:
     with job.step("ingest") as run:
-        with job.store.writing(f"{job.folder}/data.json") as path:
-            write_json(path, summary)
-        run.artifact(job.store.path(f"{job.folder}/data.json"))
+        run.artifact(job.keep("data", summary))
         totals = {name: summary[name] for name in ("recordings", "clips", "hours")}
         labelled = len(job.data.labelled("train"))
         run.metrics(

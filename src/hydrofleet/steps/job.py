@@ -1,7 +1,7 @@
 """What every step of one pipeline run knows."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -10,7 +10,8 @@ from typing import Any
 
 import hydrofleet
 from hydrofleet.data.dataset import Dataset
-from hydrofleet.formats import digest, read_json
+from hydrofleet.errors import Pruned
+from hydrofleet.formats import digest, read_json, write_json
 from hydrofleet.settings import Recipe, Settings
 from hydrofleet.store import Store, open_store
 from hydrofleet.tracking import Run, connect
@@ -20,7 +21,7 @@ WEIGHTS = "weights.safetensors"
 
 
 class Job(Settings):
-    """Ingest makes it. `dataset` and `sonar` name entries of the store."""
+    """Ingest makes it. The last four fields name what it put in the store."""
 
     home: str
     bucket: str
@@ -28,6 +29,8 @@ class Job(Settings):
     recipe: Recipe
     dataset: str
     sonar: str | None
+    start: str | None  # the weights of `start.folder`, or an earlier version's bundle
+    sea: list[str]  # shards of `noise.folder`
 
     @cached_property
     def store(self) -> Store:
@@ -49,7 +52,20 @@ class Job(Settings):
     @cached_property
     def summary(self) -> dict[str, Any]:
         """What ingest found in the data."""
-        return read_json(self.store.path(f"{self.folder}/data.json"))
+        return self.recall("data")
+
+    def keep(self, name: str, document: Mapping[str, Any]) -> Path:
+        """Write a document of this run, for a later step to `recall`."""
+        with self.store.writing(f"{self.folder}/{name}.json") as path:
+            write_json(path, document)
+        return self.store.path(f"{self.folder}/{name}.json")
+
+    def recall(self, name: str) -> dict[str, Any]:
+        return read_json(self.store.path(f"{self.folder}/{name}.json"))
+
+    def variant(self, recipe: Recipe, run: Run) -> "Job":
+        """The same data under another recipe."""
+        return Job.model_validate(self.model_dump() | {"recipe": recipe, "run_id": run.id})
 
     @property
     def report(self) -> Path:
@@ -70,6 +86,9 @@ class Job(Settings):
         child = self.run.child(name)
         try:
             yield child
+        except Pruned:
+            child.end("KILLED")
+            raise
         except BaseException as error:
             self.run.tags({"failure": f"{name}: {error}"[:5_000]})
             child.end("FAILED")

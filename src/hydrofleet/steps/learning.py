@@ -1,48 +1,118 @@
-"""What the steps that train have in common: running a learner once, and reporting its curves."""
+"""What the steps that train have in common: running a learner once, and keeping its curve."""
 
+import time
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
 
-from hydrofleet.formats import read_json, write_json
-from hydrofleet.models.weights import save_weights
+from safetensors.torch import load_file
+from torch import Tensor
+
+from hydrofleet.errors import Diverged, Pruned
+from hydrofleet.formats import digest, read_json, write_json
+from hydrofleet.models.weights import save_tensors, save_weights
 from hydrofleet.progress import log
 from hydrofleet.steps.job import WEIGHTS, Job
+from hydrofleet.store import Store
 from hydrofleet.tracking import Run
-from hydrofleet.training.loop import Learner, Point
+from hydrofleet.training.examples import Learns, Point, Report
 
-_LINES = 5
+_LESSON = "lesson.json"
+_FIFTHS = 5
 
 
-def learn(job: Job, run: Run, entry: str, make_learner: Callable[[], Learner]) -> None:
-    """Fill `entry` with a learner's result, or replay its curves if an earlier run has."""
-    reused = job.store.has(entry)
-    run.tags({"entry": entry, "reused": reused})
-    if reused:
-        log.info("unchanged since an earlier run, so reused")
-        for point in read_json(job.store.path(entry) / "curve.json")["curve"]:
-            _plot(run, point)
-        return
-    learner = make_learner()
-    learner.fit(job.recipe, partial(_report, run, learner))
+@dataclass
+class History:
+    """How one network was learned, for MLflow and for the report."""
+
+    job: Job
+    run: Run
+    network: str
+    lessons: dict[str, dict[str, Any]] = field(default_factory=dict)  # by entry
+
+    def learn(
+        self,
+        stage: str,
+        entry: str,
+        make_learner: Callable[[], Learns],
+        watch: Report = lambda _: None,
+    ) -> None:
+        """Fill `entry` with a learner's result, or replay its curve if an earlier run has."""
+        if entry in self.lessons:
+            return
+
+        def plot(point: Point) -> None:
+            values = {f"{stage}/{name}": own for name, own in point.items() if name != "step"}
+            self.run.metrics(values, int(point["step"]))
+            watch(point)
+
+        reused = self.job.store.has(entry)
+        self.run.tags({"entry": entry, "reused": reused})
+        if reused:
+            log.info("%s: unchanged since an earlier run, so reused", stage)
+            for point in lesson_of(self.job, entry)["curve"]:
+                plot(point)
+        else:
+            _fit(self.job, stage, entry, make_learner, plot)
+        self.lessons[entry] = lesson_of(self.job, entry) | {"stage": stage}
+
+    def keep(self, gain: dict[str, Any] | None = None) -> None:
+        history = {"network": self.network, "lessons": list(self.lessons.values()), "gain": gain}
+        self.job.keep(f"histories/{digest(self.network)}", history)
+
+
+def lesson_of(job: Job, entry: str) -> dict[str, Any]:
+    """The `stage` that made `entry`, its `curve`, and the `seconds` that it took."""
+    return read_json(job.store.path(entry) / _LESSON)
+
+
+def recall_histories(job: Job) -> list[dict[str, Any]]:
+    histories = (
+        read_json(job.store.path(own)) for own in job.store.names(f"{job.folder}/histories")
+    )
+    return sorted(histories, key=lambda history: history["network"])
+
+
+@dataclass(frozen=True)
+class StoredCheckpoints:
+    store: Store
+    name: str
+
+    def load(self) -> dict[str, Tensor] | None:
+        return load_file(self.store.path(self.name)) if self.store.has(self.name) else None
+
+    def save(self, state: dict[str, Tensor]) -> None:
+        with self.store.writing(self.name) as path:
+            save_tensors(state, path)
+
+
+def _fit(
+    job: Job, stage: str, entry: str, make_learner: Callable[[], Learns], plot: Report
+) -> None:
+    started = time.monotonic()
+    learner, fifths = make_learner(), 0
+    checkpoints = StoredCheckpoints(
+        job.store, f"checkpoints/{PurePosixPath(entry).name}.safetensors"
+    )
+
+    def report(point: Point) -> None:
+        nonlocal fifths
+        if (reached := _FIFTHS * int(point["step"]) // learner.steps) > fifths:
+            fifths = reached
+            shown = (name for name in point if name == "loss" or name.endswith("accuracy"))
+            scores = ", ".join(f"{name} {point[name]:.3f}" for name in shown)
+            log.info("%s: step %d of %d: %s", stage, point["step"], learner.steps, scores)
+        plot(point)
+
+    try:
+        learner.fit(job.recipe, report, checkpoints)
+    except (Diverged, Pruned):
+        job.store.remove(checkpoints.name)
+        raise
+    lesson = {"stage": stage, "curve": learner.curve, "seconds": time.monotonic() - started}
     with job.store.writing(entry) as folder:
         folder.mkdir()
         save_weights(learner.result(), folder / WEIGHTS)
-        write_json(folder / "curve.json", {"curve": learner.curve})
-
-
-def _plot(run: Run, point: Point) -> None:
-    run.metrics(
-        {name: value for name, value in point.items() if name != "step"}, int(point["step"])
-    )
-
-
-def _report(run: Run, learner: Learner, point: Point) -> None:
-    _plot(run, point)
-    every = -(-learner.steps // learner.check_every // _LINES)
-    if len(learner.curve) % every == 0 or point["step"] == learner.steps:
-        scores = [
-            f"{name} {value:.3f}"
-            for name, value in point.items()
-            if name == "loss" or name.endswith("accuracy")
-        ]
-        log.info("step %d of %d: %s", point["step"], learner.steps, ", ".join(scores))
+        write_json(folder / _LESSON, lesson)
+    job.store.remove(checkpoints.name)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hydrofleet.formats import write_json
 from hydrofleet.progress import log
 from hydrofleet.registry import champion_tags, crown, register
 from hydrofleet.steps.job import Job
@@ -34,16 +33,15 @@ def promote(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> str:
             **facts,
             "report": str(job.report),
             "notes": evaluation["notes"],
+            "gains": evaluation["gains"],
             "unscored": evaluation["unscored"],
             "skipped": job.summary["skipped"],
             "flagged": job.summary["flagged"],
             "metrics": evaluation["test"],
         }
-        entry = f"{job.folder}/outcome.json"
-        with store.writing(entry) as path:
-            write_json(path, outcome)
+        job.keep("outcome", outcome)
         log.info(
             "registered version %d, %s", version, "the new champion" if passed else "not promoted"
         )
     job.run.end()
-    return entry
+    return f"{job.folder}/outcome.json"

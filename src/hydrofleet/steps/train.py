@@ -1,88 +1,110 @@
-"""Step 4: the mean teacher, first for the whole fleet and then for each USV.
+"""Step 4: training, first for the whole fleet and then for each USV.
 
-`train.sharing` says which of the two stages do any work. A stage that does none hands on the
-entry that it was given: a backbone, a network, or "" for random weights.
+`train.sharing` says which of the two do any work. One that does none hands on the entry that it
+was given: a backbone, a network, or "" for random weights.
 """
 
-import numpy as np
-import torch
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from hydrofleet.data.dataset import UNLABELLED, Indices
-from hydrofleet.models.network import Network
-from hydrofleet.models.weights import load_weights
 from hydrofleet.progress import log
+from hydrofleet.settings import Stage
 from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import Job
-from hydrofleet.steps.learning import learn
+from hydrofleet.steps.learners import Lesson, make_learner
+from hydrofleet.steps.learning import History, lesson_of
 from hydrofleet.tracking import Run
-from hydrofleet.training.mean_teacher import Examples, MeanTeacher
+from hydrofleet.training.examples import Report
 
-_MAX_SCALER_CLIPS = 2_000
+LABELS_ONLY, WITH_UNLABELLED = "labels only", "with unlabelled clips"
 
 
-def train_shared(job: Job, backbone: str) -> str:
+def train_shared(job: Job, backbone: str, watch: Report = lambda _: None) -> str:
+    """`watch` sees each point of the main stage's curve."""
     if job.recipe.train.sharing == "own":
         log.info("nothing to do: each USV trains its own network")
         return backbone
     with job.step("train shared") as run:
-        return _train(job, run, backbone, usv=None)
+        return _train(_history(job, run, "the shared network", backbone), backbone, None, watch)
 
 
-def train_usv(job: Job, start: str, name: str) -> str:
-    data, sharing = job.data, job.recipe.train.sharing
+def train_usv(job: Job, start: str, name: str, watch: Report = lambda _: None) -> str:
+    data, settings = job.data, job.recipe.train
     usv = data.usvs.index(name)
     with job.step(f"train {name[:100]}") as run:
         run.params({"usv": name})
-        adapts = len(data.usvs) > 1 and data.heard_by(usv, data.training()).any()
-        if sharing == "shared" or (sharing == "finetune" and not adapts):
+        adapts = settings.sharing == "finetune" and job.recipe.model.head == "linear"
+        adapts = adapts and len(data.usvs) > 1 and bool(data.heard_by(usv, data.training()).any())
+        if settings.sharing != "own" and not adapts:
             run.tags({"entry": start, "skipped": "uses the shared network"})
             log.info("uses the shared network")
             return start
-        return _train(job, run, start, usv=usv)
+        history = _history(job, run, f"the network of {name}", start)
+        if settings.sharing == "own":
+            return _train(history, start, usv, watch)
+        # Unlabelled clips that the shared network did without stay out.
+        alone = lesson_of(job, start)["stage"] == "supervised"
+        stage: Stage = "supervised" if alone else "semi-supervised"
+        entry = _teach(history, Lesson(stage, start, usv, settings.finetune_share, finetunes=True))
+        history.keep()
+        return entry
 
 
-def _train(job: Job, run: Run, start: str, usv: int | None) -> str:
-    recipe = job.recipe
-    run.params({**recipe.train.model_dump(), "start": start or "random weights"})
-    settings = [part.model_dump() for part in (recipe.front_end, recipe.model, recipe.train)]
-    entry = job.entry("networks", job.data.digest(), settings, start, usv)
-    learn(job, run, entry, lambda: _mean_teacher(job, start, usv))
+def validation_accuracy(job: Job, entry: str) -> float:
+    return float(lesson_of(job, entry)["curve"][-1]["val_accuracy"])
+
+
+def _history(job: Job, run: Run, network: str, start: str) -> History:
+    run.params({**job.recipe.train.model_dump(), "start": start or "random weights"})
+    return History(job, run, network)
+
+
+def _train(history: History, start: str, usv: int | None, watch: Report) -> str:
+    """Go through the stages, and fall back on the labels alone if those do better."""
+    job, settings = history.job, history.job.recipe.train
+    has_unlabelled = len(job.data.labelled("train")) < len(job.data.training())
+    stages = settings.stages
+    if job.recipe.model.head == "broad":
+        self_trains = has_unlabelled and "semi-supervised" in stages
+        stages = ("supervised", "semi-supervised") if self_trains else ("supervised",)
+    main = "semi-supervised" if "semi-supervised" in stages else "supervised"
+    side = Lesson("supervised", start, usv, settings.stage_share)
+    entry = start
+    for stage in stages:
+        if stage == main:
+            entry = _teach(history, Lesson(stage, entry, usv), watch)
+        else:
+            entry = _teach(history, replace(side, stage=stage, start=entry))
+    gain = None
+    if settings.guard and has_unlabelled and set(stages) != {"supervised"}:
+        alone = _teach(history, side, title=LABELS_ONLY)
+        gain = _gain(history, alone, entry)
+        entry = alone if gain["shipped"] == LABELS_ONLY else entry
+    history.run.tags({"entry": entry})
+    history.keep(gain)
     return entry
 
 
-def _mean_teacher(job: Job, start: str, usv: int | None) -> MeanTeacher:
-    data, settings, features = job.data, job.recipe.train, features_of(job)
-    seed = int(
-        np.random.SeedSequence([job.recipe.seed, 0 if usv is None else usv + 1]).generate_state(1)[
-            0
-        ]
-    )
-    torch.manual_seed(seed)
-    network = Network(job.recipe.model, len(data.classes))
-    clips = data.training()
-    steps = settings.steps(len(clips))
-    if usv is not None and settings.sharing == "finetune":
-        load_weights(network, job.weights(start))
-        steps = max(1, round(steps * settings.finetune_share))
-        rate = settings.learning_rate * settings.finetune_share
-        settings = settings.model_copy(update={"learning_rate": rate})
-        clips = _half_own(clips, data.heard_by(usv, clips))
-    else:
-        if start:
-            load_weights(network.backbone, job.weights(start))
-        network.scaler.fit(features.batches(clips[:: -(-len(clips) // _MAX_SCALER_CLIPS)]))
-    has_label = data.clips.label[clips] != UNLABELLED
-    examples = Examples(
-        maps=lambda batch: features[batch.numpy()],
-        labels=torch.from_numpy(data.clips.label),
-        labelled=torch.from_numpy(clips[has_label]),
-        unlabelled=torch.from_numpy(clips[~has_label]),
-        validation=torch.from_numpy(data.labelled("val")),
-    )
-    return MeanTeacher(network, examples, settings, steps=steps, seed=seed)
+def _teach(
+    history: History, lesson: Lesson, watch: Report = lambda _: None, title: str = ""
+) -> str:
+    job, recipe = history.job, history.job.recipe
+    settings = [
+        recipe.model.model_dump(),
+        recipe.train.model_dump(exclude={"sharing", "stages", "stage_share", "guard"}),
+        recipe.broad.model_dump(),
+    ]
+    entry = job.entry("networks", job.data.digest(), features_of(job).name, settings, vars(lesson))
+    history.learn(title or lesson.stage, entry, partial(make_learner, job, lesson), watch)
+    return entry
 
 
-def _half_own(clips: Indices, own: np.ndarray) -> Indices:
-    """The USV's clips repeated to about half of all, so that it forgets no class that it lacks."""
-    repeats = int(np.clip((~own).sum() // own.sum(), 1, 20))
-    return np.concatenate([clips[~own], np.tile(clips[own], repeats)])
+def _gain(history: History, alone: str, taught: str) -> dict[str, Any]:
+    before, after = (validation_accuracy(history.job, entry) for entry in (alone, taught))
+    scores = {"labels_only": before, "with_unlabelled": after, "gain": after - before}
+    shipped = WITH_UNLABELLED if after >= before else LABELS_ONLY
+    history.run.metrics({f"val_{name}": value for name, value in scores.items()})
+    history.run.tags({"shipped": shipped})
+    log.info("unlabelled clips gain %+.1f points; keeping: %s", 100 * (after - before), shipped)
+    return {"network": history.network, **scores, "shipped": shipped}

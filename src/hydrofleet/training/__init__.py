@@ -1,1 +1,1 @@
-"""Pre-training on sonar images, and the mean teacher."""
+"""The ways to learn: pre-training on sonar images, gradient stages, and the broad head."""

@@ -1,7 +1,9 @@
-"""The terms of DART-MT's loss (section 3.3)."""
+"""The terms of DART-MT's loss (section 3.3), and the losses that it is compared with."""
+
+from collections.abc import Callable
 
 from torch import Tensor
-from torch.nn.functional import kl_div
+from torch.nn.functional import cross_entropy, kl_div
 
 
 def distillation(student: Tensor, teacher: Tensor, *, temperature: float) -> Tensor:
@@ -22,3 +24,17 @@ def class_balance(counts: Tensor, *, beta: float) -> Tensor:
     """
     weights = (1 - beta) / (1 - beta ** counts.double().clamp_min(1))
     return (weights * counts.sum() / (weights * counts).sum()).float()
+
+
+def focal(logits: Tensor, labels: Tensor) -> Tensor:
+    """Each clip's cross-entropy, less where it is already right (Lin et al. 2017, gamma = 2)."""
+    each = cross_entropy(logits, labels, reduction="none")
+    return (1 - (-each).exp()).square() * each
+
+
+# Each labelled clip's loss, from the logits, the labels and the classes' balancing weights.
+LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
+    "balanced": lambda logits, labels, own: cross_entropy(logits, labels, own, reduction="none"),
+    "focal": lambda logits, labels, _: focal(logits, labels),
+    "cross-entropy": lambda logits, labels, _: cross_entropy(logits, labels, reduction="none"),
+}

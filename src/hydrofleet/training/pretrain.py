@@ -4,60 +4,59 @@ import math
 from copy import deepcopy
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from hydrofleet.models.dart import Dart
-from hydrofleet.models.network import Network
+from hydrofleet.models.backbones import Backbone, channels_last
 from hydrofleet.settings import Recipe
 from hydrofleet.training.augment import crop_and_flip
-from hydrofleet.training.loop import Learner, Point
+from hydrofleet.training.examples import Point
+from hydrofleet.training.loop import Learner
 from hydrofleet.training.schedules import steadiness
 
 
 class SonarPretraining(Learner):
-    """Learns the images' classes, drawn evenly. `kept` is the steadiest good epoch's backbone."""
+    """Learns the images' classes, drawn evenly. `kept` is the steadiest good epoch's classifier."""
 
-    def __init__(self, pixels: Tensor, labels: Tensor, held_out: Tensor, recipe: Recipe) -> None:
-        torch.manual_seed(recipe.seed)
-        network = Network(recipe.model, int(labels.max()) + 1)
+    def __init__(
+        self, backbone: Backbone, pixels: Tensor, labels: Tensor, held_out: Tensor, recipe: Recipe
+    ) -> None:
+        classifier = nn.Sequential(backbone, nn.Linear(backbone.width, int(labels.max()) + 1))
         training = int((~held_out).sum())
         steps = recipe.pretrain.steps(training)
         epochs = max(1, round(steps * recipe.pretrain.batch / training))
-        super().__init__(network, recipe.pretrain, steps=steps, checks=epochs, seed=recipe.seed)
+        super().__init__(classifier, recipe.pretrain, steps=steps, checks=epochs, seed=recipe.seed)
         self.pixels, self.labels, self.held_out = pixels, labels, held_out
+        self.channels = recipe.front_end.channels
         self.chances = ~held_out / labels[~held_out].bincount()[labels]
-        self.kept = deepcopy(network.backbone)
-        self._best = -math.inf
+        self.kept = deepcopy(classifier).eval()
 
     def losses(self, step: int, generator: torch.Generator) -> dict[str, Tensor]:
         batch = self.chances.multinomial(self.schedule.batch, replacement=True, generator=generator)
-        logits = self._logits(crop_and_flip(self._images(batch), generator))
+        logits = self._logits(self.student, crop_and_flip(self._images(batch), generator))
         return {"loss": cross_entropy(logits, self.labels[batch].to(self.device))}
 
-    def validate(self) -> Point:
-        images = self.held_out.nonzero().flatten()
-        self.student.eval()
-        guesses = torch.cat([self._logits(self._images(batch)) for batch in images.split(32)])
-        self.student.train()
-        labels = self.labels[images]
-        right = (guesses.argmax(1).cpu() == labels).float()
-        score = (
-            torch.stack([right[labels == label].mean() for label in labels.unique()]).mean().item()
-        )
+    def validate(self, *, last: bool) -> Point:
+        score = self.balanced_accuracy(self.student, self.held_out.nonzero().flatten())
         steady = steadiness([*(point["val_balanced_accuracy"] for point in self.curve), score])
-        if steady >= self._best:
-            self._best = steady
-            self.kept.load_state_dict(self.student.backbone.state_dict())
+        if steady >= max((point["steadiness"] for point in self.curve), default=-math.inf):
+            self.kept.load_state_dict(self.student.state_dict())
         return {"val_balanced_accuracy": score, "steadiness": steady}
 
-    def result(self) -> Dart:
-        return self.kept
+    def result(self) -> nn.Module:
+        return self.kept[0]
+
+    @torch.no_grad()
+    def balanced_accuracy(self, classifier: nn.Module, images: Tensor) -> float:
+        logits = [self._logits(classifier, self._images(batch)) for batch in images.split(32)]
+        labels = self.labels[images]
+        right = (torch.cat(logits).argmax(1).cpu() == labels).float()
+        return torch.stack([right[labels == own].mean() for own in labels.unique()]).mean().item()
 
     def _images(self, batch: Tensor) -> Tensor:
         grey = self.pixels[batch, None].to(self.device).float()
         spread, mean = torch.std_mean(grey, (2, 3), keepdim=True)
         return (grey - mean) / spread.clamp_min(1)
 
-    def _logits(self, grey: Tensor) -> Tensor:
-        return self.student.classify(grey.expand(-1, 3, -1, -1))[1]
+    def _logits(self, classifier: nn.Module, grey: Tensor) -> Tensor:
+        return classifier(channels_last(grey.expand(-1, self.channels, -1, -1))).float()

@@ -20,7 +20,7 @@ COLUMNS = {
     "label": ("label", "class"),
     "vessel": ("vessel", "vessel name", "vessel id", "ship", "ship name"),
     **{name: (name, f"{name} id") for name in ("usv", "event")},
-    **{name: (name,) for name in ("mmsi", "nearby", "split")},
+    **{name: (name,) for name in ("mmsi", "nearby", "split", "fold")},
     **{
         name: [f"{word}{unit}" for word in words for unit in _UNITS]
         for name, words in {"start": ("start", "begin", "onset"), "end": ("end", "stop")}.items()
@@ -64,9 +64,8 @@ def _recording(row: Row, file: Location) -> Recording:
     label, vessel, usv, event = (row[column] for column in ("label", "vessel", "usv", "event"))
     mmsi, nearby = "" if is_blank(row["mmsi"]) else row["mmsi"], tuple(row["nearby"].split())
     vessel = mmsi if is_blank(vessel) else vessel
-    return Recording(
-        file, label, vessel, usv, event, start, end, side_of(row, "split"), mmsi, nearby
-    )
+    side, own_fold = side_of(row, "split"), "" if is_blank(row["fold"]) else fold(row["fold"])
+    return Recording(file, label, vessel, usv, event, start, end, side, mmsi, nearby, own_fold)
 
 
 def _require_one_label(path: Location, recordings: list[Recording], lines: list[int]) -> None:

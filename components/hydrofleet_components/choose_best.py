@@ -1,0 +1,20 @@
+from typing import List  # noqa: UP035 (KFP knows a list of artifacts only by this spelling)
+
+from kfp.dsl import Dataset, Input
+
+from hydrofleet_components.definition import component
+
+
+@component
+def choose_best(
+    job: Input[Dataset],
+    trials: Input[List[Dataset]],  # noqa: UP006
+    overrides: list[str],
+) -> list[str]:
+    """Returns `overrides` with the best trial's settings."""
+    from hydrofleet.steps import tune as step
+    from hydrofleet.steps.job import Job
+    from hydrofleet_components.runtime import get, task
+
+    with task("tune"):
+        return step.choose_best(Job(**get(job)), overrides)

@@ -1,0 +1,14 @@
+from kfp.dsl import Dataset, Input
+
+from hydrofleet_components.definition import component
+
+
+@component
+def open_search(job: Input[Dataset], workers: int) -> list[str]:
+    """Opens an Optuna study, or resumes it. Returns the numbers of its workers."""
+    from hydrofleet.steps import tune as step
+    from hydrofleet.steps.job import Job
+    from hydrofleet_components.runtime import get, task
+
+    with task("tune"):
+        return step.open_search(Job(**get(job)), workers)

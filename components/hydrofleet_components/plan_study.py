@@ -1,0 +1,29 @@
+from kfp.dsl import Dataset, Output
+
+from hydrofleet_components.definition import component
+
+
+@component
+def plan_study(
+    name: str,
+    data: str,
+    sonar: str,
+    recipe: str,
+    overrides: list[str],
+    usvs: int,
+    seeds: int,
+    only: list[str],
+    workers: int,
+    home: str,
+    bucket: str,
+    plan: Output[Dataset],
+) -> list[str]:
+    """Lists a study's runs. Returns the numbers of the workers that share them."""
+    from hydrofleet.steps.ingest import Request
+    from hydrofleet.steps.study import plan_study as step
+    from hydrofleet_components.runtime import put, task
+
+    with task("plan"):
+        made = step(name, Request.of(locals()), seeds=seeds, only=only, workers=workers)
+        put(plan, **made.model_dump())
+        return [str(number) for number in range(made.workers)]

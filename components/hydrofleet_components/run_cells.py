@@ -1,0 +1,16 @@
+from kfp.dsl import Dataset, Input, Output
+
+from hydrofleet_components.definition import component
+
+
+@component
+def run_cells(plan: Input[Dataset], worker: str, results: Output[Dataset]) -> None:
+    """Trains and scores one worker's share of a study's runs."""
+    from hydrofleet.steps import study_cells as step
+    from hydrofleet.steps.study import Plan
+    from hydrofleet_components.runtime import get, put, share_cores, task
+
+    with task(f"worker {int(worker) + 1}"):
+        own = Plan(**get(plan))
+        share_cores(own.workers)
+        put(results, cells=list(step.run_cells(own, int(worker))))

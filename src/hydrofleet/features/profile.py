@@ -1,0 +1,68 @@
+"""The profile: what a sonar operator reads off a whole clip, as 240 numbers.
+
+A picture with 23 ms frames is too coarse for machinery lines and for the propeller's beat, which
+tell ships apart. One five-second FFT resolves both.
+"""
+
+import math
+
+import scipy.signal
+import torch
+from torch import Tensor, nn
+
+from hydrofleet.clip import SAMPLES, SECONDS
+from hydrofleet.features import long_fft
+from hydrofleet.features.spectra import Filterbank, power_of
+
+_BANDS = 96
+_BEATS = 12
+_STRIPS, _STRIP_BINS, _FIRST_BIN = 12, 4_096, 150 * SECONDS
+_WHITENED_BINS = 128
+_CARRIERS = (0, 1), (1, 4), (4, 12), (0, 6)  # runs of strips, each 819 Hz wide
+# Under the mean power of a bin. It hides the rounding of stored clips where a band is empty.
+_FLOOR = 1e-6
+
+PARTS = {"broadband": _BANDS, "tonal": _BANDS, "modulation": len(_CARRIERS) * _BEATS}
+WIDTH = sum(PARTS.values())
+
+
+class Profile(nn.Module):
+    """Standardised clips (batch, 110250) to (batch, 240), in dB: the `PARTS`, side by side."""
+
+    taper: Tensor
+    envelope_window: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        taper = torch.from_numpy(scipy.signal.windows.tukey(SAMPLES, 0.04)).float()
+        self.register_buffer("taper", taper / SAMPLES**0.5, persistent=False)
+        window = torch.hann_window(_STRIP_BINS).sqrt() / _STRIP_BINS**0.5
+        self.register_buffer("envelope_window", window, persistent=False)
+        self.bands = Filterbank(_log_bands(5, 11_000, _BANDS, bins=SAMPLES // 2 + 1))
+        self.beats = Filterbank(_log_bands(0.8, 90, _BEATS, bins=_STRIP_BINS // 2 + 1))
+
+    def forward(self, unit: Tensor) -> Tensor:
+        spectrum = long_fft.rfft(unit * self.taper, SAMPLES)
+        power = power_of(spectrum) + _FLOOR
+        # A mean of logarithms ignores narrow lines, and a logarithm of the mean does not.
+        broadband = self.bands(power.log10())
+        tonal = self.bands(power).log10() - broadband
+        return 10 * torch.cat([broadband, tonal, self._modulation(spectrum, power)], dim=1)
+
+    def _modulation(self, spectrum: Tensor, power: Tensor) -> Tensor:
+        """DEMON: the spectrum of the noise's envelope, from 0.8 to 90 Hz, on each carrier."""
+        span = slice(_FIRST_BIN, _FIRST_BIN + _STRIPS * _STRIP_BINS)
+        level = power[:, span].unflatten(1, (-1, _WHITENED_BINS)).mean(-1, keepdim=True)
+        white = spectrum[:, span].unflatten(1, (-1, _WHITENED_BINS)) * level.rsqrt()
+        strips = power_of(torch.fft.ifft(white.view(-1, _STRIPS, _STRIP_BINS), norm="ortho")).sqrt()
+        envelopes = torch.stack([strips[:, low:high].mean(1) for low, high in _CARRIERS], dim=1)
+        swing = (envelopes - envelopes.mean(-1, keepdim=True)) * self.envelope_window
+        return (self.beats(power_of(torch.fft.rfft(swing))) + 1e-3).log10().flatten(1)
+
+
+def _log_bands(low: float, high: float, count: int, *, bins: int) -> Tensor:
+    """Triangular averages, evenly spaced in pitch from `low` to `high` Hz."""
+    centres = torch.logspace(math.log10(low), math.log10(high), count)[:, None] * SECONDS
+    reach = (centres * math.log(high / low) / (count - 1)).clamp_min(1)
+    weights = (1 - (torch.arange(bins) - centres).abs() / reach).clamp_min(0)
+    return weights / weights.sum(1, keepdim=True)

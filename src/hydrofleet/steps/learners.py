@@ -1,0 +1,143 @@
+"""Setting up one stage of training from a job's data."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hydrofleet.data.dataset import UNLABELLED, Indices
+from hydrofleet.formats import digest
+from hydrofleet.hardware import choose_device
+from hydrofleet.models.network import Network
+from hydrofleet.models.weights import load_weights
+from hydrofleet.progress import counted
+from hydrofleet.settings import Stage
+from hydrofleet.steps.featurise import features_of
+from hydrofleet.steps.job import Job
+from hydrofleet.training.broad import BroadLearning, Described
+from hydrofleet.training.examples import Examples, Learns, evenly, evenly_by_class
+
+_SCALER_CLIPS = 2_000
+_VALIDATION_CLIPS = 4_096
+_BROAD_CLIPS = {"cpu": 30_000, "cuda": 200_000}
+_BATCH = 32
+# A frozen backbone's output, which the next stage or tuning trial in this process will want.
+_described: dict[str, Tensor] = {}
+_KEPT_DESCRIPTIONS = 3
+
+
+@dataclass(frozen=True)
+class Lesson:
+    stage: Stage
+    start: str  # the entry of a network or of a backbone, or "" for random weights
+    usv: int | None
+    share: float = 1  # of the recipe's steps
+    finetunes: bool = False  # on the USV's own recordings
+
+
+def load_network(job: Job, entry: str) -> Network:
+    network = Network(job.recipe.front_end, job.recipe.model, len(job.data.classes))
+    load_weights(network, job.weights(entry))
+    return network
+
+
+def make_learner(job: Job, lesson: Lesson) -> Learns:
+    usv = 0 if lesson.usv is None else lesson.usv + 1
+    seed = int(np.random.SeedSequence([job.recipe.seed, usv]).generate_state(1)[0])
+    torch.manual_seed(seed)
+    examples = _examples(job, lesson)
+    network = _starting_network(job, lesson.start, examples)
+    if network.broad is not None:
+        return BroadLearning(network, _describe_all(job, network, examples), job.recipe.broad)
+
+    from hydrofleet.training.teaching import Teaching  # Lightning takes a second to import
+
+    settings = job.recipe.train
+    steps = max(1, round(lesson.share * settings.steps(len(job.data.training()))))
+    if lesson.finetunes:
+        rate = settings.learning_rate * lesson.share
+        settings = settings.model_copy(update={"learning_rate": rate})
+    return Teaching(network, examples, settings, stage=lesson.stage, steps=steps, seed=seed)
+
+
+def _examples(job: Job, lesson: Lesson) -> Examples:
+    data, features = job.data, features_of(job)
+    clips = data.labelled("train") if lesson.stage == "supervised" else data.training()
+    if lesson.finetunes and lesson.usv is not None:
+        clips = _half_own(clips, data.heard_by(lesson.usv, clips))
+    has_label = data.clips.label[clips] != UNLABELLED
+    return Examples(
+        features=lambda batch: features[batch.numpy()],
+        labels=torch.from_numpy(data.clips.label),
+        labelled=torch.from_numpy(clips[has_label]),
+        unlabelled=torch.from_numpy(clips[~has_label]),
+        validation=evenly(torch.from_numpy(data.labelled("val")), _VALIDATION_CLIPS),
+    )
+
+
+def _half_own(clips: Indices, own: np.ndarray) -> Indices:
+    """The USV's clips repeated to about half of all, so that it forgets no class that it lacks."""
+    repeats = int(np.clip((~own).sum() // max(1, own.sum()), 1, 20))
+    return np.concatenate([clips[~own], np.tile(clips[own], repeats)])
+
+
+def _starting_network(job: Job, start: str, examples: Examples) -> Network:
+    if start.startswith("networks/"):
+        return load_network(job, start)
+    network = Network(job.recipe.front_end, job.recipe.model, len(job.data.classes))
+    if start:
+        load_weights(network.backbone, job.weights(start))
+    clips = evenly(torch.cat([examples.labelled, examples.unlabelled]), _SCALER_CLIPS)
+    network.scaler.fit(examples.features(batch).maps for batch in clips.split(_BATCH))
+    return network
+
+
+def _describe_all(job: Job, network: Network, examples: Examples) -> Described:
+    """As many clips as the head may have: labelled ones first, then whole stretches of the rest."""
+    most = job.recipe.broad.max_clips or _BROAD_CLIPS[choose_device(job.recipe).type]
+    room = max(2 * most // 3, most - len(examples.unlabelled))
+    labelled = evenly_by_class(examples.labelled, examples.labels, room)
+    stretches, unlabelled = torch.from_numpy(job.data.stretches()), examples.unlabelled
+    distinct = stretches[unlabelled].unique()
+    fitting = len(distinct) * (most - len(labelled)) // max(1, len(unlabelled))
+    unlabelled = unlabelled[torch.isin(stretches[unlabelled], evenly(distinct, fitting))]
+    return Described(
+        labelled=_describe(job, network, labelled),
+        labels=examples.labels[labelled],
+        unlabelled=_describe(job, network, unlabelled),
+        groups=torch.from_numpy(job.data.clips.group)[unlabelled],
+        stretches=stretches[unlabelled],
+        validation=_describe(job, network, examples.validation),
+        validation_labels=examples.labels[examples.validation],
+    )
+
+
+@torch.no_grad()
+def _describe(job: Job, network: Network, clips: Tensor) -> Tensor:
+    assert network.broad is not None
+    if not len(clips):
+        return torch.empty(0, sum(network.broad.parts))
+    features, device = features_of(job), choose_device(job.recipe)
+    frozen = hashlib.sha256()
+    for module in network.scaler, network.backbone:
+        for value in module.state_dict().values():
+            frozen.update(value.cpu().numpy().tobytes())
+    key = digest(
+        frozen.hexdigest(),
+        job.recipe.model.model_dump(),
+        job.dataset,
+        features.name,
+        clips.tolist(),
+    )
+    rows = _described.pop(key, None)
+    if rows is None:
+        network.to(device).eval()
+        batches = (own.to(device) for own in features.batches(clips.numpy(), _BATCH))
+        heard = counted(batches, -(-len(clips) // _BATCH), "batches through the backbone")
+        rows = torch.cat([network.describe(network.scaler(maps), own).cpu() for maps, own in heard])
+    _described[key] = rows
+    if len(_described) > _KEPT_DESCRIPTIONS:
+        del _described[next(iter(_described))]
+    return rows

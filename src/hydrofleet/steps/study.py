@@ -1,0 +1,112 @@
+"""A study's first and last steps: planning its cells, and tabulating their results."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from hydrofleet.data.intake import require_classes
+from hydrofleet.data.layouts import list_recordings
+from hydrofleet.data.splits import fold_names
+from hydrofleet.errors import UserError
+from hydrofleet.formats import write_json
+from hydrofleet.locations import locate
+from hydrofleet.progress import log
+from hydrofleet.settings import Settings
+from hydrofleet.steps.ingest import Request
+from hydrofleet.store import Store, open_store
+from hydrofleet.studies.catalogue import fold_axis
+from hydrofleet.studies.grid import Cell, axes_of, base_of, expand, find_study, narrow
+from hydrofleet.tracking import Run, connect
+
+
+class Plan(Settings):
+    name: str
+    request: Request
+    run_id: str
+    cells: list[Cell]
+    workers: int
+    notes: list[str]
+
+    @cached_property
+    def store(self) -> Store:
+        return open_store(self.request.home, self.request.bucket)
+
+    @cached_property
+    def run(self) -> Run:
+        return Run(connect(self.store), self.run_id)
+
+
+def plan_study(
+    name: str, request: Request, *, seeds: int, only: Sequence[str], workers: int
+) -> Plan:
+    study, name = find_study(name), name.lower()
+    request = request.with_overrides([*base_of(study), *request.overrides])
+    recipe, axes = request.load_recipe(), axes_of(study)
+    listing = list_recordings(locate(request.data), recipe)
+    require_classes(listing.recordings, listing.skipped)
+    if "fold" in axes:
+        axes["fold"] = fold_axis(fold_names(listing.recordings, recipe.split))
+    cells, notes = expand(narrow(axes, only), recipe, seeds=seeds, has_sonar=bool(request.sonar))
+    if study.of_the_paper and not request.sonar:
+        notes.append("Without --sonar, nothing is pre-trained as in the paper.")
+    store = open_store(request.home, request.bucket)
+    with store.transaction():
+        run = Run.start(store, f"study {name}: {request.title}")
+    log.info("MLflow run %s", run.id, extra={"run_id": run.id})
+    asked = request.model_dump(exclude={"home", "bucket"})
+    run.params(asked | {"study": name, "seeds": seeds, "only": list(only), "runs": len(cells)})
+    log.info("%s: %d runs of the recipe %s", study.about, len(cells), request.recipe)
+    # Timings need the machine to themselves.
+    workers = 1 if "training_s" in study.columns else min(workers, len(cells))
+    return Plan(
+        name=name, request=request, run_id=run.id, cells=cells, workers=workers, notes=notes
+    )
+
+
+def conclude_study(plan: Plan, results: Sequence[Mapping[str, Any]]) -> str:
+    """Returns the entry that holds the outcome."""
+    from hydrofleet.studies.table import tabulate, write_plot, write_table  # slow to import
+
+    store, folder = plan.store, f"runs/{plan.run_id}"
+    results = sorted(results, key=lambda result: result["cell"])
+    failed = [own for own in results if "error" in own]
+    if len(failed) == len(results):
+        raise UserError(failed[0]["error"])
+    rows, axes = (
+        tabulate([own for own in results if "error" not in own]),
+        list(plan.cells[0].values),
+    )
+    simulated = rows[0]["simulated"]
+    title = f"{find_study(plan.name).about}: {plan.request.title}{', simulated' * simulated}"
+    with store.writing(f"{folder}/table.csv") as path:
+        write_table(rows, path)
+    with store.writing(f"{folder}/plot.png") as path:
+        write_plot(rows, axes, title, path)
+    files = {"table": store.path(f"{folder}/table.csv"), "plot": store.path(f"{folder}/plot.png")}
+    for file in files.values():
+        plan.run.artifact(file)
+    notes = [
+        *plan.notes,
+        *(f"{plan.cells[own['cell']].title} failed. {own['error']}" for own in failed),
+    ]
+    if any(row["split_by"] == "clip" for row in rows):
+        notes.append("A split by clip has each recording on several sides, which inflates scores.")
+    if "split" in axes and any(row["split_by"] == "given" for row in rows):
+        notes.append(
+            "The data gives its own split, which stands in for that by vessel or recording."
+        )
+    outcome = {
+        "run_id": plan.run_id,
+        "study": plan.name,
+        "title": title,
+        "simulated": simulated,
+        "axes": axes,
+        "rows": rows,
+        "notes": notes,
+        **{name: str(file) for name, file in files.items()},
+    }
+    with store.writing(f"{folder}/outcome.json") as path:
+        write_json(path, outcome)
+    plan.run.tags({"simulated": simulated, "failed_runs": len(failed)})
+    plan.run.end()
+    return f"{folder}/outcome.json"

@@ -1,0 +1,82 @@
+"""What a run takes besides its recordings. Ingest stores it, so no later step needs the source."""
+
+import hashlib
+
+from hydrofleet.data.layouts.tree import Tree
+from hydrofleet.data.ledger import Ledger, record
+from hydrofleet.data.recording import Recording
+from hydrofleet.data.shards import store_recordings
+from hydrofleet.data.sonar import SonarImages
+from hydrofleet.errors import UserError
+from hydrofleet.formats import read_json
+from hydrofleet.locations import is_file, locate, read_file
+from hydrofleet.registry import bundle_entry
+from hydrofleet.settings import Architecture, FrontEnd, Recipe
+from hydrofleet.steps.job import LEDGER
+from hydrofleet.store import Store
+
+HUB_FILE = "model.safetensors"
+_MAX_WEIGHTS_BYTES = 1 << 32
+_MAX_NOISE_FILES = 256
+
+
+def store_images(images: SonarImages, store: Store) -> str:
+    content = hashlib.sha256(b"".join(array.tobytes() for array in vars(images).values()))
+    name = f"sonar/{content.hexdigest()[:32]}.safetensors"
+    with store.writing(name) as path:
+        images.save(path)
+    return name
+
+
+def store_sea_noise(recipe: Recipe, store: Store) -> list[str]:
+    """The shards of `noise.folder`, from files spread evenly over it."""
+    if recipe.noise.kind != "sea" or not recipe.noise.folder:
+        return []
+    folder = locate(recipe.noise.folder)
+    files = list(Tree.scan(folder).audio.values()) if folder.is_dir() else []
+    files = files[:: 1 + len(files) // _MAX_NOISE_FILES]
+    stored, _ = store_recordings(list(map(Recording, files)), store, channel=recipe.data.channel)
+    if not stored:
+        raise UserError(f"{folder} holds no usable audio. Set noise.folder to a folder of some.")
+    return sorted({shard for item in stored for shard, _ in item.receipt.shards})
+
+
+def store_start(recipe: Recipe, store: Store, ledger: Ledger) -> tuple[str | None, Ledger]:
+    """The entry that the starting weights come from, and the ledger of a model that has them."""
+    start = recipe.start
+    if start.version:
+        return _earlier_version(start.version, recipe, store, ledger)
+    if not (start.imagenet and start.folder):
+        return None, ledger
+    file = locate(start.folder) / HUB_FILE
+    if not is_file(file):
+        raise UserError(f"{file} is missing. Set start.folder to a folder that holds {HUB_FILE}.")
+    content = read_file(file, limit=_MAX_WEIGHTS_BYTES)
+    name = f"supplied/{hashlib.sha256(content).hexdigest()[:32]}.safetensors"
+    if not store.has(name):
+        with store.writing(name) as path:
+            path.write_bytes(content)
+    return name, ledger
+
+
+def _earlier_version(
+    version: str, recipe: Recipe, store: Store, ledger: Ledger
+) -> tuple[str, Ledger]:
+    entry = bundle_entry(store, version)
+    card = read_json(store.path(entry) / "bundle.json")
+    theirs = Architecture(**card["model"]).of_backbone(FrontEnd(**card["front_end"]))
+    ours = recipe.model.of_backbone(recipe.front_end)
+    for name in (name for name in ours if ours[name] != theirs[name]):
+        raise UserError(
+            f"Version {version} has {name} {theirs[name]}, and this recipe {ours[name]}. "
+            "Use the recipe that it was trained with, or set start.weights to another start."
+        )
+    sides = read_json(store.path(entry) / LEDGER)["sides"]
+    trained = [key for key, side in sides.items() if side == "train"]
+    # A split by clip is marked as leaking already.
+    if recipe.split.by != "clip" and any(ledger.get(key, "train") != "train" for key in trained):
+        raise UserError(
+            f"Version {version} trained on recordings or vessels that this run holds out, which "
+            "would inflate the scores. Use its split, or set start.weights to another start."
+        )
+    return entry, record(ledger, [trained], ["train"])

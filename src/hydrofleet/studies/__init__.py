@@ -1,0 +1,1 @@
+"""Studies: grids of runs, such as the experiments of the DART-MT paper."""

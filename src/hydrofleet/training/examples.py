@@ -1,0 +1,67 @@
+"""What every way of learning takes and gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from hydrofleet.features import Features
+from hydrofleet.settings import Recipe
+
+Point = dict[str, float]
+Report = Callable[[Point], None]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """What a network learns from. The index tensors name clips, and may repeat them."""
+
+    features: Callable[[Tensor], Features]
+    labels: Tensor  # of every clip
+    labelled: Tensor
+    unlabelled: Tensor
+    validation: Tensor
+
+
+class Checkpoints(Protocol):
+    def load(self) -> dict[str, Tensor] | None: ...
+
+    def save(self, state: dict[str, Tensor]) -> None: ...
+
+
+class Learns(Protocol):
+    steps: int
+    curve: list[Point]
+
+    def fit(self, recipe: Recipe, report: Report, checkpoints: Checkpoints | None = None) -> None:
+        """Learn, and report each point of the curve."""
+
+    def result(self) -> nn.Module:
+        """What is kept once `fit` returns."""
+
+
+def validation_scores(logits: Tensor, labels: Tensor) -> Point:
+    return {
+        "val_loss": cross_entropy(logits, labels).item(),
+        "val_accuracy": (logits.argmax(1) == labels).float().mean().item(),
+    }
+
+
+def evenly(items: Tensor, most: int) -> Tensor:
+    """At most `most` of `items`, evenly spread."""
+    if len(items) <= most:
+        return items
+    return items[torch.arange(most) * len(items) // most]
+
+
+def evenly_by_class(clips: Tensor, labels: Tensor, most: int) -> Tensor:
+    """At most `most` of `clips`, taken from the largest classes first."""
+    classes = sorted((clips[labels[clips] == own] for own in labels[clips].unique()), key=len)
+    chosen: list[Tensor] = []
+    for own in classes:
+        room = (most - sum(map(len, chosen))) // (len(classes) - len(chosen))
+        chosen.append(evenly(own, room))
+    return torch.cat(chosen).sort().values

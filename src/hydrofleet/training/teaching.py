@@ -1,0 +1,90 @@
+"""A student and its teacher, which is its moving average (DART-MT, section 3.3)."""
+
+from copy import deepcopy
+
+import torch
+from torch import Tensor, nn
+
+from hydrofleet.models.network import Network
+from hydrofleet.settings import Stage, Training
+from hydrofleet.training.augment import disturb, shift_in_time
+from hydrofleet.training.examples import Examples, Point, evenly, validation_scores
+from hydrofleet.training.loop import Learner
+from hydrofleet.training.objectives import Outputs, Terms, objective_of
+from hydrofleet.training.schedules import ema_decay
+
+_CHECKS = 10
+_CLIPS_AT_A_CHECK = 512
+
+
+class Teaching(Learner):
+    """One stage of training `student`."""
+
+    student: Network
+
+    def __init__(
+        self,
+        student: Network,
+        examples: Examples,
+        settings: Training,
+        *,
+        stage: Stage,
+        steps: int,
+        seed: int,
+    ) -> None:
+        super().__init__(student, settings, steps=steps, checks=_CHECKS, seed=seed)
+        self.teacher = deepcopy(student).requires_grad_(False).eval()
+        self.examples, self.settings = examples, settings
+        counts = examples.labels[examples.labelled].bincount(minlength=student.head.out_features)
+        self.objective = objective_of(stage, settings)(settings, counts)
+
+    def losses(self, step: int, generator: torch.Generator) -> Terms:
+        labelled, unlabelled = self._batch(generator)
+        maps, profile = self.examples.features(torch.cat([labelled, unlabelled])).to(self.device)
+        maps = self.student.scaler(maps)
+        disturbed = disturb(maps, generator, strength=self.settings.augment)
+        student = teacher = Outputs(*self.student.classify(disturbed, profile))
+        if self.objective.reads_unlabelled:
+            with torch.no_grad():
+                teacher = Outputs(*self.teacher.classify(shift_in_time(maps, generator), profile))
+        labels = self.examples.labels[labelled].to(self.device)
+        return self.objective(student, teacher, labels, step / self.steps)
+
+    def result(self) -> Network:
+        return self.teacher if self.objective.moves_teacher else self.student
+
+    def after_update(self, step: int) -> None:
+        if self.objective.moves_teacher:
+            follow(self.teacher, self.student, decay=ema_decay(step, limit=self.settings.ema_decay))
+
+    def validate(self, *, last: bool) -> Point:
+        clips = self.examples.validation
+        clips = clips if last else evenly(clips, _CLIPS_AT_A_CHECK)
+        batches = (self.examples.features(batch).to(self.device) for batch in clips.split(32))
+        logits = torch.cat([self.result()(features)[1] for features in batches])
+        return validation_scores(logits.cpu(), self.examples.labels[clips])
+
+    def _batch(self, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        settings, labelled = self.settings, self.examples.labelled
+        unlabelled = self.examples.unlabelled if self.objective.reads_unlabelled else labelled[:0]
+        if not self.objective.reads_labels:
+            size = settings.batch + settings.unlabelled_batch
+            return labelled[:0], _draw(torch.cat([labelled, unlabelled]), size, generator)
+        return (
+            _draw(labelled, settings.batch, generator),
+            _draw(unlabelled, settings.unlabelled_batch, generator),
+        )
+
+
+@torch.no_grad()
+def follow(teacher: nn.Module, student: nn.Module, *, decay: float) -> None:
+    """Equation 12, over the batch-norm statistics as well as the weights."""
+
+    def averaged(module: nn.Module) -> list[Tensor]:
+        return [value for value in module.state_dict().values() if value.is_floating_point()]
+
+    torch._foreach_lerp_(averaged(teacher), averaged(student), 1 - decay)
+
+
+def _draw(pool: Tensor, count: int, generator: torch.Generator) -> Tensor:
+    return pool[torch.randint(len(pool), (count,), generator=generator)] if len(pool) else pool

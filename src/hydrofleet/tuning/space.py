@@ -1,0 +1,48 @@
+"""The search space of a recipe, `tune.space`."""
+
+import json
+from typing import Any
+
+from optuna import Trial
+
+from hydrofleet.errors import UserError
+from hydrofleet.recipe import changed, flatten
+from hydrofleet.settings import Recipe, Span
+
+# The others would change which clips are scored, or are not felt by one network's score.
+_SECTIONS = {
+    "linear": ("front_end", "model", "pretrain", "train"),
+    "broad": ("front_end", "model", "pretrain", "broad"),
+}
+
+
+def check_space(recipe: Recipe) -> None:
+    if not recipe.tune.space:
+        raise UserError("tune.space is empty. Name the settings to search, as in the recipes.")
+    sections = _SECTIONS[recipe.model.head]
+    for key, values in recipe.tune.space.items():
+        ends = (values.low, values.high) if isinstance(values, Span) else values
+        for value in ends:
+            try:
+                changed(recipe, {key: value})
+            except UserError as error:
+                raise UserError(f"In tune.space: {error}") from None
+        if key.lower().partition(".")[0] not in sections:
+            raise UserError(
+                f"tune.space has {key}. With a {recipe.model.head} head it can hold the settings "
+                f"of {', '.join(sections)}."
+            )
+
+
+def suggest(trial: Trial, recipe: Recipe) -> dict[str, Any]:
+    return {key: _suggest(trial, key, values, recipe) for key, values in recipe.tune.space.items()}
+
+
+def _suggest(trial: Trial, key: str, values: Span | list[Any], recipe: Recipe) -> Any:
+    if isinstance(values, list):
+        # As text, since a choice may be a list.
+        return json.loads(trial.suggest_categorical(key, list(map(json.dumps, values))))
+    own = dict(flatten(changed(recipe, {key: values.low}).model_dump()))[key.lower()]
+    if isinstance(own, int):
+        return trial.suggest_int(key, int(values.low), int(values.high), log=values.log)
+    return trial.suggest_float(key, values.low, values.high, log=values.log)

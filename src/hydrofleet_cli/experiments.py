@@ -1,0 +1,138 @@
+"""Commands that train many times over."""
+
+import shlex
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from hydrofleet_cli.options import Data, Json, Overrides, RecipeName, Sonar, Usvs
+from hydrofleet_cli.output import say, show, show_json, show_table
+from hydrofleet_cli.training import run_pipeline, show_outcome
+
+Workers = Annotated[int, Option(min=1, max=64, help="Tasks that share the work; two run at once.")]
+_STUDIES = "pretraining, labels, features, modules, noise, losses, cost, leakage or folds."
+_NOT_SHOWN = {"accuracy", "accuracy_sd", "accuracy_low", "accuracy_high", "macro_precision"}
+_NOT_SHOWN |= {"macro_recall", "simulated"}
+
+
+def tune(
+    data: Data,
+    sonar: Sonar = None,
+    recipe: RecipeName = "default",
+    usvs: Usvs = 1,
+    trials: Annotated[
+        int | None, Option(min=1, help="Trials in all, with earlier ones. Default: tune.trials.")
+    ] = None,
+    workers: Workers = 2,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Search the recipe's tune.space on validation data, then train and gate the best trial."""
+    from hydrofleet.recipe import load_recipe
+    from hydrofleet.tuning.space import check_space
+    from hydrofleet_pipelines.tuning import tuning
+
+    overrides = [*(overrides or ()), *([f"tune.trials={trials}"] if trials else ())]
+    check_space(load_recipe(recipe, overrides))
+    outcome = run_pipeline(
+        tuning,
+        data=data,
+        sonar=sonar or "",
+        recipe=recipe,
+        usvs=usvs,
+        overrides=overrides,
+        workers=workers,
+    )
+    (show_json if as_json else _show_tuning)(outcome)
+
+
+def study(
+    name: Annotated[str, Argument(metavar="NAME", help=_STUDIES)],
+    data: Data,
+    sonar: Sonar = None,
+    recipe: Annotated[
+        str | None,
+        Option(help="Default: paper with a GPU, else quick. For leakage and folds: default."),
+    ] = None,
+    usvs: Usvs = 1,
+    seeds: Annotated[int, Option(min=1, max=100, help="Repeats of each run.")] = 3,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="AXIS=VALUE,...", help="Keep part of the grid. May be repeated."),
+    ] = None,
+    workers: Workers = 2,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Redo one of the paper's experiments, or cross-validate, as one table and plot."""
+    from hydrofleet_pipelines.study import study as pipeline
+
+    outcome = run_pipeline(
+        pipeline,
+        name=name,
+        data=data,
+        sonar=sonar or "",
+        recipe=recipe or _recipe_for(name),
+        usvs=usvs,
+        overrides=overrides or [],
+        seeds=seeds,
+        only=only or [],
+        workers=workers,
+    )
+    (show_json if as_json else _show_study)(outcome)
+
+
+def _recipe_for(name: str) -> str:
+    from hydrofleet.studies.grid import find_study
+
+    if not find_study(name).of_the_paper:
+        return "default"
+
+    import torch
+
+    if torch.cuda.is_available():
+        return "paper"
+    say("There is no GPU here, so DART has the size of quick. --recipe paper gives the paper's.")
+    return "quick"
+
+
+def _show_tuning(outcome: dict[str, Any]) -> None:
+    from hydrofleet.recipe import as_overrides
+
+    tuning = outcome["tuning"]
+    untuned = tuning["untuned_val_accuracy"]
+    show(
+        f"Best of {tuning['trials']} trials ({tuning['pruned']} pruned): "
+        f"{tuning['val_accuracy']:.1%} on {'simulated ' * outcome['simulated']}validation data"
+        + (f", against {untuned:.1%} untuned." if untuned is not None else ".")
+    )
+    options = (f"--set {shlex.quote(own)}" for own in as_overrides(tuning["settings"]))
+    show(" ".join(options) or "No trial beat the recipe as it stands.")
+    show_outcome(outcome)
+
+
+def _show_study(outcome: dict[str, Any]) -> None:
+    def accuracy(row: dict[str, Any]) -> str:
+        spread = "" if row["accuracy_sd"] is None else f" ± {100 * row['accuracy_sd']:.1f}"
+        interval = f"{row['accuracy_low']:.0%} to {row['accuracy_high']:.0%}"
+        return f"{row['accuracy']:.1%}{spread} ({interval})"
+
+    axes, rows = outcome["axes"], outcome["rows"]
+    names = dict.fromkeys(name for row in rows for name in row)
+    others = [name for name in names if name not in {*axes, *_NOT_SHOWN}]
+    show(f"{outcome['title']}. Test accuracy, ± its spread over runs, and its 95% interval:")
+    show_table(
+        (*axes, "accuracy", *others),
+        (
+            (*(row[own] for own in axes), accuracy(row), *(_cell(row.get(own)) for own in others))
+            for row in rows
+        ),
+    )
+    for note in outcome["notes"]:
+        show(note)
+    show(f"Table: {outcome['table']}")
+    show(f"Plot: {outcome['plot']}")
+
+
+def _cell(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value or "")

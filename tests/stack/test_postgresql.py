@@ -1,0 +1,78 @@
+"""Tuning with its trials in a real PostgreSQL, on loopback."""
+
+import json
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+
+import optuna
+import psycopg
+import pytest
+
+from helpers import BROAD, TINY_OPTIONS, hydrofleet, options, tone_folders
+from hydrofleet.errors import UserError
+from hydrofleet.store import open_store
+from hydrofleet.tuning.storage import DATABASE, open_storage
+
+pytestmark = pytest.mark.xdist_group("postgresql")
+PASSWORD = secrets.token_hex(8)
+
+
+@pytest.fixture(scope="module")
+def address():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    # PostgreSQL refuses to run as root. In a user namespace of its own, root is someone else.
+    runner = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
+    with tempfile.TemporaryDirectory() as folder:
+        create = ["initdb", f"{folder}/data", "-U", "fleet", "-A", "scram-sha-256", "--no-sync"]
+        with tempfile.NamedTemporaryFile("w") as secret:
+            print(PASSWORD, file=secret, flush=True)
+            subprocess.run([*runner, *create, f"--pwfile={secret.name}"], check=True)
+        serve = ["postgres", "-D", f"{folder}/data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        with subprocess.Popen([*runner, *serve]) as server:
+            try:
+                yield wait_for(f"postgresql://fleet:{PASSWORD}@127.0.0.1:{port}/postgres", server)
+            finally:
+                server.send_signal(signal.SIGINT)
+
+
+def wait_for(address, server):
+    deadline = time.monotonic() + 30
+    while True:
+        try:
+            psycopg.connect(address).close()
+            return address
+        except psycopg.OperationalError:
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
+
+
+def test_workers_share_a_study_and_the_password_is_kept_nowhere(
+    address, tmp_path, home, monkeypatch
+):
+    monkeypatch.setenv(DATABASE, address)
+    data = tone_folders(tmp_path / "data", Cargo=6, Tug=6)
+    settings = options(*BROAD, "tune.space={broad.ridge: {low: 0.1, high: 1}}")
+    result = hydrofleet("tune", data, *TINY_OPTIONS, *settings, "--trials", 8, "--json")
+    assert json.loads(result.stdout)["tuning"]["trials"] == 8
+    assert all(f"worker {number} " in result.stderr for number in (1, 2))
+    (summary,) = optuna.get_all_study_summaries(open_storage(open_store(), "any"))
+    assert summary.n_trials == 8
+    assert not (home / "tuning").exists()
+    files = [path.read_bytes() for path in home.rglob("*") if path.is_file()]
+    assert not any(PASSWORD.encode() in own for own in [*files, result.stderr.encode()])
+
+
+def test_a_wrong_password_or_address_is_refused_without_showing_it(address, monkeypatch):
+    wrong = address.replace(PASSWORD, "hunter2")
+    for value, message in (wrong, "authentication failed"), ("hunter2", "postgresql://USER"):
+        monkeypatch.setenv(DATABASE, value)
+        with pytest.raises(UserError, match=message) as refusal:
+            open_storage(open_store(), "any")
+        assert "hunter2" not in str(refusal.value)

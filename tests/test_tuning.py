@@ -1,0 +1,107 @@
+import json
+import subprocess
+
+import numpy as np
+import psutil
+import pytest
+
+from helpers import (
+    BROAD,
+    TINY_OPTIONS,
+    children,
+    command,
+    hydrofleet,
+    options,
+    request_for,
+    tone_folders,
+)
+from hydrofleet.data.feature_cache import FeatureCache
+from hydrofleet.errors import UserError
+from hydrofleet.recipe import load_recipe
+from hydrofleet.steps import tune
+from hydrofleet.steps.ingest import ingest
+from hydrofleet.store import open_store
+from hydrofleet.tracking import connect
+from hydrofleet.tuning.space import check_space
+
+pytestmark = pytest.mark.xdist_group("tuning")
+SPACE = "tune.space={broad.ridge: {low: 1e-1, high: 1, log: true}, broad.rounds: {low: 1, high: 3}}"
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return tone_folders(tmp_path_factory.mktemp("data"), Cargo=30, Tug=30)
+
+
+def searched(data, home, *overrides):
+    job = ingest(request_for(data, home, *overrides))
+    tune.open_search(job, 1)
+    return job, tune.run_trials(job, 0)
+
+
+@pytest.mark.parametrize("name", ["quick", "default", "paper"])
+def test_each_recipe_has_a_space_that_can_be_searched(name):
+    recipe = load_recipe(name)
+    check_space(recipe)
+    assert len(recipe.tune.space) > 2
+
+
+@pytest.mark.parametrize(
+    ("space", "message"),
+    [
+        ("{}", "is empty"),
+        ("{split.val: [0.1, 0.2]}", "can hold the settings of"),
+        ("{train.alpha: [0.1]}", "With a broad head"),
+        ("{broad.rigde: [1]}", "Did you mean broad.ridge"),
+        ("{broad.alignment: {low: 0, high: 2}}", "In tune.space: Setting broad.alignment"),
+    ],
+)
+def test_a_space_that_cannot_be_searched_is_refused(space, message):
+    with pytest.raises(UserError, match=message):
+        check_space(load_recipe("default", [f"tune.space={space}"]))
+
+
+def test_trials_read_no_test_clip_and_a_later_search_goes_on(data, home, monkeypatch):
+    read, honest = [], FeatureCache.__getitem__
+    monkeypatch.setattr(
+        FeatureCache, "__getitem__", lambda own, clips: read.append(clips) or honest(own, clips)
+    )
+    job, ran = searched(data, home, *BROAD, SPACE, "tune.trials=2")
+    assert ran == 2
+    assert set(job.data.clips.side[np.concatenate(read)]) == {"train", "val"}
+    trials = children(job)
+    assert trials["trial 0"].data.params == {}
+    assert 0.1 < float(trials["trial 1"].data.params["broad.ridge"]) < 1
+    assert trials["trial 1"].data.params["broad.rounds"] in "123"
+    assert searched(data, home, *BROAD, SPACE, "tune.trials=3")[1] == 1
+
+
+def test_poor_trials_are_pruned_and_impossible_ones_passed_over(data, home):
+    job = ingest(request_for(data, home, "tune.space={train.alpha: [0.1]}", "tune.trials=6"))
+    tune.open_search(job, 1)
+    search = tune._search(job)
+    for settings in [{}, {}, {"train.learning_rate": 1e-9}, {"train.alpha": 0.95}, {}]:
+        search.enqueue_trial({}, {"plan": settings})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tune, "suggest", lambda trial, _: trial.user_attrs["plan"])
+        tune.run_trials(job, 0)
+    fates = [children(job)[f"trial {own}"].info.status for own in range(6)]
+    assert fates == ["FINISHED"] * 3 + ["KILLED", "FAILED", "FINISHED"]
+    best = load_recipe("quick", tune.choose_best(job, ["seed=5"]))
+    assert (best.seed, best.promote.significance) == (5, pytest.approx(0.05 / 6))
+    assert job.recall("tuning")["pruned"] == 2
+
+
+def test_a_killed_search_resumes_and_ends_with_a_gated_model(data):
+    arguments = "tune", data, *TINY_OPTIONS, *options(*BROAD, SPACE), "--trials", 12, "--json"
+    with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "validation accuracy" in line)
+        for own in (process, *psutil.Process(process.pid).children(recursive=True)):
+            own.kill()
+    result = hydrofleet(*arguments)
+    assert " 0 of 12 trials are done" not in result.stderr
+    outcome = json.loads(result.stdout)
+    assert (outcome["tuning"]["trials"], outcome["version"], outcome["promoted"]) == (12, 1, True)
+    trained = connect(open_store()).get_run(outcome["run_id"])
+    assert trained.data.tags["tuned_by"] == outcome["tuning"]["run_id"]
+    assert float(trained.data.params["promote.significance"]) == pytest.approx(0.05 / 12)
