@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 BANDS = 128
 FRAMES = 216
 HOP = 512
+HUB_FILE = "model.safetensors"  # what `start.folder` holds
 DARTS_SETTINGS = "resnext", "cbam", "stem", "widths", "groups", "depth", "heads", "mlp_ratio"
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -17,7 +18,9 @@ Stage = Literal["self-supervised", "supervised", "semi-supervised", "self-distil
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True
+    )
 
 
 class FrontEnd(Settings):

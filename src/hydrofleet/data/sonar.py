@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 from safetensors.numpy import load_file, save_file
 
+from hydrofleet.data.groups import connect
 from hydrofleet.data.ledger import draw_sides
 from hydrofleet.data.recording import Remark, fold
 from hydrofleet.errors import StorageError, UserError
@@ -38,6 +39,7 @@ class SonarImages:
 
     pixels: NDArray[np.uint8]
     labels: NDArray[np.int64]
+    groups: NDArray[np.int64]  # copies and crops of one picture
     held_out: NDArray[np.bool_]
 
     def save(self, path: Path) -> None:
@@ -77,12 +79,11 @@ def read_sonar(root: Location) -> tuple[SonarImages, list[Remark]]:
             f"{len(classes)}{cause}. Give --sonar one sub-folder per class, or Pascal VOC files."
         )
     copies = _copies(np.stack(thumbs))
-    held_out = (
-        np.array(draw_sides([copies[own] for own in origins], names, {}, {"val": 0.2})) == "val"
-    )
+    keys = [copies[own] for own in origins]
+    held_out = np.array(draw_sides(keys, names, {}, {"val": 0.2})) == "val"
     if not held_out.any():
         raise UserError(f"{root} has too few images to hold any out. Add more, or drop --sonar.")
-    return SonarImages(np.stack(crops), labels, held_out), skipped
+    return SonarImages(np.stack(crops), labels, np.array(connect(keys)), held_out), skipped
 
 
 def _sources(

@@ -6,7 +6,6 @@ tell ships apart. One five-second FFT resolves both.
 
 import math
 
-import scipy.signal
 import torch
 from torch import Tensor, nn
 
@@ -14,6 +13,7 @@ from hydrofleet.clip import SAMPLES, SECONDS
 from hydrofleet.features import long_fft
 from hydrofleet.features.spectra import Filterbank, power_of
 
+_FADE = 2_205  # samples at each end, which keeps strong bands from leaking into weak ones
 _BANDS = 96
 _BEATS = 12
 _STRIPS, _STRIP_BINS, _FIRST_BIN = 12, 4_096, 150 * SECONDS
@@ -34,7 +34,8 @@ class Profile(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        taper = torch.from_numpy(scipy.signal.windows.tukey(SAMPLES, 0.04)).float()
+        rise, fall = torch.hann_window(2 * _FADE).chunk(2)
+        taper = torch.cat([rise, torch.ones(SAMPLES - 2 * _FADE), fall])
         self.register_buffer("taper", taper / SAMPLES**0.5, persistent=False)
         window = torch.hann_window(_STRIP_BINS).sqrt() / _STRIP_BINS**0.5
         self.register_buffer("envelope_window", window, persistent=False)

@@ -1,6 +1,6 @@
 """Mel spectra and decibels, batched."""
 
-import librosa.filters
+import librosa
 import torch
 from torch import Tensor, nn
 

@@ -74,6 +74,12 @@ def recall_histories(job: Job) -> list[dict[str, Any]]:
     return sorted(histories, key=lambda history: history["network"])
 
 
+def training_seconds(job: Job) -> float:
+    """What the run's networks took when they were trained, without pre-training."""
+    lessons = (own for history in recall_histories(job) for own in history["lessons"])
+    return float(sum(own["seconds"] for own in lessons if own["stage"] != "pre-training"))
+
+
 @dataclass(frozen=True)
 class StoredCheckpoints:
     store: Store

@@ -1,24 +1,19 @@
 """Step 3: the backbone's starting weights, and pre-training on sonar images."""
 
-import logging
 from importlib.metadata import version
 from pathlib import Path
 
-import timm
 import torch
-from safetensors import SafetensorError
 from torch import nn
 
 from hydrofleet.bundle import Bundle
 from hydrofleet.data.sonar import SonarImages
-from hydrofleet.errors import UserError
 from hydrofleet.formats import digest
-from hydrofleet.models.backbones import Timm, make_backbone, timm_name
+from hydrofleet.models.backbones import make_backbone
 from hydrofleet.models.weights import load_weights, save_weights
 from hydrofleet.progress import log
 from hydrofleet.steps.job import WEIGHTS, Job
 from hydrofleet.steps.learning import History
-from hydrofleet.steps.supplies import HUB_FILE
 from hydrofleet.training.examples import Learns
 
 
@@ -50,8 +45,9 @@ def _pretraining(job: Job, start: str, images: Path) -> Learns:
     backbone = make_backbone(job.recipe.model, job.recipe.front_end.channels)
     if start:
         load_weights(backbone, job.weights(start))
-    arrays = {name: torch.from_numpy(own) for name, own in vars(SonarImages.load(images)).items()}
-    return SonarPretraining(backbone, recipe=job.recipe, **arrays)
+    own = SonarImages.load(images)
+    pixels, labels, held_out = map(torch.from_numpy, (own.pixels, own.labels, own.held_out))
+    return SonarPretraining(backbone, pixels, labels, held_out, job.recipe)
 
 
 def _starting_weights(job: Job) -> str:
@@ -75,25 +71,7 @@ def _earlier(job: Job) -> nn.Module:
 
 
 def _imagenet(job: Job) -> nn.Module:
-    name, channels = timm_name(job.recipe.model.backbone), job.recipe.front_end.channels
-    source = timm.get_pretrained_cfg_value(name, "hf_hub_id")
-    if not source:
-        raise UserError(f"timm has no weights for {name}. Set start.weights to random or sonar.")
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    if job.start:
-        try:
-            return Timm(name, channels, imagenet=job.store.path(job.start))
-        except (RuntimeError, SafetensorError):
-            raise UserError(
-                f"The {HUB_FILE} in start.folder does not hold the weights of {name}. "
-                f"Get it from https://huggingface.co/{source}."
-            ) from None
-    log.info("getting the ImageNet weights of %s", source)
-    try:
-        return Timm(name, channels, imagenet=True)
-    except Exception as error:  # the hub's client has many kinds
-        raise UserError(
-            f"The starting weights could not be downloaded ({type(error).__name__}). Copy "
-            f"{HUB_FILE} from https://huggingface.co/{source} into a folder and add "
-            "--set start.folder=FOLDER, or use --recipe quick, which downloads nothing."
-        ) from None
+    from hydrofleet.models.timm_backbone import with_imagenet_weights  # slow to import
+
+    file = job.store.path(job.start) if job.start else None
+    return with_imagenet_weights(job.recipe.model.backbone, job.recipe.front_end.channels, file)

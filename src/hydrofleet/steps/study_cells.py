@@ -12,7 +12,7 @@ from hydrofleet.steps.featurise import features_of, featurise
 from hydrofleet.steps.fuse import fuse
 from hydrofleet.steps.ingest import ingest
 from hydrofleet.steps.job import Job
-from hydrofleet.steps.learning import lesson_of, recall_histories
+from hydrofleet.steps.learning import lesson_of, training_seconds
 from hydrofleet.steps.pretrain import pretrain
 from hydrofleet.steps.study import Plan
 from hydrofleet.steps.train import train_shared, train_usv
@@ -44,11 +44,16 @@ def run_cells(plan: Plan, worker: int) -> Iterator[dict[str, Any]]:
         yield {"cell": number, "values": cell.values, **result}
 
 
-def _score(job: Job, columns: tuple[str, ...]) -> dict[str, Any]:
+def build_model(job: Job) -> tuple[str, str]:
+    """Returns the entries of the starting backbone and of the bundle."""
     featurise(job)
     backbone = pretrain(job)
     shared = train_shared(job, backbone)
-    bundle = fuse(job, {usv: train_usv(job, shared, usv) for usv in job.data.usvs})
+    return backbone, fuse(job, {usv: train_usv(job, shared, usv) for usv in job.data.usvs})
+
+
+def _score(job: Job, columns: tuple[str, ...]) -> dict[str, Any]:
+    backbone, bundle = build_model(job)
     evaluation = evaluate(job, bundle)
     fleet = evaluation["test"]["fleet"]
     low, high = fleet["intervals"]["accuracy"]
@@ -64,7 +69,7 @@ def _score(job: Job, columns: tuple[str, ...]) -> dict[str, Any]:
 
 def _cost(job: Job, bundle: Bundle) -> dict[str, float]:
     batch = features_of(job)[job.data.training()[:32]]
-    lessons = (own for history in recall_histories(job) for own in history["lessons"])
-    seconds = sum(own["seconds"] for own in lessons if own["stage"] != "pre-training")
     network = bundle.network(bundle.usv_named(None))
-    return cost_of(network, batch, choose_device(job.recipe)) | {"training_s": seconds}
+    return cost_of(network, batch, choose_device(job.recipe)) | {
+        "training_s": training_seconds(job)
+    }

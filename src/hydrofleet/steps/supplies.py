@@ -11,11 +11,10 @@ from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json
 from hydrofleet.locations import is_file, locate, read_file
 from hydrofleet.registry import bundle_entry
-from hydrofleet.settings import Architecture, FrontEnd, Recipe
+from hydrofleet.settings import HUB_FILE, Architecture, FrontEnd, Recipe
 from hydrofleet.steps.job import LEDGER
 from hydrofleet.store import Store
 
-HUB_FILE = "model.safetensors"
 _MAX_WEIGHTS_BYTES = 1 << 32
 _MAX_NOISE_FILES = 256
 

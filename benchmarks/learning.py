@@ -1,0 +1,152 @@
+"""What the default recipe learns from few labels, on test data.
+
+    python benchmarks/learning.py DATA WORK [esc10] [simulated] [sonar] [unknown]
+
+DATA holds esc10, deepship, sanctsound and sctd. WORK keeps simulated surveys and stores.
+"""
+
+import sys
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import torch
+
+from hydrofleet.bundle import Bundle
+from hydrofleet.data.ledger import deal_folds, draw_sides
+from hydrofleet.data.sonar import read_sonar
+from hydrofleet.evaluation.metrics import score
+from hydrofleet.evaluation.scoring import FLEET, score_side
+from hydrofleet.hardware import choose_device
+from hydrofleet.models.timm_backbone import with_imagenet_weights
+from hydrofleet.predictor import UNKNOWN, Predictor
+from hydrofleet.recipe import load_recipe
+from hydrofleet.simulation.survey import Survey, simulate
+from hydrofleet.sound import open_sound
+from hydrofleet.steps.featurise import features_of
+from hydrofleet.steps.ingest import Request, ingest
+from hydrofleet.steps.learning import training_seconds
+from hydrofleet.steps.study_cells import build_model
+from hydrofleet.training.pretrain import SonarPretraining
+
+FOLDS = range(1, 6)
+SURVEY_SEEDS = 3, 4, 5  # 100 to 199 are for choosing settings
+LABELS_ONLY = "train.stages=[supervised]"
+# One network gets all of the time, and its pre-training is not counted.
+SMALL_PAPER = [
+    "model.stem=16",
+    "model.widths=[16, 32, 64, 128]",
+    "model.groups=2",
+    "model.depth=1",
+    "pretrain.max_steps=300",
+    "train.sharing=shared",
+    "train.max_steps=1200",
+    "train.guard=false",
+]
+
+
+def job_for(data, home, *overrides, recipe="default", sonar=""):
+    asked = {"data": str(data), "sonar": str(sonar), "home": str(home), "bucket": "", "usvs": 1}
+    return ingest(Request(recipe=recipe, overrides=list(overrides), **asked))
+
+
+def tested(job):
+    bundle = Bundle.open(job.store.path(build_model(job)[1]))
+    features, device = features_of(job, "test"), choose_device(job.recipe)
+    return bundle, score_side(bundle, job.data, features, "test", device)
+
+
+def esc10(data, work):
+    data, home = data / "esc10/manifest.csv", work / "esc10"
+    usual = job_for(data, home).data
+    # Every clip is tested in some fold, so those that chose our settings are also left out.
+    chose_settings = usual.clips.shard[usual.labelled("val")]
+    few = "labels_per_class=5"
+    for title, settings, seeds in (
+        ("five labels a class", [few], range(3)),
+        ("the same, labels only", [few, LABELS_ONLY], range(3)),
+        ("all labels", [], range(1)),
+    ):
+        for seed in seeds:
+            right, fresh = [], []
+            for fold in FOLDS:
+                job = job_for(data, home, f"split.fold={fold}", f"seed={seed}", *settings)
+                test = tested(job)[1]
+                right.extend(test.answers[FLEET].right)
+                fresh.extend(~np.isin(job.data.clips.shard[test.moments], chose_settings))
+            print(
+                f"ESC-10, {title}, seed {seed}: {np.mean(right):.1%} of {len(right)} clips; "
+                f"{np.mean(right, where=fresh):.1%} of the {sum(fresh)} that chose no setting"
+            )
+
+
+def simulated(_, work):
+    for seed in SURVEY_SEEDS:
+        data = work / f"sim-{seed}"
+        if not data.exists():
+            simulate(data, Survey(seed, vessels=320, labelled=1))
+        for title, recipe, settings in (
+            ("default", "default", []),
+            ("default, labels only", "default", [LABELS_ONLY]),
+            ("paper, small", "paper", SMALL_PAPER),
+        ):
+            sonar = data / "sonar" if recipe == "paper" else ""
+            settings = "label_ratio=0.1", *settings
+            job = job_for(data, work / f"store-{seed}", *settings, recipe=recipe, sonar=sonar)
+            test = tested(job)[1]
+            one, fleet = (
+                score(test.answers["the network of usv-1"], job.data.classes),
+                test.metrics["fleet"],
+            )
+            print(
+                f"Simulated, seed {seed}, {title}: one USV {one['accuracy']:.1%}, "
+                f"ECE {one['ece']:.3f}, unknown {one['unknown']:.1%} on {one['items']} clips; "
+                f"fleet {fleet['accuracy']:.1%}, ECE {fleet['ece']:.3f}; {fleet['groups']} groups; "
+                f"trained in {training_seconds(job):.0f} s"
+            )
+
+
+def sonar(data, _):
+    """Five folds. A fifth of the other four chooses the epoch."""
+    images, recipe = read_sonar(data / "sctd")[0], load_recipe("default")
+    keys, names = [[str(own)] for own in images.groups], list(map(str, images.labels))
+    folds, scores = np.array(deal_folds(keys, names, len(FOLDS))), []
+    pixels, labels = torch.from_numpy(images.pixels), torch.from_numpy(images.labels)
+    for fold in range(len(FOLDS)):
+        rest = np.flatnonzero(folds != fold)
+        sides = draw_sides(
+            [keys[own] for own in rest], [names[own] for own in rest], {}, {"val": 0.2}
+        )
+        torch.manual_seed(recipe.seed)
+        backbone = with_imagenet_weights(recipe.model.backbone, recipe.front_end.channels, None)
+        held_out = torch.tensor([side == "val" for side in sides])
+        learner = SonarPretraining(backbone, pixels[rest], labels[rest], held_out, recipe)
+        learner.fit(recipe, lambda point: None)
+        learner.pixels, learner.labels = pixels, labels
+        scores.append(
+            learner.balanced_accuracy(learner.kept, torch.tensor(folds == fold).nonzero()[:, 0])
+        )
+    each = ", ".join(f"{own:.0%}" for own in scores)
+    print(f"SCTD, balanced accuracy: {fmean(scores):.1%} ({each})")
+
+
+def unknown(data, work):
+    others = {"SanctSound's ambient": "sanctsound/ambient/*", "ESC-10's": "esc10/*/*.ogg"}
+    for settings in [], *([f"split.fold={fold}"] for fold in FOLDS):
+        bundle, test = tested(job_for(data / "deepship", work / "deepship", *settings))
+        ships, predictor = test.answers[FLEET].unknown, Predictor(bundle)
+        line = f"DeepShip sample {' '.join(settings)}: {sum(~ships)} of {len(ships)} ships labelled"
+        for title, pattern in others.items():
+            labels = []
+            for path in sorted(data.glob(pattern)):
+                with path.open("rb") as stream, open_sound(stream) as sound:
+                    labels += [window["label"] for window in predictor.label(sound)]
+            line += f"; {labels.count(UNKNOWN)} of {title} {len(labels)} are unknown"
+        print(line)
+
+
+if __name__ == "__main__":
+    sys.stdout.reconfigure(line_buffering=True)
+    parts = {own.__name__: own for own in (esc10, simulated, sonar, unknown)}
+    for name in sys.argv[3:] or parts:
+        parts[name](Path(sys.argv[1]), Path(sys.argv[2]))
