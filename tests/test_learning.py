@@ -32,8 +32,10 @@ from hydrofleet.bundle import Bundle
 from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json
 from hydrofleet.registry import find_bundle
+from hydrofleet.steps import train
 from hydrofleet.steps.featurise import features_of, featurise
 from hydrofleet.steps.ingest import ingest
+from hydrofleet.steps.learning import lesson_of, recall_histories
 from hydrofleet.steps.pretrain import pretrain
 from hydrofleet.steps.train import train_shared
 from hydrofleet.store import Store
@@ -86,6 +88,16 @@ def test_unlabelled_clips_that_do_harm_are_left_out(data, store, monkeypatch):
     assert outcome["metrics"]["fleet"]["accuracy"] == 1
     assert "Shipped: labels only" in outcome["notes"][-1]
     assert children(job)["train shared"].data.tags["shipped"] == "labels only"
+
+
+def test_no_usv_fine_tunes_on_unlabelled_clips_that_the_guard_left_out(data, store, monkeypatch):
+    monkeypatch.setattr(
+        train, "validation_accuracy", lambda job, own: lesson_of(job, own)["stage"] == "labels only"
+    )
+    job, outcome = run_steps(data, store.root, "label_ratio=0.5", "train.max_steps=4", usvs=2)
+    assert outcome["gains"][0]["shipped"] == "labels only"
+    stages = {own["network"]: own["lessons"][-1]["stage"] for own in recall_histories(job)}
+    assert stages["the network of usv-2"] == "supervised"
 
 
 def test_noise_reaches_only_the_sides_that_it_is_asked_for(data, first, store, tmp_path):
@@ -177,7 +189,7 @@ def test_the_papers_stages_run_in_order_beside_the_labels_alone(data, store):
     stages = ["self-supervised", "supervised", "semi-supervised", "self-distillation"]
     settings = f"train.stages={stages}", "label_ratio=0.5", "train.max_steps=10"
     job, _ = run_steps(data, store.root, *settings)
-    (history,) = (read_json(store.path(own)) for own in store.names(f"{job.folder}/histories"))
+    (history,) = recall_histories(job)
     steps = [(own["stage"], own["curve"][-1]["step"]) for own in history["lessons"]]
     assert steps == list(zip([*stages, "labels only"], [3, 3, 10, 3, 3], strict=True))
 

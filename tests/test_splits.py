@@ -189,7 +189,7 @@ def test_a_label_budget_hides_whole_passages_and_counts_validation(
 
 @given(st.lists(facts, min_size=1, max_size=40), st.integers(2, 4))
 def test_dealt_folds_test_each_label_once_and_keep_groups_whole(rows, folds):
-    items = recordings(rows)
+    items = [*recordings(rows), *fleet_of(2)]
     splits = [split_recordings(items, Split(fold=own + 1, folds=folds), {}) for own in range(folds)]
     assert {(split.shared_groups, len(split.changes)) for split in splits} == {(0, 0)}
     for number, item in enumerate(items):
@@ -204,6 +204,11 @@ def test_a_manifests_folds_are_kept_and_their_leaks_counted():
     assert (split.by, split.shared_groups) == ("given", 1)
     with pytest.raises(UserError, match=r"no fold '1'. Set split.fold to a, b, c"):
         split_recordings(items, Split(fold=1), {})
+
+
+def test_a_fold_with_nothing_to_test_is_refused():
+    with pytest.raises(UserError, match="Fold 5 has no labelled recordings"):
+        split_recordings(fleet_of(2), Split(fold=5), {})
 
 
 def test_a_stretch_is_a_minute_of_one_passage_on_every_usv():

@@ -36,7 +36,7 @@ def test_every_run_of_every_study_has_its_own_recipe_and_an_honest_split(data, h
         plan = planned(name, data, home, "noise.folder=sea", sonar="sonar", seeds=2)
         recipes = recipes_of(plan)
         assert len({own.model_dump_json() for own in recipes}) == len(recipes) > 2
-        assert {own.seed for own in recipes} == {0, 1}
+        assert len({own.seed for own in recipes}) == 2
         if study.of_the_paper:
             assert [own.split.by for own in recipes] == ["vessel", "clip"] * (len(recipes) // 2)
 
@@ -80,6 +80,7 @@ def test_a_row_is_the_mean_over_seeds():
             "figures": {"accuracy": own},
             "split_by": "given",
             "simulated": False,
+            "leaks": False,
         }
         for fold, own in [("a", 0.5), ("b", 0.9), ("a", 0.7)]
     ]
@@ -97,8 +98,11 @@ def test_cost_is_measured_and_a_failed_run_stops_no_other(data, home):
     (row,) = outcome["rows"]
     assert 0.01 < row["parameters_m"] < 0.1
     assert 0.005 < row["multiply_adds_g"] < 0.05
+    assert (row["split_by"], row["labelled_share"]) == ("clip", 1)
     assert min(row["training_s"], row["clips_per_s"]) > 0
-    assert any("dart vessel seed 0 failed. The data has no fold" in own for own in outcome["notes"])
+    assert any(
+        "dart vessel seed 1000 failed. The data has no fold" in own for own in outcome["notes"]
+    )
 
 
 def test_the_command_cross_validates_into_mlflow_and_registers_nothing(data):

@@ -1,9 +1,10 @@
 from copy import deepcopy
+from itertools import cycle
 
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 
 from hydrofleet.data.sonar import read_sonar
 from hydrofleet.errors import UserError
@@ -197,11 +198,17 @@ def write_sonar(root, count):
 
 def test_copies_of_a_sonar_image_stay_on_one_side(tmp_path):
     write_sonar(tmp_path, 10)
-    for path in list(tmp_path.glob("*/*.png")):
-        Image.open(path).resize((200, 200)).save(path.with_suffix(".jpg"), quality=80)
+    changes = [
+        lambda image: image.resize((200, 200)),
+        ImageOps.mirror,
+        lambda image: ImageOps.crop(image, min(image.size) // 20),
+    ]
+    for path, change in zip(sorted(tmp_path.glob("*/*.png")), cycle(changes), strict=False):
+        change(Image.open(path)).save(path.with_suffix(".jpg"), quality=80)
     (tmp_path / "ship/broken.png").write_text("no image")
     images, skipped = read_sonar(tmp_path)
     assert images.held_out.sum() == 8
+    assert images.groups.tolist() == [own // 2 for own in range(40)]
     assert (images.held_out[::2] == images.held_out[1::2]).all()
     assert [item.path for item in skipped] == [str(tmp_path / "ship/broken.png")]
 

@@ -92,6 +92,17 @@ def test_poor_trials_are_pruned_and_impossible_ones_passed_over(data, home):
     assert job.recall("tuning")["pruned"] == 2
 
 
+def test_a_trial_that_keeps_crashing_is_given_up(data, home, monkeypatch):
+    honest = tune._score
+    monkeypatch.setattr(
+        tune, "_score", lambda job, trial: honest(job, trial) if trial.params else 1 / 0
+    )
+    for _ in range(3):
+        with pytest.raises(ZeroDivisionError):
+            searched(data, home, *BROAD, SPACE, "tune.trials=2")
+    assert searched(data, home, *BROAD, SPACE, "tune.trials=2")[1] == 1
+
+
 def test_a_killed_search_resumes_and_ends_with_a_gated_model(data):
     arguments = "tune", data, *TINY_OPTIONS, *options(*BROAD, SPACE), "--trials", 12, "--json"
     with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as process:

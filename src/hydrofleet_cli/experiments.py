@@ -135,4 +135,6 @@ def _show_study(outcome: dict[str, Any]) -> None:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     return f"{value:.4g}" if isinstance(value, float) else str(value or "")

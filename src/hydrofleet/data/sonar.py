@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 from safetensors.numpy import load_file, save_file
 
+from hydrofleet.data.copies import Views, copy_keys, views_of
 from hydrofleet.data.groups import connect
 from hydrofleet.data.ledger import draw_sides
 from hydrofleet.data.recording import Remark, fold
@@ -26,7 +27,6 @@ MAX_PIXELS = 64_000_000
 MAX_IMAGES = 50_000
 _MAX_IMAGE_BYTES = 1 << 29
 _MAX_XML_BYTES = 1 << 22
-_SAME_PICTURE = 0.98
 _UNREADABLE = (UserError, OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 # A class, and its part of an image (left, top, right, bottom), or None for all of it.
@@ -59,7 +59,7 @@ def read_sonar(root: Location) -> tuple[SonarImages, list[Remark]]:
     if (count := sum(len(boxes) for _, boxes in sources)) > MAX_IMAGES:
         raise UserError(f"{root} holds {count:,} images or boxes. The limit is {MAX_IMAGES:,}.")
     crops, names, origins = [], [], []
-    thumbs: list[NDArray[np.float32]] = []
+    views: list[Views] = []
     for path, boxes in sources:
         try:
             image = _open(path)
@@ -69,8 +69,8 @@ def read_sonar(root: Location) -> tuple[SonarImages, list[Remark]]:
             continue
         crops += own
         names += [name for name, _ in boxes]
-        origins += [len(thumbs)] * len(boxes)
-        thumbs.append(np.asarray(image.resize((24, 24), Image.Resampling.BOX)).ravel())
+        origins += [len(views)] * len(boxes)
+        views.append(views_of(image))
     classes, labels = np.unique(names, return_inverse=True)
     if len(classes) < 2:
         cause = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
@@ -78,7 +78,7 @@ def read_sonar(root: Location) -> tuple[SonarImages, list[Remark]]:
             f"Pre-training needs sonar images of two classes or more, and {root} has "
             f"{len(classes)}{cause}. Give --sonar one sub-folder per class, or Pascal VOC files."
         )
-    copies = _copies(np.stack(thumbs))
+    copies = copy_keys(views)
     keys = [copies[own] for own in origins]
     held_out = np.array(draw_sides(keys, names, {}, {"val": 0.2})) == "val"
     if not held_out.any():
@@ -150,13 +150,3 @@ def _scaled(image: Image.Image, box: tuple[float, float, float, float] | None) -
     if not np.isfinite(grey).all():
         raise ValueError("it holds NaN")
     return np.interp(grey, (grey.min(), grey.max()), (0, 255)).astype(np.uint8)
-
-
-def _copies(thumbs: NDArray[np.float32]) -> list[list[str]]:
-    """Keys that copies share. They are often resized or compressed again, so bytes cannot tell."""
-    thumbs = thumbs - thumbs.mean(1, keepdims=True)
-    thumbs /= np.linalg.norm(thumbs, axis=1, keepdims=True) + 1e-9
-    return [
-        [f"image:{other}" for other in (own, *np.flatnonzero(thumbs @ thumb > _SAME_PICTURE))]
-        for own, thumb in enumerate(thumbs)
-    ]

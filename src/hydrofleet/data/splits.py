@@ -46,7 +46,7 @@ def split_recordings(
     named = [item.recording.split for item in stored]
     if settings.fold is not None:
         named = _fold_sides(stored, keys, settings)
-    given = any(named) or settings.fold is not None
+    given = any(named)
     continues = settings.by == "vessel" and not given
     earlier = ledger if continues else {}
     if settings.by == "clip":
@@ -122,6 +122,8 @@ def _fold_sides(
         labels = [own.label for own in recordings]
         dealt = deal_folds(keys, labels, len(names))
         folds = [names[own] if label else "" for own, label in zip(dealt, labels, strict=True)]
+    if not any(own.label for own, name in zip(recordings, folds, strict=True) if name == tested):
+        raise UserError(f"Fold {tested} has no labelled recordings. Use fewer folds, or add some.")
     return [None if not own else "test" if own == tested else "train" for own in folds]
 
 

@@ -66,7 +66,9 @@ def score(answers: Answers, classes: list[str]) -> dict[str, Any]:
     overall |= {f"macro_{name}": np.nanmean(values, axis=1) for name, values in each.items()}
     gaps = answers.right - answers.scores.max(1)
     binned = [np.bincount(group[own], gaps[own], len(tallies)) for own in answers.confidence_bins()]
-    overall["ece"] = np.abs(weights @ np.stack(binned, axis=1)).sum(1) / actual.sum(1)
+    ece = np.abs(weights @ np.stack(binned, axis=1)).sum(1) / actual.sum(1)
+    # Resampling widens gaps on average, which would lift the interval off the estimate.
+    overall["ece"] = np.append(ece[0], ece[1:] - np.median(ece[1:]) + ece[0]).clip(0, 1)
     overall["unknown"] = weights @ np.bincount(group, answers.unknown) / actual.sum(1)
     items, groups = actual[0].astype(int).tolist(), tallies.any(2).sum(0)[scored].tolist()
     return {

@@ -56,6 +56,15 @@ def evaluate(job: Job, bundle: str) -> dict[str, Any]:
         return evaluation
 
 
+def labelled_share(job: Job) -> float:
+    """What a label budget left. It is above `label_ratio` where a class has few passages."""
+    sides = job.summary["sides"]
+    given = sum(
+        sides[side][name]["clips"] for side in ("train", "val") for name in job.data.classes
+    )
+    return float((len(job.data.labelled("train")) + len(job.data.labelled("val"))) / given)
+
+
 def _notes(job: Job, unscored: list[str]) -> list[str]:
     """What a reader of the scores must know."""
     data = job.data
@@ -86,14 +95,10 @@ def _learning_notes(job: Job, gains: list[dict[str, Any]], groups: int) -> list[
     if idle := job.summary["idle_settings"]:
         model = f"{recipe.model.backbone} under a {recipe.model.head} head"
         notes.append(f"These settings do nothing for {model}: {', '.join(idle)}.")
-    if recipe.label_ratio < 1:
+    if recipe.label_ratio < 1 or recipe.labels_per_class:
         notes.append(
-            f"label_ratio hid all but about {100 * recipe.label_ratio:g}% of the training and "
-            "validation labels."
-        )
-    if recipe.labels_per_class:
-        notes.append(
-            f"Training and validation had {recipe.labels_per_class} labels a class in all."
+            f"Labels were hidden, leaving {labelled_share(job):.1%} of the training and "
+            "validation clips' labels."
         )
     for side, snr in (
         ("training and validation", recipe.noise.train_snr),
@@ -112,6 +117,11 @@ def _learning_notes(job: Job, gains: list[dict[str, Any]], groups: int) -> list[
         f"{own['with_unlabelled']:.1%} on {groups} validation groups. Shipped: {own['shipped']}."
         for own in gains
     ]
+    if gains and recipe.model.head == "linear" and recipe.train.stage_share < 1:
+        notes.append(
+            f"The labels alone had {recipe.train.stage_share:.0%} of the steps, so some of the "
+            "gain may be that of training longer."
+        )
     return notes
 
 

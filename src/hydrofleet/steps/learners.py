@@ -126,6 +126,7 @@ def _describe(job: Job, network: Network, clips: Tensor) -> Tensor:
             frozen.update(value.cpu().numpy().tobytes())
     key = digest(
         frozen.hexdigest(),
+        job.recipe.seed,
         job.recipe.model.model_dump(),
         job.dataset,
         features.name,

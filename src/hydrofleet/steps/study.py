@@ -89,8 +89,11 @@ def conclude_study(plan: Plan, results: Sequence[Mapping[str, Any]]) -> str:
         *plan.notes,
         *(f"{plan.cells[own['cell']].title} failed. {own['error']}" for own in failed),
     ]
-    if any(row["split_by"] == "clip" for row in rows):
-        notes.append("A split by clip has each recording on several sides, which inflates scores.")
+    if any(row["leaks"] for row in rows):
+        notes.append(
+            "Where a row leaks, some vessels or recordings are on several sides, which inflates "
+            "its scores."
+        )
     if "split" in axes and any(row["split_by"] == "given" for row in rows):
         notes.append(
             "The data gives its own split, which stands in for that by vessel or recording."

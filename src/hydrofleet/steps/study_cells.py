@@ -7,7 +7,7 @@ from hydrofleet.bundle import Bundle
 from hydrofleet.errors import StorageError, UserError
 from hydrofleet.hardware import choose_device
 from hydrofleet.progress import hushed, log
-from hydrofleet.steps.evaluate import evaluate
+from hydrofleet.steps.evaluate import evaluate, labelled_share
 from hydrofleet.steps.featurise import features_of, featurise
 from hydrofleet.steps.fuse import fuse
 from hydrofleet.steps.ingest import ingest
@@ -24,7 +24,9 @@ _SCORES = "macro_precision", "macro_recall", "macro_f1", "groups"
 
 def run_cells(plan: Plan, worker: int) -> Iterator[dict[str, Any]]:
     """The results of this worker's share. A cell that is refused does not stop the others."""
-    for number in range(worker, len(plan.cells), plan.workers):
+    # Neighbours share their pre-training, so they go to one worker.
+    first, last = (own * len(plan.cells) // plan.workers for own in (worker, worker + 1))
+    for number in range(first, last):
         cell = plan.cells[number]
         run = plan.run.child(cell.title[:200])
         run.tags({f"study.{axis}": value for axis, value in cell.values.items()})
@@ -58,13 +60,14 @@ def _score(job: Job, columns: tuple[str, ...]) -> dict[str, Any]:
     fleet = evaluation["test"]["fleet"]
     low, high = fleet["intervals"]["accuracy"]
     figures = {"accuracy": fleet["accuracy"], "accuracy_low": low, "accuracy_high": high}
-    figures |= {name: fleet[name] for name in _SCORES}
-    if "sonar_accuracy" in columns and job.sonar and job.recipe.start.sonar:
+    figures |= {name: fleet[name] for name in _SCORES} | {"labelled_share": labelled_share(job)}
+    if "sonar_val_accuracy" in columns and job.sonar and job.recipe.start.sonar:
         kept = max(lesson_of(job, backbone)["curve"][::-1], key=lambda point: point["steadiness"])
-        figures["sonar_accuracy"] = kept["val_balanced_accuracy"]
+        figures["sonar_val_accuracy"] = kept["val_balanced_accuracy"]
     if "training_s" in columns:
         figures |= _cost(job, Bundle.open(job.store.path(bundle)))
-    return {"figures": figures, "split_by": job.data.split_by, "simulated": job.data.simulated}
+    facts = {"split_by": job.data.split_by, "simulated": job.data.simulated}
+    return {"figures": figures, **facts, "leaks": job.data.shared_groups > 0}
 
 
 def _cost(job: Job, bundle: Bundle) -> dict[str, float]:

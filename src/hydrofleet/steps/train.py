@@ -44,7 +44,7 @@ def train_usv(job: Job, start: str, name: str, watch: Report = lambda _: None) -
         if settings.sharing == "own":
             return _train(history, start, usv, watch)
         # Unlabelled clips that the shared network did without stay out.
-        alone = lesson_of(job, start)["stage"] == "supervised"
+        alone = lesson_of(job, start)["stage"] in ("supervised", LABELS_ONLY)
         stage: Stage = "supervised" if alone else "semi-supervised"
         entry = _teach(history, Lesson(stage, start, usv, settings.finetune_share, finetunes=True))
         history.keep()

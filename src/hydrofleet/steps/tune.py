@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any
 
 import optuna
-from optuna.trial import Trial, TrialState
+from optuna.trial import FrozenTrial, Trial, TrialState
 
 from hydrofleet.errors import Pruned, StorageError, UserError
 from hydrofleet.formats import digest, read_json
@@ -20,6 +20,7 @@ from hydrofleet.tuning.storage import open_storage
 
 _COUNTED = TrialState.COMPLETE, TrialState.PRUNED, TrialState.RUNNING
 _AS_GIVEN = "as_given"
+_TRIES = 3
 _LOWEST_SIGNIFICANCE = 0.001
 
 
@@ -32,9 +33,7 @@ def open_search(job: Job, workers: int) -> list[str]:
         # The recipe as it stands goes first, so that tuning cannot end below it.
         search.enqueue_trial({}, {_AS_GIVEN: True})
     for trial in search.get_trials(states=[TrialState.RUNNING]):
-        search.tell(trial.number, state=TrialState.FAIL)
-        search.enqueue_trial(trial.params, {_AS_GIVEN: trial.user_attrs.get(_AS_GIVEN)})
-        log.info("trial %d was cut off, and will run again", trial.number)
+        _take_up(search, trial)
     done, wanted = len(search.get_trials(states=_COUNTED)), job.recipe.tune.trials
     log.info("%d of %d trials are done already", done, wanted)
     return [str(number) for number in range(max(1, min(workers, wanted - done)))]
@@ -102,6 +101,18 @@ def _search(job: Job) -> optuna.Study:
         pruner=optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=3),
         load_if_exists=True,
     )
+
+
+def _take_up(search: optuna.Study, trial: FrozenTrial) -> None:
+    """Queue a trial that was cut off again, unless it may be what stops the search."""
+    tries = trial.user_attrs.get("tries", 1)
+    if tries >= _TRIES:
+        search.tell(trial.number, state=TrialState.PRUNED)
+        log.info("trial %d was cut off %d times, so it counts as pruned", trial.number, tries)
+    else:
+        search.tell(trial.number, state=TrialState.FAIL)
+        search.enqueue_trial(trial.params, trial.user_attrs | {"tries": tries + 1})
+        log.info("trial %d was cut off, and will run again", trial.number)
 
 
 def _run_trial(job: Job, search: optuna.Study, trial: Trial) -> None:

@@ -33,16 +33,16 @@ def _noise(kind: str, snrs: Iterable[int], *sides: str) -> Axis:
 
 
 def _default_model() -> Changes:
-    values = load_recipe("default").model_dump(mode="json")
-    model = dict(flatten({own: values[own] for own in ("front_end", "model", "broad")}))
-    return model | {"start.weights": "imagenet", "train.sharing": "shared"}
+    values = dict(flatten(load_recipe("default").model_dump()))
+    names = "front_end.kind", "model.backbone", "model.head", "start.weights", "train.sharing"
+    return {name: values[name] for name in names}
 
 
 _BACKBONES: Axis = {
     name: {"model.backbone": name} for name in ("dart", "resnet", "vit", "densenet", "efficientnet")
 }
 _MODELS: Axis = {**_BACKBONES, "default": _default_model()}
-_LABELS_ONLY = {"train.stages": ["supervised"]}
+_LABELS_ONLY: dict[str, Any] = {"train.stages": ["supervised"]}
 _METHODS: Axis = {"labels-only": _LABELS_ONLY, "semi-supervised": {}}
 _FEATURES = "trifusion", "cqt", "mfcc", "fbank", "mfcc-deltas", "log-mel"
 
@@ -51,6 +51,7 @@ PAPERS_BASE = {
     "model.backbone": "dart",
     "model.head": "linear",
     "front_end.kind": "trifusion",
+    "model.undo_dct": False,
     "start.weights": "sonar",
     "train.guard": False,  # so that each row is the method that it names
 }
@@ -68,7 +69,7 @@ STUDIES = {
             "labels": _labels(1, 5, 10),
         },
         base=_LABELS_ONLY,
-        columns=("sonar_accuracy",),
+        columns=("sonar_val_accuracy",),
     ),
     "labels": Study(
         "The share of labels (Tables 13 and 18)",
@@ -117,7 +118,8 @@ STUDIES = {
     "cost": Study(
         "Size and speed (Table 12 and Figure 12)",
         {"model": _MODELS},
-        base=_LABELS_ONLY,
+        # Seeds of its own, so that it reuses no timing from workers that shared the cores.
+        base=_LABELS_ONLY | {"seed": 1_000},
         columns=("parameters_m", "multiply_adds_g", "training_s", "clips_per_s"),
     ),
     "leakage": Study(

@@ -69,4 +69,5 @@ def _row(values: Mapping[str, str], results: Sequence[Mapping[str, Any]]) -> Row
         **{name: own and round(own, 4) for name, own in numbers.items()},
         "runs": len(results),
         **{name: results[0][name] for name in ("split_by", "simulated")},
+        "leaks": any(own["leaks"] for own in results),
     }

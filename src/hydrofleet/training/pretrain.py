@@ -14,6 +14,8 @@ from hydrofleet.training.examples import Point
 from hydrofleet.training.loop import Learner
 from hydrofleet.training.schedules import steadiness
 
+_FLIPS = (), (2,), (3,), (2, 3)
+
 
 class SonarPretraining(Learner):
     """Learns the images' classes, drawn evenly. `kept` is the steadiest good epoch's classifier."""
@@ -48,7 +50,11 @@ class SonarPretraining(Learner):
 
     @torch.no_grad()
     def balanced_accuracy(self, classifier: nn.Module, images: Tensor) -> float:
-        logits = [self._logits(classifier, self._images(batch)) for batch in images.split(32)]
+        """Of the answers for each image and its three mirror images together."""
+        logits = [
+            torch.stack([self._logits(classifier, grey.flip(own)) for own in _FLIPS]).mean(0)
+            for grey in map(self._images, images.split(32))
+        ]
         labels = self.labels[images]
         right = (torch.cat(logits).argmax(1).cpu() == labels).float()
         return torch.stack([right[labels == own].mean() for own in labels.unique()]).mean().item()
