@@ -9,6 +9,7 @@ from hydrofleet.features.noise import SYNTHETIC, AddedNoise
 from hydrofleet.features.profile import PARTS
 from hydrofleet.features.spectra import standardise
 from hydrofleet.settings import FrontEnd
+from hydrofleet.training.sea_changes import at_sea
 
 TIME = torch.arange(SAMPLES) / RATE
 
@@ -67,3 +68,11 @@ def test_the_noises_differ_as_their_names_say():
     rises = [float(own[8_000:16_000].sum() / own[1_000:2_000].sum()) for own in octaves]
     assert rises == pytest.approx([8, 1], rel=0.15)
     assert impulsive.pow(4).mean() > 100 * white.pow(4).mean()
+
+
+def test_the_sea_moves_a_line_a_little_and_the_same_for_one_seed():
+    clips = torch.sin(2 * torch.pi * 1_000 * TIME).expand(16, -1)
+    heard, again = (at_sea(clips, torch.Generator().manual_seed(0)) for _ in range(2))
+    hertz = torch.fft.rfft(heard).abs().argmax(1) / 5
+    assert torch.equal(heard, again)
+    assert 20 < (hertz - 1_000).abs().max() <= 51

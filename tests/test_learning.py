@@ -187,7 +187,7 @@ def test_a_killed_run_resumes_from_its_checkpoint(data, store, tmp_path, caplog)
 
 def test_the_papers_stages_run_in_order_beside_the_labels_alone(data, store):
     stages = ["self-supervised", "supervised", "semi-supervised", "self-distillation"]
-    settings = f"train.stages={stages}", "label_ratio=0.5", "train.max_steps=10"
+    settings = f"train.stages={stages}", "label_ratio=0.5", "train.max_steps=10", "train.sea=true"
     job, _ = run_steps(data, store.root, *settings)
     (history,) = recall_histories(job)
     steps = [(own["stage"], own["curve"][-1]["step"]) for own in history["lessons"]]

@@ -166,6 +166,7 @@ class Training(Schedule):
     ema_decay: Annotated[float, Field(ge=0, lt=1)] = 0.99
     balance: Annotated[float, Field(ge=0, lt=1)] = 0.999
     augment: Annotated[float, Field(ge=0, le=3)] = 1
+    sea: bool = False
 
     @model_validator(mode="after")
     def _leaves_room_for_labels(self) -> Self:

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import BinaryIO
 
 import numpy as np
+from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from hydrofleet.audio import Window, windows
@@ -78,6 +79,11 @@ def read_shard(store: Store, shard: str) -> Samples:
     """A shard's clips, (clips, 110250), at their recorded level and without their DC offset."""
     tensors = load_file(store.path(_entry(shard)))
     return tensors["samples"] * tensors["step"]
+
+
+def read_clip(store: Store, shard: str, row: int) -> Samples:
+    with safe_open(store.path(_entry(shard)), "np") as file:
+        return file.get_slice("samples")[row] * file.get_slice("step")[row]
 
 
 def _entry(shard: str) -> str:

@@ -10,13 +10,14 @@ pretrain:
   epochs: 20
   max_steps: 2000
   learning_rate: 0.0001
-# The budget and the rate are for model.head: linear.
+# All but the sharing are for model.head: linear.
 train:
   sharing: shared
   epochs: 60
   min_steps: 600
   max_steps: 20000
   learning_rate: 0.0001
+  sea: true
 tune:
   space:
     broad.ridge: {low: 0.02, high: 2.0, log: true}

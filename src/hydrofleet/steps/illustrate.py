@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from matplotlib.image import imsave
 
-from hydrofleet.data.shards import read_shard
+from hydrofleet.data.shards import read_clip
 from hydrofleet.evaluation import charts
 from hydrofleet.evaluation.scoring import FLEET, SideScores
 from hydrofleet.features.front_end import Maps
@@ -47,7 +47,7 @@ def _mistakes(job: Job, test: SideScores) -> Iterator[dict[str, Any]]:
     paths, mel = job.recall("recordings")["paths"], Maps(FrontEnd(kind="log-mel"))
     for item in wrong[np.sort(np.unique(answers.groups[wrong], return_index=True)[1])]:
         clip, picture = test.moments[item], io.BytesIO()
-        samples = read_shard(job.store, clips.shard[clip])[clips.row[clip]]
+        samples = read_clip(job.store, clips.shard[clip], int(clips.row[clip]))
         imsave(
             picture,
             mel(torch.from_numpy(samples[None]))[0, 0].numpy(),

@@ -1,13 +1,16 @@
 """Setting up one stage of training from a job's data."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from hydrofleet.data.dataset import UNLABELLED, Indices
+from hydrofleet.data.shards import read_clip
+from hydrofleet.features import Extractor, Features
 from hydrofleet.formats import digest
 from hydrofleet.hardware import choose_device
 from hydrofleet.models.network import Network
@@ -18,6 +21,7 @@ from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import Job
 from hydrofleet.training.broad import BroadLearning, Described
 from hydrofleet.training.examples import Examples, Learns, evenly, evenly_by_class
+from hydrofleet.training.sea_changes import at_sea
 
 _SCALER_CLIPS = 2_000
 _VALIDATION_CLIPS = 4_096
@@ -59,6 +63,8 @@ def make_learner(job: Job, lesson: Lesson) -> Learns:
     if lesson.finetunes:
         rate = settings.learning_rate * lesson.share
         settings = settings.model_copy(update={"learning_rate": rate})
+    if settings.sea:
+        examples = replace(examples, changed=_changed_at_sea(job))
     return Teaching(network, examples, settings, stage=lesson.stage, steps=steps, seed=seed)
 
 
@@ -75,6 +81,21 @@ def _examples(job: Job, lesson: Lesson) -> Examples:
         unlabelled=torch.from_numpy(clips[~has_label]),
         validation=evenly(torch.from_numpy(data.labelled("val")), _VALIDATION_CLIPS),
     )
+
+
+def _changed_at_sea(job: Job) -> Callable[[Tensor, torch.Generator], Features]:
+    table, noise, device = job.data.clips, features_of(job).noise, choose_device(job.recipe)
+    extractor = Extractor(job.recipe.front_end).to(device)
+
+    def changed(clips: Tensor, generator: torch.Generator) -> Features:
+        rows = [
+            read_clip(job.store, table.shard[own], int(table.row[own])) for own in clips.tolist()
+        ]
+        samples = torch.from_numpy(np.stack(rows))
+        samples = noise(samples, generator) if noise else samples
+        return extractor(at_sea(samples.to(device), generator))
+
+    return changed
 
 
 def _half_own(clips: Indices, own: np.ndarray) -> Indices:

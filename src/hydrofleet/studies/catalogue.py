@@ -53,6 +53,7 @@ PAPERS_BASE = {
     "front_end.kind": "trifusion",
     "model.undo_dct": False,
     "start.weights": "sonar",
+    "train.sea": False,
     "train.guard": False,  # so that each row is the method that it names
 }
 PAPERS_SPLITS: Axis = {

@@ -24,6 +24,8 @@ class Examples:
     labelled: Tensor
     unlabelled: Tensor
     validation: Tensor
+    # The same clips with their waveforms changed, where the recipe asks for that.
+    changed: Callable[[Tensor, torch.Generator], Features] | None = None
 
 
 class Checkpoints(Protocol):

@@ -40,13 +40,15 @@ class Teaching(Learner):
 
     def losses(self, step: int, generator: torch.Generator) -> Terms:
         labelled, unlabelled = self._batch(generator)
-        maps, profile = self.examples.features(torch.cat([labelled, unlabelled])).to(self.device)
-        maps = self.student.scaler(maps)
-        disturbed = disturb(maps, generator, strength=self.settings.augment)
-        student = teacher = Outputs(*self.student.classify(disturbed, profile))
+        clips, changed = torch.cat([labelled, unlabelled]), self.examples.changed
+        plain = self.examples.features(clips).to(self.device)
+        maps, profile = changed(clips, generator) if changed else plain
+        maps = disturb(self.student.scaler(maps), generator, strength=self.settings.augment)
+        student = teacher = Outputs(*self.student.classify(maps, profile))
         if self.objective.reads_unlabelled:
             with torch.no_grad():
-                teacher = Outputs(*self.teacher.classify(shift_in_time(maps, generator), profile))
+                maps = shift_in_time(self.teacher.scaler(plain.maps), generator)
+                teacher = Outputs(*self.teacher.classify(maps, plain.profile))
         labels = self.examples.labels[labelled].to(self.device)
         return self.objective(student, teacher, labels, step / self.steps)
 
