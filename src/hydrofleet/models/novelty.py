@@ -15,42 +15,47 @@ from torch import Tensor, nn
 from hydrofleet.features import profile
 from hydrofleet.models.scalers import ColumnScaler
 
+# Lines and beats differ from ship to ship, and the broadband shape far less.
+_SHARES = {"broadband": 4, "tonal": 1, "modulation": 1}
+_FOLDS = 10
+
 
 class Novelty(nn.Module):
-    """Profiles to their distance from the nearest known one, as a multiple of the limit."""
+    """Profiles to their distance from the nearest `known` one, as a multiple of the limit."""
 
     known: Tensor
     limit: Tensor
+    weights: Tensor
 
-    def __init__(self, clips: int) -> None:
+    def __init__(self, known: Tensor) -> None:
         super().__init__()
         self.scaler = ColumnScaler(list(profile.PARTS.values()))
-        self.register_buffer("known", torch.zeros(clips, profile.WIDTH))
-        self.register_buffer("limit", torch.tensor(math.inf))
+        self.scaler.fit(known)
+        shares = [torch.full([size], _SHARES[part]) for part, size in profile.PARTS.items()]
+        self.register_buffer("weights", torch.cat(shares).sqrt())
+        self.register_buffer("known", self.scaler(known) * self.weights)
+        self.register_buffer("limit", torch.ones(()))
 
     @classmethod
     def fit(cls, known: Tensor, groups: Tensor, validation: Tensor, *, keep: float) -> Self:
         """Set the limit so that the share `keep` of unheard groups' clips stay within it."""
-        novelty = cls(len(known))
-        novelty.scaler.fit(known)
-        novelty.known.copy_(novelty.scaler(known))
-        # Away from its own group, a training clip is as unheard as a validation clip.
-        apart = novelty._distances(known).masked_fill_(groups[:, None] == groups, math.inf)
-        nearest = torch.cat([apart.amin(1), novelty._distances(validation).amin(1)])
-        if keep < 1:
-            limit = nearest[nearest.isfinite()].quantile(keep, interpolation="higher")
-            novelty.limit.copy_(limit.clamp_min(1e-6))
+        novelty = cls(known)
+        # To a fit without its group, a training clip is as unheard as a validation clip.
+        folds = groups.unique(return_inverse=True)[1] % _FOLDS
+        apart = [folds == fold for fold in folds.unique()]
+        distances = [cls(known[~own])(known[own]) for own in apart if not own.all()]
+        unheard = torch.cat([*distances, novelty(validation)])
+        limit = unheard.quantile(keep, interpolation="higher").clamp_min(1e-6)
+        novelty.limit.fill_(limit if keep < 1 else math.inf)
         return novelty
 
     @classmethod
     def load(cls, path: Path) -> Self:
         tensors = load_file(path)
-        novelty = cls(len(tensors["known"]))
+        novelty = cls(tensors["known"])
         novelty.load_state_dict(tensors)
         return novelty
 
     def forward(self, profiles: Tensor) -> Tensor:
-        return self._distances(profiles).amin(1) / self.limit
-
-    def _distances(self, profiles: Tensor) -> Tensor:
-        return torch.cdist(self.scaler(profiles), self.known)
+        distances = torch.cdist(self.scaler(profiles) * self.weights, self.known)
+        return distances.amin(1) / self.limit

@@ -7,12 +7,13 @@ from hydrofleet.bundle import Bundle
 from hydrofleet.errors import StorageError, UserError
 from hydrofleet.hardware import choose_device
 from hydrofleet.progress import hushed, log
-from hydrofleet.steps.evaluate import evaluate, labelled_share
+from hydrofleet.steps.evaluate import evaluate
 from hydrofleet.steps.featurise import features_of, featurise
 from hydrofleet.steps.fuse import fuse
 from hydrofleet.steps.ingest import ingest
 from hydrofleet.steps.job import Job
 from hydrofleet.steps.learning import lesson_of, training_seconds
+from hydrofleet.steps.notes import labelled_share
 from hydrofleet.steps.pretrain import pretrain
 from hydrofleet.steps.study import Plan
 from hydrofleet.steps.train import train_shared, train_usv
