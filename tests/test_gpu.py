@@ -1,0 +1,92 @@
+"""CUDA against the CPU. These need only the numerical core, so they run on a bare GPU host."""
+
+from copy import deepcopy
+
+import pytest
+import torch
+
+from hydrofleet.clip import SAMPLES
+from hydrofleet.features import Extractor, Features
+from hydrofleet.features.channels import KINDS
+from hydrofleet.fusion.fleet import hear
+from hydrofleet.models.network import Network
+from hydrofleet.models.novelty import Novelty
+from hydrofleet.settings import Architecture, Broad, FrontEnd, Recipe, Training
+from hydrofleet.training.broad import BroadLearning, Described
+from hydrofleet.training.examples import Examples
+from hydrofleet.training.teaching import Teaching
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+CUDA = torch.device("cuda")
+
+
+def clips_of_two_classes(count):
+    torch.manual_seed(0)
+    labels = torch.arange(count) % 2
+    maps, profiles = torch.randn(count, 3, 128, 216), torch.randn(count, 240)
+    maps[:, 0] += labels.view(-1, 1, 1)
+    return Features(maps, profiles + 0.5 * labels[:, None]), labels
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_front_ends_agree(kind):
+    extractor, clips = Extractor(FrontEnd(kind=kind)), torch.randn(3, SAMPLES)
+    for own, other in zip(extractor(clips), extractor.to(CUDA)(clips.to(CUDA)), strict=True):
+        assert (own - other.cpu()).abs().quantile(0.99) < 0.05
+
+
+def test_a_broad_head_fitted_on_either_gives_the_same_scores_on_either():
+    features, labels = clips_of_two_classes(96)
+    start = Network(FrontEnd(), Architecture(backbone="efficientnet", head="broad"), 2)
+    rows, own = start.describe(*features), torch.arange(56)
+    scores = []
+    for device in "cpu", "cuda":
+        network = deepcopy(start)
+        for rest in own[:0], own:
+            clips = Described(
+                rows[:8], labels[:8], rows[8 + rest], rest, rest, rows[64:], labels[64:]
+            )
+            BroadLearning(network, clips, Broad()).fit(Recipe(device=device), lambda point: None)
+        scores += [hear([network], [features], torch.device(on)).logits for on in ("cpu", "cuda")]
+    assert torch.equal(scores[0][0].argmax(1), labels)
+    for other in scores[1:]:
+        torch.testing.assert_close(other, scores[0], atol=0.02, rtol=0)
+
+
+def test_novelty_agrees():
+    known, new = torch.randn(2, 50, 240)
+    novelty = Novelty.fit(known, torch.arange(50), known[:0], keep=0.9)
+    torch.testing.assert_close(
+        novelty(new), novelty.to(CUDA)(new.to(CUDA)).cpu(), atol=1e-3, rtol=0
+    )
+
+
+class StopsOnce:
+    state = None
+
+    def load(self):
+        return self.state
+
+    def save(self, state):
+        if self.state is None:
+            self.state = {name: own.cpu().clone() for name, own in state.items()}
+            raise InterruptedError
+
+
+@pytest.mark.parametrize("objective", ["mean-teacher", "fixmatch"])
+def test_training_resumes_and_learns_in_bfloat16(objective):
+    (maps, profiles), labels = clips_of_two_classes(48)
+    examples = Examples(
+        lambda own: Features(maps[own], profiles[own]), labels, *torch.arange(48).split(16)
+    )
+    checkpoints, recipe = StopsOnce(), Recipe(device="cuda", checkpoint_seconds=0)
+
+    def fit():
+        network, settings = Network(FrontEnd(), Architecture(), 2), Training(objective=objective)
+        learner = Teaching(network, examples, settings, stage="semi-supervised", steps=60, seed=0)
+        learner.fit(recipe, lambda point: None, checkpoints)
+        return learner.curve[-1]
+
+    with pytest.raises(InterruptedError):
+        fit()
+    assert fit()["val_accuracy"] == 1
