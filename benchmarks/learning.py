@@ -132,7 +132,8 @@ def sonar(data, _):
 
 def unknown(data, work):
     others = {"SanctSound's ambient": "sanctsound/ambient/*", "ESC-10's": "esc10/*/*.ogg"}
-    for settings in [], *([f"split.fold={fold}"] for fold in FOLDS):
+    splits = [[], *([f"split.fold={fold}"] for fold in FOLDS)]
+    for settings in ([f"unknown.keep={keep}", *own] for keep in (0.95, 0.9) for own in splits):
         bundle, test = tested(job_for(data / "deepship", work / "deepship", *settings))
         ships, predictor = test.answers[FLEET].unknown, Predictor(bundle)
         line = f"DeepShip sample {' '.join(settings)}: {sum(~ships)} of {len(ships)} ships labelled"
