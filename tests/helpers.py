@@ -148,26 +148,26 @@ def serving(*arguments, home):
             server.terminate()
 
 
-def request_for(data, home, *overrides, sonar="", usvs=1):
+def request_for(data, home, *overrides, sonar="", usvs=1, recipe=None):
     from hydrofleet.steps.ingest import Request
 
     return Request(
         data=str(data),
         sonar=str(sonar),
-        recipe="quick",
-        overrides=[*TINY, *overrides],
+        recipe=recipe or "quick",
+        overrides=[*([] if recipe else TINY), *overrides],
         usvs=usvs,
         home=str(home),
         bucket="",
     )
 
 
-def run_steps(data, home, *overrides, sonar="", usvs=1):
+def run_steps(data, home, *overrides, **asked):
     """The pipeline's steps in this process. Returns the job and its outcome."""
     from hydrofleet.formats import read_json
     from hydrofleet.steps import evaluate, featurise, fuse, ingest, pretrain, promote, train
 
-    job = ingest.ingest(request_for(data, home, *overrides, sonar=sonar, usvs=usvs))
+    job = ingest.ingest(request_for(data, home, *overrides, **asked))
     featurise.featurise(job)
     shared = train.train_shared(job, pretrain.pretrain(job))
     bundle = fuse.fuse(job, {usv: train.train_usv(job, shared, usv) for usv in job.data.usvs})

@@ -192,7 +192,8 @@ def write_voc(root, name, pixels, boxes):
 def test_pascal_voc_gives_a_crop_per_box_and_keeps_a_picture_on_one_side(tmp_path):
     boxes = [("ship", 0, 0, 40, 40), ("Aircraft ", 60, 60, 120, 100)]
     for number in range(20):
-        pixels = np.random.default_rng(number // 2).integers(100, size=(100, 100), dtype=np.uint8)
+        seabed = np.random.default_rng(number // 2).integers(100, size=(20, 20), dtype=np.uint8)
+        pixels = seabed.repeat(5, 0).repeat(5, 1)
         pixels[:20, :40] += 80
         pixels[80:, 60:] += 80
         write_voc(tmp_path, f"{number:02}", pixels, boxes)
@@ -214,7 +215,7 @@ def test_sctds_duplicates_stay_on_one_side(real_data):
     sides = {}
     for pixels, held_out in zip(images.pixels, images.held_out, strict=True):
         assert sides.setdefault(pixels.tobytes(), held_out) == held_out
-    assert len(sides) < len(images.pixels) == 357
+    assert len(set(images.groups)) <= 294 < len(sides) < len(images.pixels) == 357
     assert (skipped, set(images.labels[images.held_out])) == ([], {0, 1, 2})
 
 

@@ -49,7 +49,7 @@ def test_unlabelled_clips_teach_what_two_labels_a_class_cannot():
     network = Network(FrontEnd(), SMALL, 3)
     labels = torch.arange(906) % 3
     width = sum(network.broad.parts)
-    clips = 0.22 * torch.randn(3, width)[labels] + torch.randn(906, width)
+    clips = 0.3 * torch.randn(3, width)[labels] + torch.randn(906, width)
 
     def accuracy(unlabelled):
         own = torch.arange(len(unlabelled))

@@ -1,8 +1,6 @@
 """Starting weights, the broad head, the guard, noise and resuming, through the real steps."""
 
-import json
 import logging
-import os
 import shutil
 import subprocess
 
@@ -19,7 +17,6 @@ from helpers import (
     children,
     command,
     encoded,
-    hydrofleet,
     label_of,
     request_for,
     run_steps,
@@ -151,11 +148,13 @@ def test_a_start_or_a_noise_that_cannot_be_had_is_refused(data, store, settings,
     assert snapshot(store.root).keys() == before
 
 
-def test_imagenet_weights_come_from_a_folder_where_they_cannot_be_downloaded(data, store, tmp_path):
-    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty")}
-    refused = subprocess.run(command("run", data), env=os.environ | offline, capture_output=True)
-    assert refused.returncode == 2
-    assert b"start.folder=FOLDER" in refused.stderr
+def test_imagenet_weights_come_from_a_folder_where_they_cannot_be_downloaded(
+    data, store, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
+    with pytest.raises(UserError, match=r"could not be downloaded.*start\.folder=FOLDER"):
+        pretrain(ingest(request_for(data, store.root, *IMAGENET)))
 
     weights = timm.create_model("mobilenetv3_small_100").state_dict()
     save_file(weights, tmp_path / "model.safetensors")
@@ -194,18 +193,9 @@ def test_the_papers_stages_run_in_order_beside_the_labels_alone(data, store):
     assert steps == list(zip([*stages, "labels only"], [3, 3, 10, 3, 3], strict=True))
 
 
-@pytest.mark.xdist_group("default")
-def test_the_default_recipe_learns_real_sounds_from_few_labels(real_data):
-    result = hydrofleet(
-        "run",
-        real_data / "sanctsound",
-        "--set",
-        "labels_per_class=10",
-        "--set",
-        "train.epochs=3",
-        "--json",
-    )
-    outcome = json.loads(result.stdout)
+def test_the_default_recipe_learns_real_sounds_from_few_labels(real_data, home):
+    settings = "labels_per_class=5", "split.fold=1", "train.epochs=3"
+    _, outcome = run_steps(real_data / "esc10", home, *settings, recipe="default")
     assert outcome["metrics"]["fleet"]["accuracy"] > 0.7
     assert len(outcome["gains"]) == 1
-    assert any("train.epochs" in note for note in outcome["notes"])
+    assert any("do nothing" in note and "train.epochs" in note for note in outcome["notes"])

@@ -1,4 +1,3 @@
-import json
 import subprocess
 
 import numpy as np
@@ -10,7 +9,6 @@ from helpers import (
     TINY_OPTIONS,
     children,
     command,
-    hydrofleet,
     options,
     request_for,
     tone_folders,
@@ -20,8 +18,6 @@ from hydrofleet.errors import UserError
 from hydrofleet.recipe import load_recipe
 from hydrofleet.steps import tune
 from hydrofleet.steps.ingest import ingest
-from hydrofleet.store import open_store
-from hydrofleet.tracking import connect
 from hydrofleet.tuning.space import check_space
 
 pytestmark = pytest.mark.xdist_group("tuning")
@@ -103,16 +99,13 @@ def test_a_trial_that_keeps_crashing_is_given_up(data, home, monkeypatch):
     assert searched(data, home, *BROAD, SPACE, "tune.trials=2")[1] == 1
 
 
-def test_a_killed_search_resumes_and_ends_with_a_gated_model(data):
-    arguments = "tune", data, *TINY_OPTIONS, *options(*BROAD, SPACE), "--trials", 12, "--json"
-    with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as process:
+def test_a_killed_search_resumes_with_the_trials_that_it_had(data, home):
+    settings = *BROAD, SPACE, "tune.trials=12"
+    search = command("tune", data, *TINY_OPTIONS, *options(*settings))
+    with subprocess.Popen(search, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "validation accuracy" in line)
         for own in (process, *psutil.Process(process.pid).children(recursive=True)):
             own.kill()
-    result = hydrofleet(*arguments)
-    assert " 0 of 12 trials are done" not in result.stderr
-    outcome = json.loads(result.stdout)
-    assert (outcome["tuning"]["trials"], outcome["version"], outcome["promoted"]) == (12, 1, True)
-    trained = connect(open_store()).get_run(outcome["run_id"])
-    assert trained.data.tags["tuned_by"] == outcome["tuning"]["run_id"]
-    assert float(trained.data.params["promote.significance"]) == pytest.approx(0.05 / 12)
+    job, ran = searched(data, home, *settings)
+    tune.choose_best(job, [])
+    assert 0 < ran < job.recall("tuning")["trials"] == 12

@@ -16,6 +16,7 @@ import pytest
 from helpers import BROAD, TINY_OPTIONS, hydrofleet, options, tone_folders
 from hydrofleet.errors import UserError
 from hydrofleet.store import open_store
+from hydrofleet.tracking import connect
 from hydrofleet.tuning.storage import DATABASE, open_storage
 
 pytestmark = pytest.mark.xdist_group("postgresql")
@@ -57,10 +58,14 @@ def test_workers_share_a_study_and_the_password_is_kept_nowhere(
     address, tmp_path, home, monkeypatch
 ):
     monkeypatch.setenv(DATABASE, address)
-    data = tone_folders(tmp_path / "data", Cargo=6, Tug=6)
+    data = tone_folders(tmp_path / "data", Cargo=30, Tug=30)
     settings = options(*BROAD, "tune.space={broad.ridge: {low: 0.1, high: 1}}")
     result = hydrofleet("tune", data, *TINY_OPTIONS, *settings, "--trials", 8, "--json")
-    assert json.loads(result.stdout)["tuning"]["trials"] == 8
+    outcome = json.loads(result.stdout)
+    assert (outcome["tuning"]["trials"], outcome["version"], outcome["promoted"]) == (8, 1, True)
+    trained = connect(open_store()).get_run(outcome["run_id"])
+    assert trained.data.tags["tuned_by"] == outcome["tuning"]["run_id"]
+    assert float(trained.data.params["promote.significance"]) == pytest.approx(0.05 / 8)
     assert all(f"worker {number} " in result.stderr for number in (1, 2))
     (summary,) = optuna.get_all_study_summaries(open_storage(open_store(), "any"))
     assert summary.n_trials == 8
