@@ -3,7 +3,7 @@
 import os
 
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
-from optuna.storages.journal import JournalFileBackend
+from optuna.storages.journal import JournalFileBackend, JournalFileSymlinkLock
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError, OperationalError
 
@@ -19,7 +19,9 @@ def open_storage(store: Store, study: str) -> BaseStorage:
         return _postgresql(address)
     journal = store.root / "tuning" / f"{study}.journal"
     journal.parent.mkdir(exist_ok=True)
-    return JournalStorage(JournalFileBackend(str(journal)))
+    # A worker that is killed leaves its lock behind, and no write takes this many seconds.
+    lock = JournalFileSymlinkLock(str(journal), grace_period=10)
+    return JournalStorage(JournalFileBackend(str(journal), lock))
 
 
 def _postgresql(address: str) -> RDBStorage:
