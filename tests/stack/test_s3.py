@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
+import torch
 
 from helpers import (
     TINY_OPTIONS,
@@ -22,6 +23,7 @@ from helpers import (
 from hydrofleet import s3
 from hydrofleet.errors import StorageError
 from hydrofleet.simulation.survey import Survey, simulate
+from hydrofleet.steps.learning import StoredCheckpoints
 from hydrofleet.store import open_store
 from hydrofleet.tracking import connect
 
@@ -58,7 +60,7 @@ def test_the_pipeline_runs_from_a_bucket_into_a_bucket(prefix, tmp_path, monkeyp
     # Another machine finds the work done, and the same split.
     again = hydrofleet(*arguments, home=tmp_path / "another")
     assert " 0 clips computed" in again.stderr
-    assert again.stderr.count("reused") == 4
+    assert again.stderr.count("reused") == 5  # pre-training, labels only, shared, two USVs
     assert json_lines(again)[0]["metrics"] == outcome["metrics"]
 
 
@@ -149,3 +151,17 @@ def test_a_link_that_stays_down_is_an_error_and_not_a_short_recording(server, pr
     with failing_link(server, monkeypatch, iter([1_500_000] * 99)), pytest.raises(StorageError):
         summary_of(prefix)
     assert summary_of(prefix)["clips"] == 40
+
+
+def test_a_checkpoint_is_there_for_another_machine_until_it_is_removed(prefix, tmp_path):
+    def on(machine):
+        return StoredCheckpoints(
+            open_store(tmp_path / machine, str(prefix)), "checkpoints/a.safetensors"
+        )
+
+    first = on("first")
+    for step in 1, 2:
+        first.save({"step": torch.tensor(step)})
+    assert on("second").load()["step"] == 2
+    first.store.remove(first.name)
+    assert first.load() is on("third").load() is None
