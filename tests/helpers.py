@@ -165,12 +165,11 @@ def request_for(data, home, *overrides, sonar="", usvs=1, recipe=None):
 def run_steps(data, home, *overrides, **asked):
     """The pipeline's steps in this process. Returns the job and its outcome."""
     from hydrofleet.formats import read_json
-    from hydrofleet.steps import evaluate, featurise, fuse, ingest, pretrain, promote, train
+    from hydrofleet.steps import evaluate, ingest, promote
+    from hydrofleet.steps.study_cells import build_model
 
     job = ingest.ingest(request_for(data, home, *overrides, **asked))
-    featurise.featurise(job)
-    shared = train.train_shared(job, pretrain.pretrain(job))
-    bundle = fuse.fuse(job, {usv: train.train_usv(job, shared, usv) for usv in job.data.usvs})
+    _, bundle = build_model(job)
     outcome = promote.promote(job, bundle, evaluate.evaluate(job, bundle))
     return job, read_json(job.store.path(outcome))
 

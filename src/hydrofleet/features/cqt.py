@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from hydrofleet.features import long_fft
+from hydrofleet.features.spectra import power_of
 
 # How far an octave's kernels are kept past its outer bands, in widths of a band.
 _REACH = 4.0
@@ -44,7 +45,7 @@ class ConstantQ(nn.Module):
         folds = spectrum.unflatten(1, (-1, self.folded)).permute(2, 0, 1).contiguous()
         bands = torch.cat([octave(folds) for octave in self.octaves], dim=-1)
         frames = torch.fft.ifft(bands.permute(1, 2, 0))[..., : self.frames]
-        return frames.real.square() + frames.imag.square()
+        return power_of(frames)
 
 
 def _kernels(centres: Tensor, quality: float) -> Tensor:

@@ -37,7 +37,7 @@ class BroadNodes(nn.Module):
         self.register_buffer("picture_weight", torch.ones(()))
         self.projection = nn.Linear(sum(self.parts) + landmarks, classes + COMPONENTS)
 
-    def place(self, descriptions: Tensor, settings: Broad, generator: torch.Generator) -> Tensor:
+    def place(self, descriptions: Tensor, settings: Broad) -> Tensor:
         """Fit the nodes to `descriptions`. Returns the matrix that decorrelates the enhancement.
 
         Through it they give a Gaussian kernel exactly at the landmarks (Nyström's method).
@@ -45,7 +45,7 @@ class BroadNodes(nn.Module):
         self.scaler.fit(descriptions)
         self.locality.fill_(settings.locality)
         self.picture_weight.fill_(settings.picture_weight)
-        chosen = torch.randperm(len(descriptions), generator=generator)[: len(self.landmarks)]
+        chosen = torch.randperm(len(descriptions))[: len(self.landmarks)]
         used = self._unit_parts(descriptions[chosen])[1]
         self.landmarks.zero_()[: len(used)] = used
         values, vectors = torch.linalg.eigh(self._nearness(used)[:, : len(used)].double())

@@ -20,25 +20,16 @@ LEDGER = "ledger.json"
 WEIGHTS = "weights.safetensors"
 
 
-class Job(Settings):
-    """Ingest makes it. The last four fields name what it put in the store."""
+class Tracked(Settings):
+    """A run in MLflow, and its own files in the store."""
 
     home: str
     bucket: str
     run_id: str
-    recipe: Recipe
-    dataset: str
-    sonar: str | None
-    start: str | None  # the weights of `start.folder`, or an earlier version's bundle
-    sea: list[str]  # shards of `noise.folder`
 
     @cached_property
     def store(self) -> Store:
         return open_store(self.home, self.bucket)
-
-    @cached_property
-    def data(self) -> Dataset:
-        return Dataset.load(self.store.path(self.dataset))
 
     @cached_property
     def run(self) -> Run:
@@ -49,19 +40,41 @@ class Job(Settings):
         """The entry for this run's own files, such as its report."""
         return f"runs/{self.run_id}"
 
+    def keep(self, name: str, document: Mapping[str, Any]) -> Path:
+        """Write a document of this run, for a later step to `recall`."""
+        with self.store.writing(self._document(name)) as path:
+            write_json(path, document)
+        return self.store.path(self._document(name))
+
+    def recall(self, name: str) -> dict[str, Any]:
+        return read_json(self.store.path(self._document(name)))
+
+    def keep_outcome(self, outcome: Mapping[str, Any]) -> str:
+        """Returns its entry, which is what a pipeline returns."""
+        self.keep("outcome", outcome)
+        return self._document("outcome")
+
+    def _document(self, name: str) -> str:
+        return f"{self.folder}/{name}.json"
+
+
+class Job(Tracked):
+    """Ingest makes it. The last four fields name what it put in the store."""
+
+    recipe: Recipe
+    dataset: str
+    sonar: str | None
+    start: str | None  # the weights of `start.folder`, or an earlier version's bundle
+    sea: list[str]  # shards of `noise.folder`
+
+    @cached_property
+    def data(self) -> Dataset:
+        return Dataset.load(self.store.path(self.dataset))
+
     @cached_property
     def summary(self) -> dict[str, Any]:
         """What ingest found in the data."""
         return self.recall("data")
-
-    def keep(self, name: str, document: Mapping[str, Any]) -> Path:
-        """Write a document of this run, for a later step to `recall`."""
-        with self.store.writing(f"{self.folder}/{name}.json") as path:
-            write_json(path, document)
-        return self.store.path(f"{self.folder}/{name}.json")
-
-    def recall(self, name: str) -> dict[str, Any]:
-        return read_json(self.store.path(f"{self.folder}/{name}.json"))
 
     def variant(self, recipe: Recipe, run: Run) -> "Job":
         """The same data under another recipe."""

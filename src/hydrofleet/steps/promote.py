@@ -39,9 +39,9 @@ def promote(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> str:
             "flagged": job.summary["flagged"],
             "metrics": evaluation["test"],
         }
-        job.keep("outcome", outcome)
+        entry = job.keep_outcome(outcome)
         log.info(
             "registered version %d, %s", version, "the new champion" if passed else "not promoted"
         )
     job.run.end()
-    return f"{job.folder}/outcome.json"
+    return entry

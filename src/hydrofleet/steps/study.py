@@ -1,39 +1,28 @@
 """A study's first and last steps: planning its cells, and tabulating their results."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 from hydrofleet.data.intake import require_classes
 from hydrofleet.data.layouts import list_recordings
 from hydrofleet.data.splits import fold_names
 from hydrofleet.errors import UserError
-from hydrofleet.formats import write_json
 from hydrofleet.locations import locate
 from hydrofleet.progress import log
-from hydrofleet.settings import Settings
 from hydrofleet.steps.ingest import Request
-from hydrofleet.store import Store, open_store
+from hydrofleet.steps.job import Tracked
+from hydrofleet.store import open_store
 from hydrofleet.studies.catalogue import fold_axis
 from hydrofleet.studies.grid import Cell, axes_of, base_of, expand, find_study, narrow
-from hydrofleet.tracking import Run, connect
+from hydrofleet.tracking import Run
 
 
-class Plan(Settings):
+class Plan(Tracked):
     name: str
     request: Request
-    run_id: str
     cells: list[Cell]
     workers: int
     notes: list[str]
-
-    @cached_property
-    def store(self) -> Store:
-        return open_store(self.request.home, self.request.bucket)
-
-    @cached_property
-    def run(self) -> Run:
-        return Run(connect(self.store), self.run_id)
 
 
 def plan_study(
@@ -59,7 +48,14 @@ def plan_study(
     # Timings need the machine to themselves.
     workers = 1 if "training_s" in study.columns else min(workers, len(cells))
     return Plan(
-        name=name, request=request, run_id=run.id, cells=cells, workers=workers, notes=notes
+        home=request.home,
+        bucket=request.bucket,
+        run_id=run.id,
+        name=name,
+        request=request,
+        cells=cells,
+        workers=workers,
+        notes=notes,
     )
 
 
@@ -67,15 +63,13 @@ def conclude_study(plan: Plan, results: Sequence[Mapping[str, Any]]) -> str:
     """Returns the entry that holds the outcome."""
     from hydrofleet.studies.table import tabulate, write_plot, write_table  # slow to import
 
-    store, folder = plan.store, f"runs/{plan.run_id}"
+    store, folder = plan.store, plan.folder
     results = sorted(results, key=lambda result: result["cell"])
     failed = [own for own in results if "error" in own]
     if len(failed) == len(results):
         raise UserError(failed[0]["error"])
-    rows, axes = (
-        tabulate([own for own in results if "error" not in own]),
-        list(plan.cells[0].values),
-    )
+    rows = tabulate([own for own in results if "error" not in own])
+    axes = list(plan.cells[0].values)
     simulated = rows[0]["simulated"]
     title = f"{find_study(plan.name).about}: {plan.request.title}{', simulated' * simulated}"
     with store.writing(f"{folder}/table.csv") as path:
@@ -108,8 +102,7 @@ def conclude_study(plan: Plan, results: Sequence[Mapping[str, Any]]) -> str:
         "notes": notes,
         **{name: str(file) for name, file in files.items()},
     }
-    with store.writing(f"{folder}/outcome.json") as path:
-        write_json(path, outcome)
+    entry = plan.keep_outcome(outcome)
     plan.run.tags({"simulated": simulated, "failed_runs": len(failed)})
     plan.run.end()
-    return f"{folder}/outcome.json"
+    return entry

@@ -85,8 +85,7 @@ def conclude_tuning(job: Job, outcome: str) -> str:
     trained = read_json(job.store.path(outcome))
     job.run.tags({"trained_run": trained["run_id"], "version": trained["version"]})
     Run(job.run.client, trained["run_id"]).tags({"tuned_by": job.run_id})
-    job.keep("outcome", trained | {"tuning": job.recall("tuning")})
-    return f"{job.folder}/outcome.json"
+    return job.keep_outcome(trained | {"tuning": job.recall("tuning")})
 
 
 def _search(job: Job) -> optuna.Study:

@@ -98,7 +98,7 @@ class _Basis:
 
     def __init__(self, broad: BroadNodes, descriptions: Tensor, settings: Broad) -> None:
         self.broad = broad
-        self.whitening = broad.place(descriptions, settings, torch.default_generator)
+        self.whitening = broad.place(descriptions, settings)
         self.split = descriptions.shape[1]
         width = self.split + self.whitening.shape[1]
         self.nodes = descriptions.new_ones(len(descriptions), width + 1)  # the last is the offset

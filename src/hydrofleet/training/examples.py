@@ -6,7 +6,6 @@ from typing import Protocol
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from hydrofleet.features import Features
 from hydrofleet.settings import Recipe
@@ -43,13 +42,6 @@ class Learns(Protocol):
 
     def result(self) -> nn.Module:
         """What is kept once `fit` returns."""
-
-
-def validation_scores(logits: Tensor, labels: Tensor) -> Point:
-    return {
-        "val_loss": cross_entropy(logits, labels).item(),
-        "val_accuracy": (logits.argmax(1) == labels).float().mean().item(),
-    }
 
 
 def evenly(items: Tensor, most: int) -> Tensor:

@@ -4,11 +4,12 @@ from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
 from hydrofleet.models.network import Network
 from hydrofleet.settings import Stage, Training
 from hydrofleet.training.augment import disturb, shift_in_time
-from hydrofleet.training.examples import Examples, Point, evenly, validation_scores
+from hydrofleet.training.examples import Examples, Point, evenly
 from hydrofleet.training.loop import Learner
 from hydrofleet.training.objectives import Outputs, Terms, objective_of
 from hydrofleet.training.schedules import ema_decay
@@ -63,8 +64,12 @@ class Teaching(Learner):
         clips = self.examples.validation
         clips = clips if last else evenly(clips, _CLIPS_AT_A_CHECK)
         batches = (self.examples.features(batch).to(self.device) for batch in clips.split(32))
-        logits = torch.cat([self.result()(features)[1] for features in batches])
-        return validation_scores(logits.cpu(), self.examples.labels[clips])
+        logits = torch.cat([self.result()(features)[1] for features in batches]).cpu()
+        labels = self.examples.labels[clips]
+        return {
+            "val_loss": cross_entropy(logits, labels).item(),
+            "val_accuracy": (logits.argmax(1) == labels).float().mean().item(),
+        }
 
     def _batch(self, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         settings, labelled = self.settings, self.examples.labelled
