@@ -22,11 +22,10 @@ from hydrofleet.models.timm_backbone import with_imagenet_weights
 from hydrofleet.predictor import UNKNOWN, Predictor
 from hydrofleet.recipe import load_recipe
 from hydrofleet.simulation.survey import Survey, simulate
-from hydrofleet.sound import open_sound
+from hydrofleet.steps.build import build_model
 from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.ingest import Request, ingest
 from hydrofleet.steps.learning import training_seconds
-from hydrofleet.steps.study_cells import build_model
 from hydrofleet.training.pretrain import SonarPretraining
 
 FOLDS = range(1, 6)
@@ -48,6 +47,12 @@ SMALL_PAPER = [
 def job_for(data, home, *overrides, recipe="default", sonar=""):
     asked = {"data": str(data), "sonar": str(sonar), "home": str(home), "bucket": "", "usvs": 1}
     return ingest(Request(recipe=recipe, overrides=list(overrides), **asked))
+
+
+def survey(work, seed):
+    if not (data := work / f"sim-{seed}").exists():
+        simulate(data, Survey(seed, vessels=320, labelled=1))
+    return data
 
 
 def tested(job):
@@ -82,9 +87,7 @@ def esc10(data, work):
 
 def simulated(_, work):
     for seed in SURVEY_SEEDS:
-        data = work / f"sim-{seed}"
-        if not data.exists():
-            simulate(data, Survey(seed, vessels=320, labelled=1))
+        data = survey(work, seed)
         for title, recipe, settings in (
             ("default", "default", []),
             ("default, labels only", "default", [LABELS_ONLY]),
@@ -118,7 +121,7 @@ def sonar(data, _):
             [keys[own] for own in rest], [names[own] for own in rest], {}, {"val": 0.2}
         )
         torch.manual_seed(recipe.seed)
-        backbone = with_imagenet_weights(recipe.model.backbone, recipe.front_end.channels, None)
+        backbone = with_imagenet_weights(recipe.model.backbone, recipe.front_end, None)
         held_out = torch.tensor([side == "val" for side in sides])
         learner = SonarPretraining(backbone, pixels[rest], labels[rest], held_out, recipe)
         learner.fit(recipe, lambda point: None)
@@ -140,8 +143,8 @@ def unknown(data, work):
         for title, pattern in others.items():
             labels = []
             for path in sorted(data.glob(pattern)):
-                with path.open("rb") as stream, open_sound(stream) as sound:
-                    labels += [window["label"] for window in predictor.label(sound)]
+                with path.open("rb") as stream:
+                    labels += [window["label"] for window in predictor.label(stream)]
             line += f"; {labels.count(UNKNOWN)} of {title} {len(labels)} are unknown"
         print(line)
 

@@ -81,8 +81,7 @@ def cut(content, **options):
 def label_of(bundle, content):
     from hydrofleet.predictor import Predictor
 
-    with open_sound(io.BytesIO(content)) as sound:
-        return next(Predictor(bundle).label(sound))["label"]
+    return next(Predictor(bundle).label(io.BytesIO(content)))["label"]
 
 
 def stored(name, label="", *, clips=1, audio=None, **known):
@@ -166,7 +165,7 @@ def run_steps(data, home, *overrides, **asked):
     """The pipeline's steps in this process. Returns the job and its outcome."""
     from hydrofleet.formats import read_json
     from hydrofleet.steps import evaluate, ingest, promote
-    from hydrofleet.steps.study_cells import build_model
+    from hydrofleet.steps.build import build_model
 
     job = ingest.ingest(request_for(data, home, *overrides, **asked))
     _, bundle = build_model(job)
@@ -180,3 +179,11 @@ def children(job):
     experiment = client.get_run(job.run_id).info.experiment_id
     runs = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{job.run_id}'")
     return {run.info.run_name: run for run in runs}
+
+
+def trained_fleet(root, *overrides):
+    """Three simulated USVs, trained in this process. Returns the job."""
+    from hydrofleet.simulation.survey import Survey, simulate
+
+    data = simulate(root / "data", Survey(vessels=4, labelled=1, images=0))
+    return run_steps(data, root / "home", *overrides)[0]

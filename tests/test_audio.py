@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from helpers import cut, encoded, tone
 from hydrofleet.clip import RATE, SAMPLES
-from hydrofleet.sound import UnusableAudio
+from hydrofleet.errors import UnusableFile
 
 
 def pitch(window):
@@ -49,7 +49,7 @@ def test_channels_are_chosen_and_never_mixed():
     content = encoded(np.stack([tone(300, 5), -tone(300, 5), tone(700, 5)], axis=1), 8_000)
     assert pitch(cut(content)[0]) == 300
     assert pitch(cut(content, channel=3)[0]) == 700
-    with pytest.raises(UnusableAudio, match="3 channels"):
+    with pytest.raises(UnusableFile, match="3 channels"):
         cut(content, channel=4)
 
 
@@ -72,5 +72,5 @@ def test_a_dc_offset_does_not_ring():
     ids=["empty", "text", "short", "no samples", "nan", "sensor"],
 )
 def test_unusable_audio_says_why(content, reason):
-    with pytest.raises(UnusableAudio, match=reason):
+    with pytest.raises(UnusableFile, match=reason):
         cut(content)

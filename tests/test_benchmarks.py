@@ -221,6 +221,6 @@ def test_sctds_duplicates_stay_on_one_side(real_data):
 
 def test_an_image_past_the_limit_is_refused_unread(tmp_path):
     (tmp_path / "ship").mkdir()
-    Image.new("1", (9_000, 9_000)).save(tmp_path / "ship/huge.png")
-    with pytest.raises(UserError, match="the limit is 64,000,000"):
+    Image.new("1", (12_000, 12_000)).save(tmp_path / "ship/huge.png")
+    with pytest.raises(UserError, match="limit of 128,000,000"):
         read_sonar(tmp_path)

@@ -8,7 +8,7 @@ import torch
 from hydrofleet.clip import SAMPLES
 from hydrofleet.features import Extractor, Features
 from hydrofleet.features.channels import KINDS
-from hydrofleet.fusion.fleet import hear
+from hydrofleet.fusion.hearing import hear
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
 from hydrofleet.settings import Architecture, Broad, FrontEnd, Recipe, Training
@@ -47,8 +47,10 @@ def test_a_broad_head_fitted_on_either_gives_the_same_scores_on_either():
                 rows[:8], labels[:8], rows[8 + rest], rest, rest, rows[64:], labels[64:]
             )
             BroadLearning(network, clips, Broad()).fit(Recipe(device=device), lambda point: None)
-        scores += [hear([network], [features], torch.device(on)).logits for on in ("cpu", "cuda")]
-    assert torch.equal(scores[0][0].argmax(1), labels)
+        scores += [
+            hear([network], [features], torch.device(on)).logits[0] for on in ("cpu", "cuda")
+        ]
+    assert torch.equal(scores[0].argmax(1), labels)
     for other in scores[1:]:
         torch.testing.assert_close(other, scores[0], atol=0.02, rtol=0)
 

@@ -33,7 +33,7 @@ def test_overrides_beat_a_file_which_beats_what_it_extends(tmp_path):
         ("train.alpha=0.95", "alpha \\+ beta"),
         ("model.groups=7", "multiples of groups"),
         ("model.widths=[1,", "not valid YAML"),
-        ("start.weights=imagenet", "DART has no ImageNet weights"),
+        ("start.weights=imagenet", "dart has no ImageNet weights"),
         ("start.weights=best", "champion, latest or a version number"),
         ("noise.kind=sea", "needs noise.folder"),
         ("train.stages=[self-supervised]", "must include supervised"),

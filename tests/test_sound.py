@@ -9,7 +9,8 @@ import soundfile
 import soxr
 
 from helpers import cut, encoded, remarks, summary_of, tone, tone_folders, write_tone
-from hydrofleet.sound import UnusableAudio, open_sound
+from hydrofleet.errors import UnusableFile
+from hydrofleet.sound import open_sound
 
 WAVS = [("WAV", kind) for kind in ("PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE")]
 OTHERS = [("WAVEX", "PCM_24"), ("RF64", "PCM_16"), ("AIFF", "PCM_16"), ("FLAC", "PCM_24")]
@@ -66,7 +67,7 @@ def test_aiff_without_a_length_is_listed_with_that_cause():
     content = bytearray(encoded(SAMPLES, 8_000, "AIFF"))
     at = content.find(b"SSND") + 4
     content[at : at + 4] = struct.pack(">I", 8)
-    with pytest.raises(UnusableAudio, match="no length"):
+    with pytest.raises(UnusableFile, match="no length"):
         read(content)
 
 
@@ -106,7 +107,7 @@ def test_silence_is_known_at_any_rate_and_offset(rate):
     [((9_000, 65), 8_000, "limit is 64"), (9_000, 2_000_000, "limit is 1,536,000")],
 )
 def test_files_past_the_limits_are_refused(shape, rate, message):
-    with pytest.raises(UnusableAudio, match=message):
+    with pytest.raises(UnusableFile, match=message):
         read(encoded(np.ones(shape), rate))
 
 

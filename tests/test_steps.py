@@ -12,7 +12,7 @@ from hydrofleet.bundle import Bundle
 from hydrofleet.errors import UserError
 from hydrofleet.predictor import Predictor
 from hydrofleet.registry import find_bundle
-from hydrofleet.sound import SIMULATED, open_sound
+from hydrofleet.sound import SIMULATED
 from hydrofleet.steps.job import Job
 from hydrofleet.store import Store
 from hydrofleet.tracking import connect
@@ -46,8 +46,10 @@ def test_a_model_that_learns_is_promoted_and_labels_files(first, data):
     job, outcome = first
     assert (outcome["version"], outcome["promoted"]) == (1, True)
     assert outcome["metrics"]["fleet"]["accuracy"] == 1
-    with (data / "Cargo/0.wav").open("rb") as stream, open_sound(stream) as sound:
-        (window,) = Predictor(Bundle.open(find_bundle(job.store, "champion")), "USV-2").label(sound)
+    with (data / "Cargo/0.wav").open("rb") as stream:
+        (window,) = Predictor(Bundle.open(find_bundle(job.store, "champion")), "USV-2").label(
+            stream
+        )
     assert window["label"] == "Cargo"
     assert sum(window["scores"].values()) == pytest.approx(1, abs=1e-4)
 

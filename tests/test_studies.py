@@ -35,7 +35,9 @@ def test_every_run_of_every_study_has_its_own_recipe_and_an_honest_split(data, h
     for name, study in STUDIES.items():
         plan = planned(name, data, home, "noise.folder=sea", sonar="sonar", seeds=2)
         recipes = recipes_of(plan)
-        assert len({own.model_dump_json() for own in recipes}) == len(recipes) > 2
+        distinct = len({own.model_dump_json() for own in recipes})
+        # The ways to fuse share their networks.
+        assert 2 < distinct == len(recipes) or name == "fusion"
         assert len({own.seed for own in recipes}) == 2
         if study.of_the_paper:
             assert [own.split.by for own in recipes] == ["vessel", "clip"] * (len(recipes) // 2)
@@ -121,3 +123,24 @@ def test_the_command_cross_validates_into_mlflow_and_registers_nothing(data):
     runs = client.search_runs([client.get_run(outcome["run_id"]).info.experiment_id])
     assert {own.info.status for own in runs} == {"FINISHED"}
     assert not client.search_registered_models()
+
+
+def test_the_fusion_study_gives_the_papers_table_and_three_curves(data, home):
+    settings = "fusion.nodes=16", "train.stages=[supervised]"
+    plan = plan_study(
+        "fusion", request_for(data, home, *settings, usvs=2), seeds=1, only=(), workers=2
+    )
+    outcome = json.loads((home / conclude_study(plan, list(run_cells(plan, 0)))).read_text())
+    rows = {row["method"]: row for row in outcome["rows"]}
+    assert list(rows) == list(STUDIES["fusion"].axes["method"])
+    for row in rows.values():
+        assert row["accuracy"] == row["macro_f1"] == row["macro_aupr"] == 1
+        assert min(row["training_s"], row["inference_s"]) > 0
+    assert rows["alone"]["training_s"] < rows["vote"]["training_s"] < rows["dmtc"]["training_s"]
+    points = list(csv.DictReader(Path(outcome["curves"]).read_text().splitlines()))
+    assert {own["curve"] for own in points if own["method"] == "dmtc-published"} == {
+        "rounds",
+        "loss",
+        "missing",
+    }
+    assert Path(outcome["curves_plot"]).read_bytes().startswith(b"\x89PNG")

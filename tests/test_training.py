@@ -221,7 +221,7 @@ def test_pretraining_learns_and_keeps_a_trained_backbone():
         device="cpu", model=SMALL, pretrain=Schedule(epochs=20, batch=8, learning_rate=3e-3)
     )
     learner = SonarPretraining(
-        make_backbone(SMALL, 3), pixels.byte(), labels, torch.arange(20) >= 16, recipe
+        make_backbone(SMALL, FrontEnd()), pixels.byte(), labels, torch.arange(20) >= 16, recipe
     )
     start = learner.result().norm.weight.clone()
     learner.fit(recipe, lambda point: None)

@@ -24,7 +24,7 @@ def study(
     """Trains and scores every run of a study, and registers none.
 
     Args:
-        name: pretraining, labels, features, modules, noise, losses, cost, leakage or folds.
+        name: pretraining, labels, features, modules, noise, losses, cost, fusion, leakage or folds.
         data: A folder, a manifest or an s3:// prefix.
         home: The folder for MLflow's database, which every task must be able to reach.
         bucket: An s3:// prefix for clips, features, models and reports. Else they go to home.

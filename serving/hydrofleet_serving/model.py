@@ -1,4 +1,4 @@
-"""The KServe model: an audio file in, its windows out."""
+"""The KServe model: a file in, its windows out."""
 
 import asyncio
 import io
@@ -7,43 +7,54 @@ from itertools import islice
 from typing import Any
 
 import kserve
-import torch
 from kserve.errors import InvalidInput
 
-from hydrofleet.clip import SAMPLES, SECONDS
-from hydrofleet.predictor import Predictor
-from hydrofleet.sound import UnusableAudio, open_sound
+from hydrofleet.clip import SECONDS
+from hydrofleet.errors import UnusableFile
+from hydrofleet.predictor import Heard, Predictor
+from hydrofleet_serving.asking import this_request
+from hydrofleet_serving.fusing import Fusing
+from hydrofleet_serving.link.messages import MAX_WINDOWS
 
 NAME = "hydrofleet"
-MAX_SECONDS = 1_800
 
 
 class UsvModel(kserve.Model):
     def __init__(self, predictor: Predictor) -> None:
         super().__init__(NAME)
         self.predictor = predictor
-        # One request at a time gets the cores, and the event loop stays free for health checks.
+        self.fusing: Fusing | None = None
+        self.takes = "an image file" if predictor.network.sees else "an audio file"
+        # One request at a time gets the cores, and the event loop stays free for the link.
         self.worker = ThreadPoolExecutor(1)
-        self.worker.submit(predictor.hear, torch.zeros(1, SAMPLES)).result()
+        self.worker.submit(predictor.warm_up).result()
         self.ready = True
 
     async def predict(
         self, payload: Any, headers: dict[str, str] | None = None, response_headers: Any = None
     ) -> dict[str, Any]:
         if not isinstance(payload, bytes):
-            raise InvalidInput(f"Send an audio file as the body of POST /v1/models/{NAME}:predict.")
-        windows = await asyncio.wrap_future(self.worker.submit(self._label, payload))
+            raise InvalidInput(f"Send {self.takes} as the body of POST /v1/models/{NAME}:predict.")
+        arrived, asked = this_request()
+        heard = await asyncio.wrap_future(self.worker.submit(self._listen, payload))
+        windows = list(map(self.predictor.answer, heard))
+        if self.fusing or asked.fuses:
+            for window in windows:
+                window["own"] = {name: window[name] for name in ("label", "scores")}
+                window["usvs"] = [self.predictor.usv]
+        if self.fusing and asked.fuses:
+            fused = await self.fusing.answer(heard, asked, arrived)
+            windows = [own | theirs for own, theirs in zip(windows, fused, strict=True)]
         return {"predictions": windows}
 
-    def _label(self, body: bytes) -> list[dict[str, Any]]:
-        most = MAX_SECONDS // SECONDS
+    def _listen(self, body: bytes) -> list[Heard]:
         try:
-            with open_sound(io.BytesIO(body)) as sound:
-                windows = list(islice(self.predictor.label(sound), most + 1))
-        except UnusableAudio as error:
+            heard = list(islice(self.predictor.listen(io.BytesIO(body)), MAX_WINDOWS + 1))
+        except UnusableFile as error:
             raise InvalidInput(
-                f"The body must be an audio file's bytes. This one: {error}."
+                f"The body must be {self.takes}'s bytes. This one: {error}."
             ) from None
-        if len(windows) > most:
-            raise InvalidInput(f"The audio is over {MAX_SECONDS // 60} minutes. Send it in parts.")
-        return windows
+        if len(heard) > MAX_WINDOWS:
+            minutes = MAX_WINDOWS * SECONDS // 60
+            raise InvalidInput(f"The audio is over {minutes} minutes. Send it in parts.")
+        return heard

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import soxr
+from numpy.typing import NDArray
 
 from hydrofleet.clip import RATE, SAMPLES
+from hydrofleet.errors import UnreadableFile, UnusableFile
 from hydrofleet.settings import HOP
-from hydrofleet.sound import Samples, Sound, UnreadableAudio, UnusableAudio
+from hydrofleet.sound import Samples, Sound
 
 MARK_BYTES = 8
 _MARK_SAMPLES = 48
@@ -63,12 +65,22 @@ def windows(
     total = done + len(pending)
     if total < RATE:
         if sound.faults:
-            raise UnreadableAudio(sound.faults[0])
-        raise UnusableAudio(f"shorter than 1 s ({total / RATE:.2f} s)")
+            raise UnreadableFile(sound.faults[0])
+        raise UnusableFile(f"shorter than 1 s ({total / RATE:.2f} s)")
     if not done:
         yield window(0, total, np.resize(pending, SAMPLES))
     elif cover_end and len(pending) > HOP:
         yield window(total - SAMPLES, total, np.concatenate([previous, pending])[-SAMPLES:])
+
+
+def quantised(clip: Samples) -> tuple[NDArray[np.int16], np.float32]:
+    """A clip less its mean, as counts of a step that suits its own peak.
+
+    Sixteen bits keep the rounding below TriFusion's floor.
+    """
+    centred = clip - np.float32(clip.mean(dtype=np.float64))
+    step = np.float32(max(np.abs(centred).max() / 32_767, np.finfo(np.float32).tiny))
+    return np.rint(centred / step).astype(np.int16), step
 
 
 class _Peaks:

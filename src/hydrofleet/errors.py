@@ -9,6 +9,14 @@ class StorageError(UserError):
     """A bucket cannot be reached or used. It says nothing about the data, so no work is undone."""
 
 
+class UnusableFile(UserError):
+    """A file that yields no clips. The message is the reason, without its name."""
+
+
+class UnreadableFile(UnusableFile):
+    """A file that is missing or broken, as opposed to one that is merely short or silent."""
+
+
 class Diverged(UserError):
     """Training's loss is no longer a number."""
 

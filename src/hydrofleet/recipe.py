@@ -6,14 +6,13 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from hydrofleet.errors import UserError
-from hydrofleet.settings import DARTS_SETTINGS, Recipe
+from hydrofleet.settings import DARTS_SETTINGS, OWN_BACKBONES, Recipe
+from hydrofleet.typed_yaml import parse_yaml, read_yaml
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.yaml"))}
-MAX_BYTES = 65_536
 MAX_SETTINGS = 1_000
 
 
@@ -24,7 +23,7 @@ def load_recipe(source: str, overrides: Sequence[str] = ()) -> Recipe:
         key, equals, text = override.partition("=")
         if not equals:
             raise UserError(f"--set takes KEY=VALUE, not {override!r}. Example: train.epochs=20")
-        values |= _known({key: _parse(text, f"--set {override}")})
+        values |= _known({key: parse_yaml(text, f"--set {override}", items=MAX_SETTINGS)})
     return _validate(values)
 
 
@@ -42,8 +41,11 @@ def idle_settings(recipe: Recipe, source: str) -> list[str]:
     if recipe.model.head == "broad":
         used = "train.sharing", "train.stages", "train.guard", "train.balance"
         idle = [key for key in base if key.startswith("train.") and key not in used]
-    if recipe.model.backbone != "dart":
-        idle += [f"model.{name}" for name in DARTS_SETTINGS]
+    shaping = OWN_BACKBONES.get(recipe.model.backbone, ())
+    idle += [f"model.{name}" for name in DARTS_SETTINGS if name not in shaping]
+    idle += ["fusion.graph", "fusion.rounds", "fusion.step"] * (recipe.fusion.method == "relay")
+    sound = "front_end.cqt", "front_end.wavelet", "train.sea", "unknown."
+    idle += sound if recipe.front_end.sees else ["front_end.pixels"]
     own = flatten(recipe.model_dump())
     return [key for key, value in own if value != base[key] and key.startswith(tuple(idle))]
 
@@ -82,9 +84,7 @@ def _read(source: str) -> dict[str, Any]:
     path = BUILT_IN.get(source.lower(), Path(source))
     if not path.is_file():
         raise UserError(f"No recipe {source!r}. Give a YAML file or one of {', '.join(BUILT_IN)}.")
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"{path} is over {MAX_BYTES:,} bytes, too large for a recipe.")
-    values = _parse(path.read_bytes(), str(path))
+    values = read_yaml(path, items=MAX_SETTINGS)
     if not isinstance(values, dict):
         raise UserError(f"{path} must hold settings as 'key: value' lines.")
     values = {str(key).lower(): value for key, value in values.items()}
@@ -94,19 +94,6 @@ def _read(source: str) -> dict[str, Any]:
     if base not in BUILT_IN:
         raise UserError(f"{path} extends {base!r}. It can extend {', '.join(BUILT_IN)}.")
     return _read(base) | _known(values)
-
-
-def _parse(text: str | bytes, origin: str) -> Any:
-    try:
-        for count, event in enumerate(yaml.parse(text, yaml.SafeLoader)):
-            # Aliases can nest without end, and no recipe is long enough to need them.
-            if isinstance(event, yaml.AliasEvent) or count > MAX_SETTINGS:
-                raise UserError(
-                    f"{origin} has aliases or over {MAX_SETTINGS:,} items. Simplify it."
-                )
-        return yaml.safe_load(text)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise UserError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def _known(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,16 +4,22 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from hydrofleet.clip import SECONDS
+
+MAX_USVS = 256
 BANDS = 128
 FRAMES = 216
 HOP = 512
 HUB_FILE = "model.safetensors"  # what `start.folder` holds
 DARTS_SETTINGS = "resnext", "cbam", "stem", "widths", "groups", "depth", "heads", "mlp_ratio"
+# The backbones that are not timm's, with the settings that shape each.
+OWN_BACKBONES = {"dart": DARTS_SETTINGS, "compact": ("widths",)}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Decibels = Annotated[float, Field(ge=-60, le=60)]
+Backbone = Annotated[str, Field(pattern=r"^[a-z0-9_.]+$")]
 Stage = Literal["self-supervised", "supervised", "semi-supervised", "self-distillation"]
 
 
@@ -24,14 +30,26 @@ class Settings(BaseModel):
 
 
 class FrontEnd(Settings):
-    kind: Literal["trifusion", "cqt", "mfcc", "fbank", "mfcc-deltas", "log-mel"] = "trifusion"
+    kind: Literal["trifusion", "cqt", "mfcc", "fbank", "mfcc-deltas", "log-mel", "image"] = (
+        "trifusion"
+    )
     cqt_fmin: Annotated[float, Field(ge=4, le=39)] = 32.70319566257483
     wavelet: Literal["db2", "db4", "db8", "sym4", "sym8"] = "db4"
     wavelet_levels: Annotated[int, Field(ge=3, le=6)] = 5
+    pixels: Annotated[int, Field(ge=32, le=1_024)] | None = None  # ingest chooses, for images
+
+    @property
+    def sees(self) -> bool:
+        return self.kind == "image"
 
     @property
     def channels(self) -> int:
-        return 3 if self.kind in ("trifusion", "mfcc-deltas") else 1
+        return 3 if self.kind in ("trifusion", "mfcc-deltas", "image") else 1
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The height and width of a clip's maps."""
+        return (self.pixels, self.pixels) if self.sees and self.pixels else (BANDS, FRAMES)
 
 
 class Noise(Settings):
@@ -60,6 +78,11 @@ class Events(Settings):
     clock_tolerance: Annotated[float, Field(ge=0, le=60)] = 1
     hearing_km: Positive = 10
 
+    @property
+    def slack_seconds(self) -> float:
+        """USVs cut their clips where they like, so the nearest two can be half a clip apart."""
+        return SECONDS / 2 + self.clock_tolerance
+
 
 class Split(Settings):
     by: Literal["vessel", "recording", "clip"] = "vessel"
@@ -82,7 +105,7 @@ class Split(Settings):
 
 
 class Architecture(Settings):
-    backbone: Annotated[str, Field(pattern=r"^[a-z0-9_.]+$")] = "dart"
+    backbone: Backbone = "dart"
     head: Literal["linear", "broad"] = "linear"
     landmarks: Annotated[int, Field(ge=1, le=8_192)] = 2_048
     resnext: bool = True
@@ -108,8 +131,9 @@ class Architecture(Settings):
 
     def of_backbone(self, front_end: FrontEnd) -> dict[str, Any]:
         """Only the settings that shape the backbone."""
-        names = {"backbone", *(DARTS_SETTINGS if self.backbone == "dart" else ())}
-        return self.model_dump(include=names) | {"channels": front_end.channels}
+        names = {"backbone", *OWN_BACKBONES.get(self.backbone, ())}
+        reads = {"channels": front_end.channels, "size": front_end.size}
+        return self.model_dump(include=names) | reads
 
 
 class Start(Settings):
@@ -192,15 +216,21 @@ class Unknown(Settings):
 
 
 class Fusion(Settings):
+    method: Literal["relay", "consensus"] = "relay"
     graph: Literal["ring", "line", "star", "complete"] = "ring"
-    rounds: Annotated[int, Field(ge=0)] = 70
+    rounds: Annotated[int, Field(ge=0, le=100_000)] = 70
     step: Annotated[float, Field(gt=0, lt=1)] = 0.5
-    feature_nodes: Count = 128
-    enhancement_nodes: Count = 256
-    ridge: Positive = 0.1
+    width: Annotated[int, Field(ge=1, le=1_024)] = 64
+    nodes: Annotated[int, Field(ge=0, le=8_192)] = 1_024
+    ridge: Annotated[float, Field(ge=1e-6)] = 0.2
     augment: Annotated[float, Field(ge=0, le=3)] = 1
     passes: Count = 2
-    max_samples: Count = 30_000
+    max_samples: Annotated[int, Field(ge=200)] = 30_000
+
+
+class Crew(Settings):
+    file: str | None = None
+    channels: bool = False
 
 
 class Promotion(Settings):
@@ -242,14 +272,18 @@ class Recipe(Settings):
     train: Training = Training()
     broad: Broad = Broad()
     unknown: Unknown = Unknown()
+    fleet: Crew = Crew()
     fusion: Fusion = Fusion()
     promote: Promotion = Promotion()
     tune: Tuning = Tuning()
 
     @model_validator(mode="after")
     def _agrees(self) -> Self:
-        if self.start.imagenet and self.model.backbone == "dart":
-            raise ValueError("DART has no ImageNet weights. Set start.weights to sonar or random")
+        if self.start.imagenet and self.model.backbone in OWN_BACKBONES:
+            raise ValueError(
+                f"{self.model.backbone} has no ImageNet weights. "
+                "Set start.weights to sonar or random"
+            )
         if self.labels_per_class and self.label_ratio < 1:
             raise ValueError("set label_ratio or labels_per_class, not both")
         return self

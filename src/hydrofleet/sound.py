@@ -13,7 +13,7 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from hydrofleet.errors import UserError
+from hydrofleet.errors import UnreadableFile, UnusableFile
 
 _UNCOMPRESSED = {".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".caf", ".au"}
 SUFFIXES = _UNCOMPRESSED | {".flac", ".ogg", ".oga", ".opus", ".mp3"}
@@ -29,14 +29,6 @@ _STOP_EARLY = {"MP3", "OGG", "AIFF"}
 _NO_LENGTH = "its header gives no length, as when a recorder loses power"
 
 Samples = NDArray[np.float32]
-
-
-class UnusableAudio(UserError):
-    """Audio that yields no clips. The message is the reason, without the file's name."""
-
-
-class UnreadableAudio(UnusableAudio):
-    """A file that is missing or broken, as opposed to one that is merely short or silent."""
 
 
 class _Sequential(soundfile.SoundFile):
@@ -71,10 +63,10 @@ class Sound:
         """One channel, counted from 1, from `start` to `end` seconds or as far as it goes."""
         file = self.file
         if channel > file.channels > 1:
-            raise UnusableAudio(f"has {file.channels} channels, and data.channel is {channel}")
+            raise UnusableFile(f"has {file.channels} channels, and data.channel is {channel}")
         at = round(start * self.rate)
         if at and at >= file.frames:
-            raise UnusableAudio(f"ends at {file.frames / self.rate:g} s, before {start:g} s")
+            raise UnusableFile(f"ends at {file.frames / self.rate:g} s, before {start:g} s")
         stop = file.frames if end is None else min(file.frames, round(end * self.rate))
         # A block that hits damage is lost whole, and it is FLAC that notices damage.
         size = min(
@@ -88,7 +80,7 @@ class Sound:
             ):
                 block = frames[:, min(channel, file.channels) - 1]
                 if not np.isfinite(block).all():
-                    raise UnusableAudio("holds NaN or infinite samples")
+                    raise UnusableFile("holds NaN or infinite samples")
                 at += len(block)
                 yield block
         except soundfile.LibsndfileError:
@@ -117,14 +109,14 @@ def open_sound(stream: BinaryIO) -> Iterator[Sound]:
         file = _Sequential(_Tail(stream, 0))
     except soundfile.LibsndfileError as error:
         cause = error.error_string.rstrip(".") if size else "the file is empty"
-        raise UnreadableAudio(f"not readable as audio ({cause})") from None
+        raise UnreadableFile(f"not readable as audio ({cause})") from None
     sound = Sound(file, file.comment == SIMULATED, bytes_left=lambda: size - stream.tell())
     try:
         _check_limits(file)
         if data:
             _mend_wav(sound, stream, *data, size)
         elif not file.frames and size > _MORE_THAN_A_HEADER:
-            raise UnreadableAudio(_NO_LENGTH)
+            raise UnreadableFile(_NO_LENGTH)
         elif re.search(r"(SSND|riff) : [1-9]\d* \(should be", file.extra_info):
             sound.faults.append(f"cut short at {sound.seconds:.1f} s")
         yield sound
@@ -134,11 +126,11 @@ def open_sound(stream: BinaryIO) -> Iterator[Sound]:
 
 def _check_limits(file: soundfile.SoundFile) -> None:
     if file.samplerate < MIN_RATE:
-        raise UnusableAudio(f"sampled at {file.samplerate} Hz, so sensor data and not sound")
+        raise UnusableFile(f"sampled at {file.samplerate} Hz, so sensor data and not sound")
     if file.samplerate > MAX_RATE:
-        raise UnusableAudio(f"sampled at {file.samplerate:,} Hz; the limit is {MAX_RATE:,} Hz")
+        raise UnusableFile(f"sampled at {file.samplerate:,} Hz; the limit is {MAX_RATE:,} Hz")
     if file.channels > MAX_CHANNELS:
-        raise UnusableAudio(f"has {file.channels} channels; the limit is {MAX_CHANNELS}")
+        raise UnusableFile(f"has {file.channels} channels; the limit is {MAX_CHANNELS}")
 
 
 def _wav_data(stream: BinaryIO) -> tuple[int, int] | None:
@@ -178,7 +170,7 @@ def _mend_wav(sound: Sound, stream: BinaryIO, start: int, declared: int, size: i
             sound.file = _Sequential(_Tail(stream, start), "r", *layout, "LITTLE", "RAW")
             sound.faults.append(f"{_NO_LENGTH}; all {sound.seconds:.1f} s in it were read")
         else:
-            raise UnreadableAudio(_NO_LENGTH)
+            raise UnreadableFile(_NO_LENGTH)
 
 
 def _chunk_at(stream: BinaryIO, at: int, size: int) -> bool:

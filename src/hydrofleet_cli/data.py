@@ -52,10 +52,14 @@ def ingest(
 
 
 def _show_summary(summary: dict[str, Any]) -> None:
+    amount = (
+        f"{summary['clips']:,} images"
+        if summary["images"]
+        else f"{summary['recordings']:,} {'simulated ' * summary['simulated']}recordings, "
+        f"{summary['clips']:,} clips, {summary['hours']:.2f} hours"
+    )
     show(
-        f"{summary['recordings']:,} {'simulated ' * summary['simulated']}recordings, "
-        f"{summary['clips']:,} clips, {summary['hours']:.2f} hours, "
-        f"{summary['vessels']:,} named vessels. "
+        f"{amount}, {summary['vessels']:,} named vessels. "
         f"Layout: {summary['layout']}. Split: {summary['split_by']}."
     )
     for key, meaning in _COUNTS.items():

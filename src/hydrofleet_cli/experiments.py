@@ -5,12 +5,21 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from hydrofleet_cli.options import Data, Json, Overrides, RecipeName, Sonar, Usvs
+from hydrofleet_cli.options import (
+    Data,
+    FleetFile,
+    Json,
+    Overrides,
+    RecipeName,
+    Sonar,
+    Usvs,
+    with_fleet,
+)
 from hydrofleet_cli.output import say, show, show_json, show_table
 from hydrofleet_cli.training import run_pipeline, show_outcome
 
 Workers = Annotated[int, Option(min=1, max=64, help="Tasks that share the work; two run at once.")]
-_STUDIES = "pretraining, labels, features, modules, noise, losses, cost, leakage or folds."
+_STUDIES = "pretraining, labels, features, modules, noise, losses, cost, fusion, leakage or folds."
 _NOT_SHOWN = {"accuracy", "accuracy_sd", "accuracy_low", "accuracy_high", "macro_precision"}
 _NOT_SHOWN |= {"macro_recall", "simulated"}
 
@@ -20,6 +29,7 @@ def tune(
     sonar: Sonar = None,
     recipe: RecipeName = "default",
     usvs: Usvs = 1,
+    fleet: FleetFile = None,
     trials: Annotated[
         int | None, Option(min=1, help="Trials in all, with earlier ones. Default: tune.trials.")
     ] = None,
@@ -32,7 +42,7 @@ def tune(
     from hydrofleet.tuning.space import check_space
     from hydrofleet_pipelines.tuning import tuning
 
-    overrides = [*(overrides or ()), *([f"tune.trials={trials}"] if trials else ())]
+    overrides = [*with_fleet(overrides, fleet), *([f"tune.trials={trials}"] if trials else ())]
     check_space(load_recipe(recipe, overrides))
     outcome = run_pipeline(
         tuning,
@@ -54,7 +64,10 @@ def study(
         str | None,
         Option(help="Default: paper with a GPU, else quick. For leakage and folds: default."),
     ] = None,
-    usvs: Usvs = 1,
+    usvs: Annotated[
+        int | None, Option(min=1, max=256, help="As for run. Default: 1, or 3 for fusion.")
+    ] = None,
+    fleet: FleetFile = None,
     seeds: Annotated[int, Option(min=1, max=100, help="Repeats of each run.")] = 3,
     only: Annotated[
         list[str] | None,
@@ -65,6 +78,7 @@ def study(
     as_json: Json = False,
 ) -> None:
     """Redo one of the paper's experiments, or cross-validate, as one table and plot."""
+    from hydrofleet.studies.catalogue import FUSION
     from hydrofleet_pipelines.study import study as pipeline
 
     outcome = run_pipeline(
@@ -73,8 +87,8 @@ def study(
         data=data,
         sonar=sonar or "",
         recipe=recipe or _recipe_for(name),
-        usvs=usvs,
-        overrides=overrides or [],
+        usvs=usvs or (3 if name.lower() == FUSION else 1),
+        overrides=with_fleet(overrides, fleet),
         seeds=seeds,
         only=only or [],
         workers=workers,
@@ -83,9 +97,10 @@ def study(
 
 
 def _recipe_for(name: str) -> str:
+    from hydrofleet.studies.catalogue import FUSION
     from hydrofleet.studies.grid import find_study
 
-    if not find_study(name).of_the_paper:
+    if not (find_study(name).of_the_paper or name.lower() == FUSION):
         return "default"
 
     import torch
@@ -132,6 +147,8 @@ def _show_study(outcome: dict[str, Any]) -> None:
         show(note)
     show(f"Table: {outcome['table']}")
     show(f"Plot: {outcome['plot']}")
+    if "curves" in outcome:
+        show(f"Curves: {outcome['curves']}, drawn in {outcome['curves_plot']}")
 
 
 def _cell(value: Any) -> str:

@@ -8,7 +8,7 @@ import typer
 
 from hydrofleet.errors import UserError
 from hydrofleet.progress import log
-from hydrofleet_cli import data, demo, experiments, fetch, label, models, training
+from hydrofleet_cli import data, demo, experiments, fetch, fleet, label, models, training
 from hydrofleet_cli.output import say
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ for command in (
     experiments.tune,
     experiments.study,
     training.recipe,
+    fleet.keys,
     models.predict,
     models.serve,
     training.ui,

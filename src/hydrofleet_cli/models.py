@@ -1,10 +1,12 @@
 """Commands that use a trained model."""
 
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
-from hydrofleet.errors import UserError
+from hydrofleet.errors import UnusableFile, UserError
 from hydrofleet.store import open_store
 from hydrofleet_cli.loopback import listen
 from hydrofleet_cli.options import Json, Model, Port, Usv
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 
 def predict(
     files: Annotated[
-        list[str], Argument(metavar="FILE...", help="Audio files, at any sample rate.")
+        list[str], Argument(metavar="FILE...", help="Audio files, or images for a model of images.")
     ],
     model: Model = "champion",
     usv: Usv = None,
@@ -24,43 +26,66 @@ def predict(
 ) -> None:
     """Label recordings, five seconds at a time."""
     from hydrofleet.locations import is_file, locate
-    from hydrofleet.sound import UnusableAudio, open_sound
 
     for name in files:
         if not is_file(locate(name)):
-            raise UserError(f"{name} is not a file. Give predict one or more audio files.")
+            raise UserError(f"{name} is not a file. Give predict one or more files.")
     predictor = _load(model, usv)
     failed = False
     for name in files:
         try:
-            with locate(name).open("rb") as stream, open_sound(stream) as sound:
-                for window in predictor.label(sound):
+            with locate(name).open("rb") as stream:
+                for window in predictor.label(stream, partial(_warn, name)):
                     if as_json:
                         show_json({"path": name, **window})
                     else:
                         show(f"{name}  {describe(window)}")
-            for fault in sound.faults:
-                say(f"Warning: {name}: {fault}.")
-        except (UnusableAudio, PermissionError) as error:
+        except (UnusableFile, PermissionError) as error:
             say(f"Error: {name}: {error}.")
             failed = True
     if failed:
         raise Exit(2)
 
 
-def serve(model: Model = "champion", usv: Usv = None, port: Port = 8080) -> None:
-    """Serve one USV's KServe endpoint, on loopback."""
-    predictor = _load(model, usv)
+def serve(
+    model: Model = "champion",
+    usv: Usv = None,
+    port: Port = 8080,
+    fleet: Annotated[Path | None, Option(metavar="FILE", help="The fleet to join.")] = None,
+    key: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Its private key. Default: keys/USV.key by the fleet file."),
+    ] = None,
+    addresses: Annotated[
+        list[str] | None,
+        Option("--listen", metavar="HOST:PORT", help="For the link, if not the fleet file's."),
+    ] = None,
+) -> None:
+    """Serve one USV's KServe endpoint, on loopback, and fuse with its fleet."""
+    from hydrofleet.fleet.file import read_fleet
+    from hydrofleet_serving.link.membership import membership_of
+
+    if (key or addresses) and not fleet:
+        raise UserError("--key and --listen are for joining a fleet. Add --fleet FILE.")
+    member = membership_of(read_fleet(fleet), usv, key, addresses or ()) if fleet else None
+    predictor = _load(model, member.name if member else usv)
     from hydrofleet_serving import server
 
     with listen(port) as listener:
-        server.serve(predictor, listener, lambda url: say(f"Serving {predictor.usv} at {url}"))
+        server.serve(
+            predictor, member, listener, lambda url: say(f"Serving {predictor.usv} at {url}")
+        )
 
 
 def describe(window: dict[str, Any]) -> str:
-    line = f"{window['start']:8.1f} to {window['end']:.1f} s  {window['label']}"
+    span = f"{window['start']:8.1f} to {window['end']:.1f} s  " if window["end"] else ""
+    line = span + window["label"]
     score = window["scores"].get(window["label"])  # `unknown` has none
     return line if score is None else f"{line}  {score:.2f}"
+
+
+def _warn(name: str, fault: str) -> None:
+    say(f"Warning: {name}: {fault}.")
 
 
 def _load(model: str, usv: str | None) -> "Predictor":

@@ -1,10 +1,13 @@
 """Options that several commands take."""
 
+import json
 from typing import Annotated
 
 from typer import Argument, Option
 
-Data = Annotated[str, Argument(metavar="DATA", help="A folder, a manifest or an s3:// prefix.")]
+Data = Annotated[
+    str, Argument(metavar="DATA", help="A folder, a manifest, an s3:// prefix or a fleet file.")
+]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 RecipeName = Annotated[str, Option("--recipe", help="quick, default, paper or a YAML file.")]
 Overrides = Annotated[
@@ -16,3 +19,10 @@ Usvs = Annotated[int, Option(min=1, max=256, help="The fleet's size, if the data
 Model = Annotated[str, Option(help="champion, latest or a version number.")]
 Usv = Annotated[str | None, Option(help="Whose network answers. Default: the first USV's.")]
 Port = Annotated[int, Option(min=0, max=65_535, help="The port, on 127.0.0.1.")]
+FleetFile = Annotated[
+    str | None, Option("--fleet", metavar="FILE", help="The USVs, their backbones and links.")
+]
+
+
+def with_fleet(overrides: list[str] | None, fleet: str | None) -> list[str]:
+    return [*(overrides or ()), *([f"fleet.file={json.dumps(fleet)}"] if fleet else ())]

@@ -10,7 +10,17 @@ from typer import Argument, Exit
 from hydrofleet.errors import UserError
 from hydrofleet.store import open_store
 from hydrofleet_cli.loopback import HOST, listen
-from hydrofleet_cli.options import Data, Json, Overrides, Port, RecipeName, Sonar, Usvs
+from hydrofleet_cli.options import (
+    Data,
+    FleetFile,
+    Json,
+    Overrides,
+    Port,
+    RecipeName,
+    Sonar,
+    Usvs,
+    with_fleet,
+)
 from hydrofleet_cli.output import say, show, show_json, show_table
 
 
@@ -19,12 +29,17 @@ def run(
     sonar: Sonar = None,
     recipe: RecipeName = "default",
     usvs: Usvs = 1,
+    fleet: FleetFile = None,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
     """Run the whole pipeline here: ingest, featurise, pre-train, train, fuse, evaluate, promote."""
     outcome = train(
-        data=data, sonar=sonar or "", recipe=recipe, usvs=usvs, overrides=overrides or []
+        data=data,
+        sonar=sonar or "",
+        recipe=recipe,
+        usvs=usvs,
+        overrides=with_fleet(overrides, fleet),
     )
     (show_json if as_json else show_outcome)(outcome)
 

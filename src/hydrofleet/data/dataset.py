@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from hydrofleet.clip import SECONDS
 from hydrofleet.data.events import Moment
 from hydrofleet.data.groups import connect
-from hydrofleet.data.recording import Side
+from hydrofleet.data.recording import Side, fold
 from hydrofleet.data.shards import Stored
 from hydrofleet.data.splits import Sides
 from hydrofleet.formats import digest, read_json, write_json
@@ -49,12 +49,16 @@ class Dataset:
     shared_groups: int
     unnamed_ships: int
     simulated: bool
+    channels: bool = False  # each USV hears the recordings through a simulated one
 
     def labelled(self, side: Side) -> Indices:
         return np.flatnonzero((self.clips.side == side) & (self.clips.label != UNLABELLED))
 
     def training(self) -> Indices:
         return np.flatnonzero(self.clips.side == "train")
+
+    def count_groups(self, clips: Indices) -> int:
+        return len(np.unique(self.clips.group[clips]))
 
     def heard_by(self, usv: int, clips: Indices) -> NDArray[np.bool_]:
         return np.isin(self.clips.usv[clips], (usv, EVERY_USV))
@@ -97,14 +101,17 @@ class Dataset:
 
 
 def build_dataset(
-    stored: Sequence[Stored], split: Sides, shared: Sequence[Moment] = (), *, usvs: int
+    stored: Sequence[Stored], split: Sides, shared: Sequence[Moment] = (), *, usvs: int | list[str]
 ) -> Dataset:
-    """The fleet is the USVs that the recordings name, or else `usvs` that all hear everything."""
+    """The fleet is the `usvs` named, or else those that the recordings name, or else that many.
+
+    A recording that names no USV is heard by all.
+    """
     classes = sorted({item.recording.label for item in stored} - {""})
-    fleet = sorted({item.recording.usv for item in stored} - {""})
-    fleet = fleet or [f"usv-{number}" for number in range(1, usvs + 1)]
+    named = sorted({item.recording.usv for item in stored} - {""})
+    fleet = usvs if isinstance(usvs, list) else named or [f"usv-{n + 1}" for n in range(usvs)]
     class_number = {name: number for number, name in enumerate(classes)}
-    usv_number = {name: number for number, name in enumerate(fleet)}
+    usv_number = {fold(name): number for number, name in enumerate(fleet)}
     found = {clip: number for number, moment in enumerate(shared) for clip in moment}
     passages = _passages(stored, split, shared)
     moments: dict[Any, int] = {}
@@ -113,7 +120,7 @@ def build_dataset(
     for index in sorted(range(len(stored)), key=lambda index: _time_order(stored[index])):
         recording, passage, group = stored[index].recording, passages[index], split.groups[index]
         label = class_number.get(recording.label, UNLABELLED)
-        usv = usv_number.get(recording.usv, EVERY_USV)
+        usv = usv_number.get(fold(recording.usv), EVERY_USV)
         places = [
             (shard, row)
             for shard, starts in stored[index].receipt.shards

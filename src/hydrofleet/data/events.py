@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hydrofleet.clip import SECONDS
 from hydrofleet.data.recording import fold
 from hydrofleet.data.shards import Stored
 from hydrofleet.data.tracks import Track
@@ -31,8 +30,7 @@ def find_moments(
 
     Every clip is held against the moment's first, and not against its neighbour, so none chain.
     """
-    # USVs cut their clips where they like, so the nearest two can be half a clip apart.
-    slack = SECONDS / 2 + settings.clock_tolerance
+    slack = settings.slack_seconds
     moments: list[list[_Clip]] = []
     recent = 0
     for clip in sorted(_located(stored, {fold(name): own for name, own in tracks.items()})):

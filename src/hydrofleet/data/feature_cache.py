@@ -1,13 +1,17 @@
 """The feature cache: one file for each shard, set of front-end settings and added noise."""
 
+import math
 from collections.abc import Iterator
+from functools import lru_cache
 
+import numpy as np
 import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
 from hydrofleet.data.dataset import Clips, Indices
+from hydrofleet.data.picture_store import read_picture
 from hydrofleet.data.shards import SHARD_CLIPS, read_shard
 from hydrofleet.features import Extractor, Features, profile
 from hydrofleet.features.front_end import REVISION
@@ -16,6 +20,8 @@ from hydrofleet.formats import FORMAT, digest
 from hydrofleet.progress import counted
 from hydrofleet.settings import BANDS, FRAMES, FrontEnd
 from hydrofleet.store import Store
+
+_KEPT_BYTES = 1 << 29
 
 
 class FeatureCache:
@@ -38,9 +44,9 @@ class FeatureCache:
         computed = 0
         for batch in self._shard_batches(missing):
             with torch.inference_mode():
-                maps, profiles = extractor(torch.cat(list(batch.values())).to(device))
+                maps, profiles = extractor(torch.cat(list(batch.values())).to(device)).as_cached()
             sizes = [len(own) for own in batch.values()]
-            parts = zip(maps.half().cpu().split(sizes), profiles.cpu().split(sizes), strict=True)
+            parts = zip(maps.cpu().split(sizes), profiles.cpu().split(sizes), strict=True)
             for shard, own in zip(batch, parts, strict=True):
                 with self.store.writing(self._entry(shard)) as partial:
                     save_file(Features(*own)._asdict(), partial, {"format": str(FORMAT)})
@@ -81,3 +87,22 @@ class FeatureCache:
             if sum(map(len, batch.values())) >= SHARD_CLIPS or shard == shards[-1]:
                 yield batch
                 batch = {}
+
+
+class PictureCache(FeatureCache):
+    """Images are their own features, and have no profile. The last ones read stay in memory."""
+
+    def __init__(self, store: Store, clips: Clips, front_end: FrontEnd) -> None:
+        super().__init__(store, clips, front_end)
+        kept = _KEPT_BYTES // (front_end.channels * math.prod(front_end.size))
+        self._pixels = lru_cache(kept)(lambda clip: read_picture(store, clips.shard[clip]))
+
+    def fill(self, clips: Indices, device: torch.device) -> int:
+        return 0
+
+    def __getitem__(self, clips: Indices) -> Features:
+        pixels = np.stack([self._pixels(clip) for clip in clips.tolist()])
+        return Features(torch.from_numpy(pixels), self.profiles(clips))
+
+    def profiles(self, clips: Indices) -> Tensor:
+        return torch.empty(len(clips), 0)

@@ -12,20 +12,19 @@ from hydrofleet.data.recording import Listing, Recording, Remark, fold
 from hydrofleet.data.shards import Stored, store_recordings
 from hydrofleet.data.splits import Sides, split_recordings
 from hydrofleet.data.tracks import TRACKS, Track, read_tracks, recorded_by
-from hydrofleet.errors import UserError
+from hydrofleet.errors import UnreadableFile, UserError
 from hydrofleet.locations import is_file, locate
 from hydrofleet.settings import Recipe
-from hydrofleet.sound import UnreadableAudio
 from hydrofleet.store import Store
 
 MAX_CLASSES = 200
-MAX_USVS = 256
 _NARROW = 0.5
 
 
 @dataclass(frozen=True)
 class Intake:
     layout: str
+    images: bool
     stored: list[Stored]
     moments: list[Moment]
     split: Sides
@@ -60,18 +59,19 @@ def take_in(listing: Listing, store: Store, recipe: Recipe) -> Intake:
         replace(own, usv=recorded_by(own.path, usvs)) if tracks and not own.usv else own
         for own in listing.recordings
     ]
-    stored, failed = store_recordings(recordings, store, channel=recipe.data.channel)
+    stored, failed = store_recordings(recordings, store, recipe)
     moments = find_moments(stored, tracks, recipe.events)
     remarks = {own: _remark(own, str(error)) for own, error in failed.items()}
     return Intake(
         listing.layout,
+        recipe.front_end.sees,
         stored,
         moments,
         split_recordings(stored, recipe.split, read_ledger(store), moments),
         skipped=[*listing.skipped, *remarks.values()],
         flagged=list(dict.fromkeys([*listing.flagged, *_doubts(stored)])),
         unreadable=[
-            remarks[own] for own, error in failed.items() if isinstance(error, UnreadableAudio)
+            remarks[own] for own, error in failed.items() if isinstance(error, UnreadableFile)
         ],
     )
 
@@ -111,7 +111,7 @@ def _doubts(stored: Sequence[Stored]) -> Iterator[Remark]:
         if item.recording.label:
             twin = labelled.setdefault(item.receipt.shards[0][0], item.recording)
             if twin.label != item.recording.label:
-                yield Remark(path, f"the same audio as {twin.path}, which is labelled {twin.label}")
+                yield Remark(path, f"the same as {twin.path}, which is labelled {twin.label}")
         yield from (Remark(path, fault) for fault in item.receipt.faults)
         if width < _NARROW * usual:
             yield Remark(

@@ -75,6 +75,11 @@ class Listing:
     flagged: list[Remark] = field(default_factory=list)
 
 
+def shard_entry(shard: str) -> str:
+    """Where in the store a recording's clips go."""
+    return f"clips/{shard}.safetensors"
+
+
 def fold(name: str) -> str:
     """The form in which two spellings of a name are equal."""
     return tidy(name).casefold()

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from itertools import chain, islice
@@ -12,14 +12,16 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
-from hydrofleet.audio import Window, windows
-from hydrofleet.clip import SAMPLES
+from hydrofleet.audio import Window, quantised, windows
 from hydrofleet.data.bandwidth import bandwidth
-from hydrofleet.data.recording import Recording
+from hydrofleet.data.picture_store import store_picture
+from hydrofleet.data.recording import Recording, shard_entry
+from hydrofleet.errors import UnreadableFile, UnusableFile
 from hydrofleet.formats import FORMAT, digest, read_json, write_json
 from hydrofleet.locations import version_of
 from hydrofleet.progress import cores, counted
-from hydrofleet.sound import Samples, Sound, UnreadableAudio, UnusableAudio, open_sound
+from hydrofleet.settings import Recipe
+from hydrofleet.sound import Samples, Sound, open_sound
 from hydrofleet.store import Store
 
 SHARD_CLIPS = 64
@@ -53,14 +55,14 @@ class Stored:
 
 
 def store_recordings(
-    recordings: list[Recording], store: Store, *, channel: int
-) -> tuple[list[Stored], dict[Recording, UnusableAudio]]:
+    recordings: list[Recording], store: Store, recipe: Recipe
+) -> tuple[list[Stored], dict[Recording, UnusableFile]]:
     """Cut every recording into shards, except those whose files are unchanged since last time."""
 
-    def attempt(recording: Recording) -> Receipt | UnusableAudio:
+    def attempt(recording: Recording) -> Receipt | UnusableFile:
         try:
-            return _receipt(recording, store, channel)
-        except UnusableAudio as error:
+            return _receipt(recording, store, recipe)
+        except UnusableFile as error:
             # Without its traceback, which would keep its audio in memory.
             return type(error)(str(error))
 
@@ -71,42 +73,55 @@ def store_recordings(
         results = dict(zip(distinct, done, strict=True))
     stored = [Stored(own, result) for own, result in results.items() if isinstance(result, Receipt)]
     return stored, {
-        own: result for own, result in results.items() if isinstance(result, UnusableAudio)
+        own: result for own, result in results.items() if isinstance(result, UnusableFile)
     }
+
+
+def write_shard(store: Store, clips: Iterable[Samples], name: str = "") -> str:
+    counts, steps = zip(*map(quantised, clips), strict=True)
+    samples, step = np.stack(counts), np.array(steps)[:, None]
+    # The level is no part of the name: the same sound at another gain is the same sound.
+    shard = name or hashlib.sha256(samples.data).hexdigest()[:32]
+    if not store.has(shard_entry(shard)):
+        with store.writing(shard_entry(shard)) as partial:
+            save_file({"samples": samples, "step": step}, partial, {"format": str(FORMAT)})
+    return shard
 
 
 def read_shard(store: Store, shard: str) -> Samples:
     """A shard's clips, (clips, 110250), at their recorded level and without their DC offset."""
-    tensors = load_file(store.path(_entry(shard)))
+    tensors = load_file(store.path(shard_entry(shard)))
     return tensors["samples"] * tensors["step"]
 
 
 def read_clip(store: Store, shard: str, row: int) -> Samples:
-    with safe_open(store.path(_entry(shard)), "np") as file:
+    with safe_open(store.path(shard_entry(shard)), "np") as file:
         return file.get_slice("samples")[row] * file.get_slice("step")[row]
 
 
-def _entry(shard: str) -> str:
-    return f"clips/{shard}.safetensors"
-
-
-def _receipt(recording: Recording, store: Store, channel: int) -> Receipt:
+def _receipt(recording: Recording, store: Store, recipe: Recipe) -> Receipt:
     if not (version := version_of(recording.path)):
-        raise UnreadableAudio("file not found")
-    name = f"receipts/{digest(FORMAT, version, recording.start, recording.end, channel)}.json"
+        raise UnreadableFile("file not found")
+    front_end, channel = recipe.front_end, recipe.data.channel
+    reading = front_end.size if front_end.sees else channel
+    name = f"receipts/{digest(FORMAT, version, recording.start, recording.end, reading)}.json"
     if store.has(name):
         receipt = Receipt(**read_json(store.path(name)))
-        if all(store.has(_entry(shard)) for shard, _ in receipt.shards):
+        if all(store.has(shard_entry(shard)) for shard, _ in receipt.shards):
             return receipt
     try:
         stream = recording.path.open("rb")
     except OSError as error:
-        raise UnreadableAudio(f"cannot be opened ({error.strerror})") from None
+        raise UnreadableFile(f"cannot be opened ({error.strerror})") from None
     with stream:
         file_hash = _file_hash(stream)
-        with open_sound(stream) as sound:
-            cut = windows(sound, channel=channel, start=recording.start, end=recording.end)
-            receipt = _shard(cut, sound, file_hash, store)
+        if front_end.sees:
+            shard, mark = store_picture(stream, front_end.size[0], store)
+            receipt = Receipt(file_hash, [(shard, [0.0])], mark.hex(), 0, [], simulated=False)
+        else:
+            with open_sound(stream) as sound:
+                cut = windows(sound, channel=channel, start=recording.start, end=recording.end)
+                receipt = _shard(cut, sound, file_hash, store)
     with store.writing(name) as partial:
         write_json(partial, asdict(receipt))
     return receipt
@@ -129,7 +144,7 @@ def _shard(cut: Iterator[Window], sound: Sound, file_hash: str, store: Store) ->
         widths.append(bandwidth(first.samples))
         shards.append(_write_shard(chain([first], islice(audible, SHARD_CLIPS - 1)), store, marks))
     if not shards:
-        raise UnusableAudio("silent" if sound.file.channels == 1 else "silent in the channel read")
+        raise UnusableFile("silent" if sound.file.channels == 1 else "silent in the channel read")
     width = min(sound.rate / 2, float(np.median(widths)))
     return Receipt(file_hash, shards, marks.hex(), width, sound.faults, sound.simulated)
 
@@ -137,20 +152,11 @@ def _shard(cut: Iterator[Window], sound: Sound, file_hash: str, store: Store) ->
 def _write_shard(
     batch: Iterator[Window], store: Store, marks: bytearray
 ) -> tuple[str, list[float]]:
-    # Sixteen bits, scaled to each clip's own peak, keep the rounding below TriFusion's floor.
-    samples = np.empty((SHARD_CLIPS, SAMPLES), np.int16)
-    step = np.empty((SHARD_CLIPS, 1), np.float32)
     starts = []
-    for index, window in enumerate(batch):
-        centred = window.samples - np.float32(window.samples.mean(dtype=np.float64))
-        step[index] = max(np.abs(centred).max() / 32_767, np.finfo(np.float32).tiny)
-        samples[index] = np.rint(centred / step[index])
+
+    def noted(window: Window) -> Samples:
         starts.append(window.start)
-        marks += window.marks
-    samples, step = samples[: len(starts)], step[: len(starts)]
-    # The level is no part of the name: the same sound at another gain is the same sound.
-    shard = hashlib.sha256(samples.data).hexdigest()[:32]
-    if not store.has(_entry(shard)):
-        with store.writing(_entry(shard)) as partial:
-            save_file({"samples": samples, "step": step}, partial, {"format": str(FORMAT)})
-    return shard, starts
+        marks.extend(window.marks)
+        return window.samples
+
+    return write_shard(store, map(noted, batch)), starts

@@ -10,24 +10,23 @@ from typing import Self
 import numpy as np
 from defusedxml import ElementTree
 from numpy.typing import NDArray
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 from safetensors.numpy import load_file, save_file
 
 from hydrofleet.data.copies import Views, copy_keys, views_of
 from hydrofleet.data.groups import connect
 from hydrofleet.data.ledger import draw_sides
 from hydrofleet.data.recording import Remark, fold
-from hydrofleet.errors import StorageError, UserError
+from hydrofleet.errors import StorageError, UnusableFile, UserError
 from hydrofleet.formats import FORMAT
 from hydrofleet.locations import Location, read_file, visible_files
+from hydrofleet.pictures import SUFFIXES, open_picture, stretched
 from hydrofleet.settings import BANDS, FRAMES
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"}
-MAX_PIXELS = 64_000_000
 MAX_IMAGES = 50_000
 _MAX_IMAGE_BYTES = 1 << 29
 _MAX_XML_BYTES = 1 << 22
-_UNREADABLE = (UserError, OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+_UNREADABLE = (UserError, OSError, ValueError, SyntaxError)
 
 # A class, and its part of an image (left, top, right, bottom), or None for all of it.
 Box = tuple[str, tuple[float, float, float, float] | None]
@@ -128,14 +127,12 @@ def _boxes(annotation: Location) -> list[Box]:
 def _skip(path: Location, error: BaseException, skipped: list[Remark]) -> None:
     if isinstance(error, StorageError):
         raise error
-    cause = "not an image" if isinstance(error, UnidentifiedImageError) else error
-    skipped.append(Remark(str(path), f"not readable ({cause})"))
+    reason = str(error) if isinstance(error, UnusableFile) else f"not readable ({error})"
+    skipped.append(Remark(str(path), reason))
 
 
 def _open(path: Location) -> Image.Image:
-    with Image.open(io.BytesIO(read_file(path, limit=_MAX_IMAGE_BYTES))) as image:
-        if image.width * image.height > MAX_PIXELS:
-            raise ValueError(f"{image.width} by {image.height} pixels; the limit is {MAX_PIXELS:,}")
+    with open_picture(io.BytesIO(read_file(path, limit=_MAX_IMAGE_BYTES))) as image:
         # Through floats, as converting 16-bit images straight to 8 bits would clip them.
         return image.convert("F")
 
@@ -147,6 +144,4 @@ def _scaled(image: Image.Image, box: tuple[float, float, float, float] | None) -
     grey = np.asarray(
         image.resize((FRAMES, BANDS), Image.Resampling.BILINEAR, (left, top, right, bottom))
     )
-    if not np.isfinite(grey).all():
-        raise ValueError("it holds NaN")
-    return np.interp(grey, (grey.min(), grey.max()), (0, 255)).astype(np.uint8)
+    return stretched(grey)

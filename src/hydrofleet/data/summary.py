@@ -7,6 +7,7 @@ from typing import Any
 from hydrofleet.clip import SECONDS
 from hydrofleet.data.intake import Intake, take_in
 from hydrofleet.data.layouts import list_recordings
+from hydrofleet.data.picture_store import suit_sensor
 from hydrofleet.data.recording import SIDES, vessel_key
 from hydrofleet.data.splits import LEFT_OUT
 from hydrofleet.errors import UserError
@@ -20,6 +21,7 @@ _NO_NAME = vessel_key("")
 def inspect(data: Location, store: Store, recipe: Recipe) -> dict[str, Any]:
     """A summary of `data` and its likely split. "problem" is why `run` would refuse it."""
     listing = list_recordings(data, recipe)
+    recipe = suit_sensor(recipe, listing.recordings)
     with store.transaction():
         intake = take_in(listing, store, recipe)
     problem = None
@@ -43,11 +45,13 @@ def summarise(intake: Intake) -> dict[str, Any]:
             vessels[cell].add(vessel_key(item.recording.vessel))
     labels = sorted({label for _, label in clips})
     total = {label: sum(clips[side, label] for side in (*SIDES, LEFT_OUT)) for label in labels}
+    hours = 0 if intake.images else SECONDS / 3600
     return {
+        "images": intake.images,
         "layout": intake.layout,
         "recordings": len(stored),
         "clips": clips.total(),
-        "hours": clips.total() * SECONDS / 3600,
+        "hours": clips.total() * hours,
         "classes": {label: count for label, count in total.items() if label},
         "unlabelled": total.get("", 0),
         "vessels": len(set().union(*vessels.values()) - {_NO_NAME}),
@@ -63,7 +67,7 @@ def summarise(intake: Intake) -> dict[str, Any]:
             side: {
                 label or "unlabelled": {
                     "clips": clips[side, label],
-                    "hours": clips[side, label] * SECONDS / 3600,
+                    "hours": clips[side, label] * hours,
                     "groups": len(groups[side, label]),
                     "vessels": len(vessels[side, label] - {_NO_NAME}),
                 }

@@ -41,9 +41,7 @@ class Track:
     @classmethod
     def of(cls, times: Floats, lat: Floats, lon: Floats) -> Self:
         order = np.argsort(times, kind="stable")
-        north, east = np.radians(lat[order]), np.radians(lon[order])
-        axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
-        return cls(times[order], EARTH_KM * np.stack(axes, axis=1))
+        return cls(times[order], point_of(lat[order], lon[order]))
 
     def at(self, times: Floats) -> Floats:
         """Points on straight lines between the fixes, and at the nearest fix outside them."""
@@ -74,6 +72,12 @@ class Track:
     def degrees(self) -> tuple[Floats, Floats]:
         x, y, z = self.points.T
         return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
+
+
+def point_of(lat: Floats | float, lon: Floats | float) -> Floats:
+    north, east = np.radians(lat), np.radians(lon)
+    axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+    return EARTH_KM * np.stack(axes, axis=-1)
 
 
 def gaps(events: Floats, times: Floats) -> tuple[Floats, Floats]:

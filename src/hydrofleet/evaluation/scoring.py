@@ -13,7 +13,7 @@ from hydrofleet.data.feature_cache import FeatureCache
 from hydrofleet.data.recording import Side
 from hydrofleet.evaluation.chance import ChanceTest, against_chance
 from hydrofleet.evaluation.metrics import Answers, Floats, Ints, score
-from hydrofleet.fusion.fleet import fleet_logits, hear
+from hydrofleet.fusion.hearing import Moments, hear
 
 FLEET = "the fleet"
 
@@ -25,10 +25,18 @@ class SideScores:
     metrics: dict[str, Any]
     answers: dict[str, Answers]
     moments: Ints  # a clip for each of the fleet's answers
+    views: Ints  # (answers, USVs): the clip that each USV heard, or -1
     hidden: Floats  # the first USV's features of those clips
 
     def against_chance(self) -> dict[str, ChanceTest]:
         return {name: against_chance(answers) for name, answers in self.answers.items()}
+
+
+def moments_of(dataset: Dataset, clips: Ints, vectors: list[torch.Tensor]) -> Moments:
+    """`vectors` holds each USV's of all the `clips`."""
+    views = dataset.views(clips)
+    labels = dataset.clips.label[clips[views.max(1)]]
+    return Moments(vectors, torch.from_numpy(views), torch.from_numpy(labels))
 
 
 def score_side(
@@ -36,8 +44,10 @@ def score_side(
 ) -> SideScores:
     clips, table = dataset.labelled(side), dataset.clips
     hearing = hear(bundle.networks(), features.batches(clips), device)
-    novelty = bundle.novelty()
-    unknown = torch.cat([novelty(own) > 1 for own in features.profiles(clips).split(1_024)]).numpy()
+    unknown: NDArray[Any] = np.zeros(len(clips), bool)
+    if novelty := bundle.novelty():
+        parts = features.profiles(clips).split(1_024)
+        unknown = torch.cat([novelty(own) > 1 for own in parts]).numpy()
 
     def answered(logits: torch.Tensor, about: Ints, unknown: NDArray[np.bool_]) -> Answers:
         scores = logits.double().softmax(-1).numpy()
@@ -49,14 +59,23 @@ def score_side(
 
     views = dataset.views(clips)
     moments = clips[views.max(1)]
-    logits = fleet_logits(hearing, torch.from_numpy(views), bundle.head(), bundle.card.fusion)
+    logits = hearing.logits[0][views[:, 0]]
+    if bundle.fuses:
+        together = moments_of(dataset, clips, hearing.vectors(bundle.senders()))
+        logits = together.fused(bundle.fuser(), together.views)
     answers = {FLEET: answered(logits, moments, (unknown[views] | (views < 0)).all(1))}
     metrics = {"fleet": scored(answers[FLEET], table.passage[moments]), "usvs": {}}
     for usv, name in enumerate(dataset.usvs):
         # Each network is served alone, so the gate tries it on the whole fleet's recordings.
         answers[f"the network of {name}"] = answered(hearing.logits[usv], clips, unknown)
         if (heard := dataset.heard_by(usv, clips)).any():
-            logits = hearing.logits[usv, torch.from_numpy(heard)]
+            logits = hearing.logits[usv][torch.from_numpy(heard)]
             own = answered(logits, clips[heard], unknown[heard])
             metrics["usvs"][name] = scored(own, table.recording[clips[heard]])
-    return SideScores(metrics, answers, moments, hearing.hidden[0].numpy()[views.max(1)])
+    return SideScores(
+        metrics,
+        answers,
+        moments,
+        np.where(views < 0, -1, clips[views]),
+        hearing.hidden[0].numpy()[views.max(1)],
+    )

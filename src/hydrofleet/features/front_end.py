@@ -22,11 +22,14 @@ _CPU_BATCH = 4
 
 
 class Features(NamedTuple):
-    maps: Tensor  # (batch, channels, 128, 216)
-    profile: Tensor  # (batch, 240)
+    maps: Tensor  # (batch, channels, 128, 216), or an image's pixels
+    profile: Tensor  # (batch, 240), or (batch, 0) for images
 
     def to(self, device: torch.device) -> Self:
         return type(self)(self.maps.to(device), self.profile.to(device))
+
+    def as_cached(self) -> Self:
+        return type(self)(self.maps.half(), self.profile)
 
 
 class Maps(nn.Module):

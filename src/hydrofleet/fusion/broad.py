@@ -1,50 +1,74 @@
-"""A broad learning system (DMTC, section 3.3): random nodes, then ridge regression."""
+"""A broad learning system (DMTC, section 2.3): feature nodes, random enhancement nodes, and ridge
+regression. It grows by samples, nodes and classes in closed form."""
+
+from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import one_hot, pad
 
-from hydrofleet.settings import Fusion
+_ENHANCEMENT_SIZE = 0.1  # against the features. Chosen for about a thousand nodes
+_ROWS_AT_ONCE = 2_048
 
 
 class BroadHead(nn.Module):
-    """Fused features (moments, width) to class logits."""
+    """Features (samples, width), of about unit length, to scores (samples, classes)."""
 
-    centre: Tensor
-    to_features: Tensor
-    to_enhancement: Tensor
-    offsets: Tensor
+    enhancement: Tensor  # (1 + width, nodes), with the offsets first
     readout: Tensor
 
-    def __init__(self, width: int, classes: int, settings: Fusion, *, seed: int = 0) -> None:
+    def __init__(self, width: int, classes: int, nodes: int = 0) -> None:
         super().__init__()
-        self.ridge = settings.ridge
-        features, enhancement = settings.feature_nodes, settings.enhancement_nodes
-        generator = torch.Generator().manual_seed(seed)
+        self.register_buffer("enhancement", torch.zeros(1 + width, nodes))
+        self.register_buffer("readout", torch.zeros(1 + width + nodes, classes))
 
-        def random(inputs: int, outputs: int) -> Tensor:
-            return torch.randn(inputs, outputs, generator=generator) / inputs**0.5
+    def nodes(self, features: Tensor) -> Tensor:
+        inputs = pad(features, (1, 0), value=1)
+        return torch.cat([inputs, _ENHANCEMENT_SIZE * (inputs @ self.enhancement).tanh()], dim=1)
 
-        self.register_buffer("centre", torch.zeros(width))
-        self.register_buffer("to_features", random(width, features))
-        self.register_buffer("to_enhancement", random(features, enhancement))
-        self.register_buffer("offsets", random(1, enhancement))
-        self.register_buffer("readout", torch.zeros(features + enhancement + 1, classes))
+    def forward(self, features: Tensor) -> Tensor:
+        return self.nodes(features) @ self.readout
 
-    def fit(self, fused: Tensor, labels: Tensor) -> None:
-        """Least squares onto one-hot labels, with every class weighing the same."""
-        self.centre.copy_(fused.mean(0))
-        self.to_features /= ((fused - self.centre) @ self.to_features).std().clamp_min(1e-6)
-        nodes = self.nodes(fused).double()
-        weights = 1 / labels.bincount()[labels].double()
-        weighted = nodes.T * weights / weights.sum()
-        targets = nn.functional.one_hot(labels, self.readout.shape[1]).double()
-        gram = weighted @ nodes + self.ridge * torch.eye(len(weighted))
-        self.readout.copy_(torch.linalg.solve(gram, weighted @ targets))
 
-    def nodes(self, fused: Tensor) -> Tensor:
-        features = (fused - self.centre) @ self.to_features
-        enhancement = (features @ self.to_enhancement + self.offsets).tanh()
-        return torch.cat([features, enhancement, torch.ones_like(features[:, :1])], dim=1)
+class BroadFit:
+    """Keeps A'A and A'Y of equation 2. After any additions, `head` is what a refit would give."""
 
-    def forward(self, fused: Tensor) -> Tensor:
-        return self.nodes(fused) @ self.readout
+    def __init__(self, width: int, classes: int, *, ridge: float, seed: int = 0) -> None:
+        self._head, self._ridge = BroadHead(width, classes), ridge
+        self._generator = torch.Generator().manual_seed(seed)
+        self._gram = torch.zeros(1 + width, 1 + width, dtype=torch.float64)
+        self._sums = torch.zeros(1 + width, classes, dtype=torch.float64)
+
+    def add_samples(self, features: Tensor, labels: Tensor, weights: Tensor) -> None:
+        """Needs none of the earlier samples."""
+        self._gather(features, labels, weights, first_node=0)
+
+    def add_classes(self, count: int) -> None:
+        """No sample so far is of a new class, so its sums start at zero."""
+        self._sums = pad(self._sums, (0, count))
+
+    def add_nodes(self, count: int, *earlier: tuple[Tensor, Tensor, Tensor]) -> None:
+        """`earlier` is all that `add_samples` was given. Only the new nodes' sums are computed."""
+        head, first = self._head, len(self._gram)
+        drawn = [
+            torch.randn(len(head.enhancement), generator=self._generator) for _ in range(count)
+        ]
+        head.enhancement = torch.column_stack([head.enhancement, *drawn])
+        self._gram, self._sums = pad(self._gram, (0, count) * 2), pad(self._sums, (0, 0, 0, count))
+        for samples in earlier:
+            self._gather(*samples, first_node=first)
+        self._gram[:first, first:] = self._gram[first:, :first].T
+
+    def head(self) -> BroadHead:
+        penalty = self._ridge * torch.eye(len(self._gram))
+        self._head.readout = torch.linalg.solve(self._gram + penalty, self._sums).float()
+        return deepcopy(self._head)
+
+    def _gather(self, *samples: Tensor, first_node: int) -> None:
+        for features, labels, weights in zip(
+            *(own.split(_ROWS_AT_ONCE) for own in samples), strict=True
+        ):
+            nodes = self._head.nodes(features).double()
+            weighted = nodes[:, first_node:].T * weights
+            self._gram[first_node:] += weighted @ nodes
+            self._sums[first_node:] += weighted @ one_hot(labels, self._sums.shape[1]).double()

@@ -1,48 +1,38 @@
 """Consensus over a directed graph (DMTC, equation 4, with its sign corrected)."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from hydrofleet.fusion.graphs import Links, among
 from hydrofleet.settings import Fusion
 
-# Whether USV `to` receives from USV `source`, in a fleet of `size`.
-GRAPHS: dict[str, Callable[[int, int, int], bool]] = {
-    "ring": lambda to, source, size: to == (source + 1) % size,
-    "line": lambda to, source, size: abs(to - source) == 1,
-    "star": lambda to, source, size: 0 in (to, source),
-    "complete": lambda to, source, size: True,
-}
 
-
-def adjacency(graph: str, size: int) -> Tensor:
-    """A[i, j] is 1 where USV i receives from USV j."""
-    links = [[i != j and GRAPHS[graph](i, j, size) for j in range(size)] for i in range(size)]
-    return torch.tensor(links, dtype=torch.float64)
-
-
-def mixing(links: Tensor, *, rounds: int, step: float) -> Tensor:
-    """The matrix that `rounds` of x <- x - eLx come to, as the rounds are linear.
+def one_round(links: Links, step: float, arrived: NDArray[np.bool_] | bool = True) -> Tensor:
+    """The matrix of x <- x - eLx, where only the packets that `arrived` (..., USVs, USVs) count.
 
     e is `step` over the largest in-degree, so any `step` below 1 converges.
     """
-    in_degree = links.sum(1)
-    laplacian = in_degree.diag() - links
-    one_round = torch.eye(len(links)) - step / in_degree.max().clamp_min(1) * laplacian
-    return one_round.matrix_power(rounds)
+    pulls = torch.from_numpy((links & arrived) * step / max(1, links.sum(1).max()))
+    return pulls + torch.diag_embed(1 - pulls.sum(-1))
 
 
-def agree(hidden: Tensor, present: Tensor, settings: Fusion) -> Tensor:
-    """The first present USV's state after consensus among the present ones (Algorithm 1).
+def first_state(links: Links, present: Tensor, settings: Fusion) -> Tensor:
+    """Each USV's share in the first present one's state after the rounds (Algorithm 1).
 
-    `hidden` is (moments, USVs, width), `present` is (moments, USVs), the result (moments, width).
+    The rounds are linear, so they are one matrix. `present` and the result are (moments, USVs).
     """
-    counts = present.sum(1)
-    weights = torch.zeros(present.shape)
-    for count in counts.unique().tolist():
-        links = adjacency(settings.graph, count)
-        first = mixing(links, rounds=settings.rounds, step=settings.step)[0].float()
-        rows = counts == count
-        weights[present & rows[:, None]] = first.repeat(int(rows.sum()))
-    return torch.einsum("mu,muw->mw", weights, hidden)
+    shares = torch.zeros(present.shape)
+    for members, moments in parties_of(present):
+        mixing = one_round(among(links, members.numpy()), settings.step)
+        shares[moments[:, None], members] = mixing.matrix_power(settings.rounds)[0].float()
+    return shares
+
+
+def parties_of(present: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """Each distinct row of `present`, with the moments that have it."""
+    parties, party, sizes = present.unique(dim=0, return_inverse=True, return_counts=True)
+    return zip(parties, party.argsort().split(sizes.tolist()), strict=True)

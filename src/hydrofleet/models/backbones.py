@@ -1,27 +1,29 @@
-"""Backbones: DART, or any of timm's."""
+"""Backbones: DART, a compact network, or any of timm's."""
 
 from typing import TYPE_CHECKING, TypeAlias
 
 import torch
 from torch import Tensor, nn
 
-from hydrofleet.settings import Architecture
+from hydrofleet.models.compact import Compact
+from hydrofleet.settings import Architecture, FrontEnd
 
 if TYPE_CHECKING:
     from hydrofleet.models.dart import Dart
     from hydrofleet.models.timm_backbone import Timm
 
-Backbone: TypeAlias = "Dart | Timm"
+Backbone: TypeAlias = "Dart | Compact | Timm"
 
 
-def make_backbone(settings: Architecture, channels: int) -> Backbone:
+def make_backbone(settings: Architecture, front_end: FrontEnd) -> Backbone:
     """With random weights."""
     # timm takes seconds to import, which a step whose work is done already does without.
     from hydrofleet.models.dart import Dart
     from hydrofleet.models.timm_backbone import Timm
 
     name = settings.backbone
-    backbone = Dart(settings, channels) if name == "dart" else Timm(name, channels)
+    own: dict[str, type[Dart | Compact]] = {"dart": Dart, "compact": Compact}
+    backbone = own[name](settings, front_end.channels) if name in own else Timm(name, front_end)
     for module in backbone.modules():
         if isinstance(module, nn.Conv2d):
             module.weight.data = channels_last(module.weight.data)

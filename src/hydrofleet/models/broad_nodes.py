@@ -20,19 +20,23 @@ class BroadNodes(nn.Module):
 
     Feature nodes are the description, with each part at unit length. Enhancement nodes say how
     near the profile is to each landmark's. The hidden features are a linear map of both: the
-    classes' scores, then the nodes' principal components.
+    classes' scores, then the nodes' principal components. An image has no profile, so its
+    landmarks are pictures.
     """
 
     landmarks: Tensor
     locality: Tensor
     picture_weight: Tensor
 
-    def __init__(self, parts: Sequence[int], *, landmarks: int, classes: int) -> None:
+    def __init__(self, parts: Sequence[int], *, hears: bool, landmarks: int, classes: int) -> None:
         super().__init__()
-        self.parts = [*parts, *profile.PARTS.values()]
+        self.hears = hears
+        self.parts = [*parts, *(profile.PARTS.values() if hears else ())]
         self.pictures = len(parts)
         self.scaler = ColumnScaler(self.parts)
-        self.register_buffer("landmarks", torch.zeros(landmarks, profile.WIDTH))
+        self.register_buffer(
+            "landmarks", torch.zeros(landmarks, profile.WIDTH if hears else sum(parts))
+        )
         self.register_buffer("locality", torch.ones(()))
         self.register_buffer("picture_weight", torch.ones(()))
         self.projection = nn.Linear(sum(self.parts) + landmarks, classes + COMPONENTS)
@@ -56,18 +60,18 @@ class BroadNodes(nn.Module):
     def nodes(self, descriptions: Tensor) -> tuple[Tensor, Tensor]:
         picture, sound = self._unit_parts(descriptions)
         features = [picture * self.picture_weight.sqrt(), sound * _PROFILE_WEIGHT**0.5]
-        return torch.cat(features, dim=1), self._nearness(sound)
+        return torch.cat(features[: 1 + self.hears], dim=1), self._nearness(sound)
 
     def forward(self, descriptions: Tensor) -> Tensor:
         return self.projection(torch.cat(self.nodes(descriptions), dim=1))
 
     def _unit_parts(self, descriptions: Tensor) -> tuple[Tensor, Tensor]:
         parts = [normalize(part) for part in self.scaler(descriptions).split(self.parts, dim=1)]
+        picture = torch.cat(parts[: self.pictures], dim=1) / self.pictures**0.5
+        if not self.hears:
+            return picture, picture
         sound = zip(parts[self.pictures :], profile.PARTS, strict=True)
-        return (
-            torch.cat(parts[: self.pictures], dim=1) / self.pictures**0.5,
-            torch.cat([part * _PROFILE_SHARES[name] ** 0.5 for part, name in sound], dim=1),
-        )
+        return picture, torch.cat([part * _PROFILE_SHARES[name] ** 0.5 for part, name in sound], 1)
 
     def _nearness(self, sound: Tensor) -> Tensor:
         # Both have unit length, so this is exp(-locality x squared distance).

@@ -7,8 +7,8 @@ from torch.nn.functional import adaptive_avg_pool1d
 from hydrofleet.features import Features
 from hydrofleet.models.backbones import channels_last, make_backbone
 from hydrofleet.models.broad_nodes import BroadNodes
-from hydrofleet.models.scalers import BandScaler
-from hydrofleet.settings import BANDS, FRAMES, Architecture, FrontEnd
+from hydrofleet.models.scalers import BandScaler, PixelScaler
+from hydrofleet.settings import Architecture, FrontEnd
 
 _STAGES = 3
 _ROWS = 4
@@ -18,15 +18,18 @@ _CPU_BATCH = 8  # more would not stay in the cache
 class Network(nn.Module):
     def __init__(self, front_end: FrontEnd, settings: Architecture, classes: int) -> None:
         super().__init__()
-        self.scaler = BandScaler(front_end, settings)
-        self.backbone = make_backbone(settings, front_end.channels)
+        self.sees = front_end.sees
+        self.scaler = PixelScaler() if self.sees else BandScaler(front_end, settings)
+        self.backbone = make_backbone(settings, front_end)
         self.broad: BroadNodes | None = None
         self.width = self.backbone.width
         if settings.head == "broad":
             self.requires_grad_(False).eval()
-            blank = torch.zeros(1, front_end.channels, BANDS, FRAMES)
+            blank = torch.zeros(1, front_end.channels, *front_end.size)
             parts = [stage.shape[1] for stage in self._pooled_stages(blank)]
-            self.broad = BroadNodes(parts, landmarks=settings.landmarks, classes=classes)
+            self.broad = BroadNodes(
+                parts, hears=not self.sees, landmarks=settings.landmarks, classes=classes
+            )
             self.width = self.broad.projection.out_features
         self.head = nn.Linear(self.width, classes)
 
@@ -48,6 +51,7 @@ class Network(nn.Module):
         return torch.cat([picture, profile], dim=1)
 
     def _pooled_stages(self, images: Tensor) -> list[Tensor]:
-        # A sound is the same later and another one higher, so pooling keeps some rows apart.
         stages = self.backbone.stages(channels_last(images))[-_STAGES:]
-        return [adaptive_avg_pool1d(maps.mean(-1), _ROWS).flatten(1) for maps in stages]
+        # A sound is the same later and another one higher, so pooling keeps some rows apart.
+        rows = 1 if self.sees else _ROWS
+        return [adaptive_avg_pool1d(maps.mean(-1), rows).flatten(1) for maps in stages]

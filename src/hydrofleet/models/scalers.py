@@ -51,6 +51,24 @@ class BandScaler(nn.Module):
         return maps
 
 
+class PixelScaler(nn.Module):
+    """Standardises colours as ImageNet's networks expect, which suits random weights as well."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor([124.0, 116, 104]).view(3, 1, 1))
+        self.register_buffer("spread", torch.tensor([58.0, 57, 57]).view(3, 1, 1))
+
+    def fit(self, batches: Iterable[Tensor]) -> None:
+        """There is nothing to learn."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return (maps - self.mean) / self.spread
+
+
 class ColumnScaler(nn.Module):
     """Standardises rows that are made of `parts`, so that each part weighs the same."""
 

@@ -7,25 +7,27 @@ from typing import Any, cast
 
 import timm
 from safetensors import SafetensorError
+from timm.models.vgg import VGG
 from torch import Tensor, nn
 
 from hydrofleet.errors import UserError
 from hydrofleet.progress import log
-from hydrofleet.settings import BANDS, FRAMES, HUB_FILE
+from hydrofleet.settings import HUB_FILE, OWN_BACKBONES, FrontEnd
 
-# The paper's baselines. Any other name goes to timm as it is.
+# The papers' baselines. Any other name goes to timm as it is.
 NAMES = {
     "resnet": "resnet18",
     "vit": "vit_base_patch16_224",
     "densenet": "densenet121",
     "efficientnet": "efficientnet_b0",
+    "vgg16": "vgg16_bn",  # without batch norm it hardly trains from random weights
 }
 
 
 class Timm(nn.Module):
     """A timm model without its classifier. `imagenet` is its weights' file, or True to download."""
 
-    def __init__(self, name: str, channels: int, *, imagenet: bool | Path = False) -> None:
+    def __init__(self, name: str, front_end: FrontEnd, *, imagenet: bool | Path = False) -> None:
         super().__init__()
         name = timm_name(name)
         fixed_size = timm.get_pretrained_cfg_value(name, "fixed_input_size")
@@ -34,10 +36,14 @@ class Timm(nn.Module):
             pretrained=bool(imagenet),
             pretrained_cfg_overlay={"file": str(imagenet)} if isinstance(imagenet, Path) else None,
             num_classes=0,
-            in_chans=channels,
-            img_size=(BANDS, FRAMES) if fixed_size else None,
+            in_chans=front_end.channels,
+            img_size=front_end.size if fixed_size else None,
         )
         self.width: int = cast(int, self.model.head_hidden_size)
+        if isinstance(self.model, VGG):
+            # Its dense layers hold 120 M weights, for maps of 7 x 7 and no other size.
+            self.model.set_submodule("pre_logits", nn.Identity())
+            self.width = self.model.num_features
 
     def forward(self, images: Tensor) -> Tensor:
         return self.model(images)
@@ -52,15 +58,16 @@ def timm_name(name: str) -> str:
     name = NAMES.get(name, name)
     known = {*timm.list_models(), *timm.list_pretrained()}
     if name not in known:
-        near = get_close_matches(name, ["dart", *NAMES, *known], 1)
+        near = get_close_matches(name, [*OWN_BACKBONES, *NAMES, *known], 1)
         hint = f"Did you mean {near[0]}? " if near else ""
         raise UserError(
-            f"No backbone {name!r}. {hint}Use dart, {', '.join(NAMES)} or a timm model's name."
+            f"No backbone {name!r}. {hint}Use {', '.join([*OWN_BACKBONES, *NAMES])} or a timm "
+            "model's name."
         )
     return name
 
 
-def with_imagenet_weights(name: str, channels: int, file: Path | None) -> Timm:
+def with_imagenet_weights(name: str, front_end: FrontEnd, file: Path | None) -> Timm:
     """From `file`, which `start.folder` supplied, or else from the model hub."""
     name = timm_name(name)
     source = timm.get_pretrained_cfg_value(name, "hf_hub_id")
@@ -68,7 +75,7 @@ def with_imagenet_weights(name: str, channels: int, file: Path | None) -> Timm:
         raise UserError(f"timm has no weights for {name}. Set start.weights to random or sonar.")
     if file:
         try:
-            return Timm(name, channels, imagenet=file)
+            return Timm(name, front_end, imagenet=file)
         except (RuntimeError, SafetensorError):
             raise UserError(
                 f"The {HUB_FILE} in start.folder does not hold the weights of {name}. "
@@ -77,7 +84,7 @@ def with_imagenet_weights(name: str, channels: int, file: Path | None) -> Timm:
     log.info("getting the ImageNet weights of %s", source)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        return Timm(name, channels, imagenet=True)
+        return Timm(name, front_end, imagenet=True)
     except Exception as error:  # the hub's client has many kinds
         raise UserError(
             f"The starting weights could not be downloaded ({type(error).__name__}). Copy "

@@ -19,6 +19,8 @@ train:
   learning_rate: 0.0004
   ema_decay: 0.999
   stages: [self-supervised, supervised, semi-supervised, self-distillation]
+fusion:
+  method: consensus
 tune:
   space:
     train.learning_rate: {low: 0.00003, high: 0.0006, log: true}

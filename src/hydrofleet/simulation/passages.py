@@ -7,14 +7,15 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from hydrofleet.simulation.sea import draw_sea, propagate, sea_noise
-from hydrofleet.simulation.signals import RATE
+from hydrofleet.simulation.sea import Sea, draw_sea, propagate, sea_noise
+from hydrofleet.simulation.signals import RATE, Signal
 from hydrofleet.simulation.usv import Usv, record
 from hydrofleet.simulation.vessels import Vessel, radiate
 
 RANGES_M = (400, 8_000)
 THROTTLES = (0.8, 1.05)
 _STATION_M = 1_500
+_RECORDING_DB, _RECORDING_DEPTH_M = 178, 5  # a middling vessel's
 KNOT_MS = 0.5144
 
 
@@ -42,7 +43,7 @@ def hear_passage(
     speed_ms = vessel.knots * throttle * KNOT_MS
     along_m = (np.arange(seconds + 3) - seconds / 2 - 1) * speed_ms
     for usv in fleet:
-        range_m = float(np.exp(rng.uniform(*np.log(RANGES_M))))
+        range_m = _draw_range(rng)
         bearing = rng.uniform(0, 2 * np.pi)
         place_m = range_m * np.exp(1j * bearing)
         ranges_m = np.maximum(np.abs(place_m - along_m), 50)
@@ -57,3 +58,21 @@ def hear_passage(
         aspect = 10 ** (-4 * max(np.cos(bearing), 0) ** 2 / 20)
         pressure = np.float32(aspect) * ship + sea_noise(sea, seconds * RATE, rng)
         yield Heard(usv, range_m, record(usv, pressure, sea, rng), place_m, speed_ms)
+
+
+def hear_recording(sound: Signal, usv: Usv, sea: Sea, rng: Generator) -> NDArray[np.int16]:
+    """What `usv` would record if a vessel that lies still radiated `sound`, of whole seconds."""
+    source = np.pad(sound * np.float32(10 ** (_RECORDING_DB / 20) / sound.std()), RATE, "reflect")
+    ranges_m = np.full(len(sound) // RATE + 3, _draw_range(rng))
+    ship = propagate(
+        source,
+        ranges_m,
+        sea,
+        source_depth_m=_RECORDING_DEPTH_M,
+        hydrophone_depth_m=usv.hydrophone_depth_m,
+    )
+    return record(usv, ship + sea_noise(sea, len(sound), rng), sea, rng)
+
+
+def _draw_range(rng: Generator) -> float:
+    return float(np.exp(rng.uniform(*np.log(RANGES_M))))

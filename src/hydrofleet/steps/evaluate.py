@@ -1,11 +1,15 @@
 """Step 6: score the bundle, judge it on validation data, and write the report."""
 
+import os
 from dataclasses import asdict
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from hydrofleet.bundle import Bundle
 from hydrofleet.evaluation.gate import judge
-from hydrofleet.evaluation.scoring import score_side
+from hydrofleet.evaluation.scoring import FLEET, SideScores, score_side
 from hydrofleet.hardware import choose_device
 from hydrofleet.progress import log
 from hydrofleet.steps.featurise import features_of
@@ -15,6 +19,8 @@ from hydrofleet.steps.learning import recall_histories
 from hydrofleet.steps.notes import data_notes, learning_notes
 from hydrofleet.steps.publish import publish
 from hydrofleet.tracking import metric_name
+
+_ANSWERS = "test-scores.parquet"
 
 
 def evaluate(job: Job, bundle: str) -> dict[str, Any]:
@@ -51,6 +57,7 @@ def evaluate(job: Job, bundle: str) -> dict[str, Any]:
         }
         job.keep("figures", illustrate(job, test, histories))
         publish(job, evaluation)
+        _keep_answers(job, test)
         job.run.metrics(headlines(evaluation))
         run.metrics(_details(evaluation))
         log.info("scored %d test groups", test.metrics["fleet"]["groups"])
@@ -89,3 +96,28 @@ def _details(evaluation: dict[str, Any]) -> dict[str, float]:
         for part, scores in parts.items():
             details |= {f"{side}/{part}/{name}": value for name, value in _figures(scores).items()}
     return details
+
+
+def _keep_answers(job: Job, test: SideScores) -> None:
+    """The fleet's scores for each test moment, with the clips that it was heard in."""
+    data, answers, paths = job.data, test.answers[FLEET], job.recall("recordings")["paths"]
+    files = [os.fsencode(own).decode(errors="backslashreplace") for own in paths]
+    rows = [
+        {
+            "heard": [
+                {
+                    "usv": usv,
+                    "path": files[data.clips.recording[clip]],
+                    "start": data.clips.start[clip],
+                }
+                for usv, clip in zip(data.usvs, clips, strict=True)
+                if clip >= 0
+            ],
+            "label": data.classes[label],
+            "scores": dict(zip(data.classes, scores, strict=True)),
+        }
+        for clips, label, scores in zip(test.views, answers.labels, answers.scores, strict=True)
+    ]
+    with job.store.writing(f"{job.folder}/{_ANSWERS}") as path:
+        pq.write_table(pa.Table.from_pylist(rows), path)
+    job.run.artifact(job.store.path(f"{job.folder}/{_ANSWERS}"))

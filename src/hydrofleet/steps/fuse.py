@@ -1,26 +1,34 @@
-"""Step 5: fit the fusion head, calibrate, set the limit for `unknown`, and write the bundle."""
+"""Step 5: calibrate, fit the fuser, set the limit for `unknown`, and write the bundle."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
+from torch import nn
 
-from hydrofleet.bundle import Card, write_bundle
-from hydrofleet.fusion.broad import BroadHead
-from hydrofleet.fusion.fleet import hear, random_parties
+from hydrofleet.bundle import CARD, FUSION, NETWORK, NOVELTY, SENDER, Card
+from hydrofleet.data.dataset import Indices
+from hydrofleet.evaluation.scoring import moments_of
+from hydrofleet.formats import write_json
+from hydrofleet.fusion.fitting import fit_blend, fit_head
+from hydrofleet.fusion.fuser import Fuser
+from hydrofleet.fusion.hearing import Hearing, hear
+from hydrofleet.fusion.sender import Sender, fit_senders
 from hydrofleet.hardware import choose_device
 from hydrofleet.models.calibration import best_scale
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
-from hydrofleet.progress import log
+from hydrofleet.models.weights import save_weights
+from hydrofleet.progress import counted, log
 from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import LEDGER, Job
 from hydrofleet.steps.learners import load_network
-from hydrofleet.training.augment import disturb
+from hydrofleet.training.augment import STRONG
 from hydrofleet.training.examples import evenly_by_class
 
-_PARTIES = 4  # drawn for each moment in each pass
 _KNOWN_CLIPS = 4_096
+_BATCH = 32
 
 
 def fuse(job: Job, trained: Mapping[str, str]) -> str:
@@ -29,8 +37,10 @@ def fuse(job: Job, trained: Mapping[str, str]) -> str:
     entries = [trained[usv] for usv in data.usvs]
     with job.step("fuse") as run:
         run.params(recipe.fusion.model_dump())
-        settings = [part.model_dump() for part in (recipe.fusion, recipe.unknown)]
-        bundle = job.entry("bundles", job.dataset, entries, settings, recipe.data.channel)
+        settings = [part.model_dump() for part in (recipe.fusion, recipe.unknown, recipe.events)]
+        bundle = job.entry(
+            "bundles", job.dataset, entries, settings, recipe.data.channel, job.edges
+        )
         run.tags({"entry": bundle, "reused": job.store.has(bundle)})
         if not job.store.has(bundle):
             _make_bundle(job, entries, bundle)
@@ -38,34 +48,104 @@ def fuse(job: Job, trained: Mapping[str, str]) -> str:
             log.info("one USV, so nothing to fuse")
         else:
             log.info(
-                "consensus of %d USVs over a %s, then a broad learning head",
-                len(entries),
-                recipe.fusion.graph,
+                "one head for any party of the %d USVs, by %s", len(entries), recipe.fusion.method
             )
         return bundle
 
 
+def hear_training(job: Job, networks: Sequence[Network]) -> tuple[Indices, list[Hearing]]:
+    """Labelled training clips, and the passes over them that a fusion head is fitted on.
+
+    A trained network's features of its own examples are too clean, so it gets them disturbed.
+    """
+    recipe, data, features = job.recipe, job.data, features_of(job)
+    settings, generator = recipe.fusion, torch.Generator().manual_seed(recipe.seed)
+    clips = data.labelled("train")
+    _, first = np.unique(data.clips.moment[clips], return_index=True)
+    labels = torch.from_numpy(data.clips.label)
+    chosen = evenly_by_class(torch.from_numpy(clips[first]), labels, settings.max_samples).numpy()
+    clips = clips[np.isin(data.clips.moment[clips], data.clips.moment[chosen])]
+    frozen = recipe.model.head == "broad"
+    passes = 1 if frozen else max(1, min(settings.passes, settings.max_samples // len(chosen)))
+
+    def change(maps: torch.Tensor) -> torch.Tensor:
+        disturb = STRONG[recipe.front_end.sees]
+        return maps if frozen else disturb(maps, generator, strength=settings.augment)
+
+    def one_pass() -> Hearing:
+        batches = counted(
+            features.batches(clips, _BATCH), -(-len(clips) // _BATCH), "batches heard"
+        )
+        return hear(networks, batches, choose_device(recipe), change)
+
+    return clips, [one_pass() for _ in range(passes)]
+
+
 def _make_bundle(job: Job, entries: list[str], bundle: str) -> None:
     recipe, data = job.recipe, job.data
-    loaded = {entry: load_network(job, entry) for entry in dict.fromkeys(entries)}
-    networks = [loaded[entry] for entry in entries]
+    owners = {entry: job.of_usv(usv) for entry, usv in zip(entries, data.usvs, strict=True)}
+    networks = [load_network(owner, entry) for entry, owner in owners.items()]
     card = Card(
         classes=data.classes,
         usvs=data.usvs,
-        networks=[list(loaded).index(entry) for entry in entries],
+        networks=[list(owners).index(entry) for entry in entries],
+        models=[owner.recipe.model for owner in owners.values()],
+        widths=[network.width for network in networks],
         channel=recipe.data.channel,
         front_end=recipe.front_end,
-        model=recipe.model,
-        width=networks[0].width,
         fusion=recipe.fusion,
+        edges=job.edges,
+        events=recipe.events.model_copy(update={"tracks": None}),
         split_by=data.split_by,
         simulated=data.simulated,
     )
-    head = _fit_head(job, networks) if len(networks) > 1 else None
-    _calibrate(job, networks, head)
-    ledger = job.store.path(job.dataset) / LEDGER
+    fleet = [networks[number] for number in card.networks]
+    validation = _calibrate(job, fleet)
+    parts: dict[str, nn.Module] = {NETWORK.format(n): own for n, own in enumerate(networks)}
+    if len(fleet) > 1:
+        senders, parts[FUSION] = fit_fusion(job, card, fleet, validation)
+        parts |= {SENDER.format(n): own for n, own in enumerate(senders)}
+    if not recipe.front_end.sees:
+        parts[NOVELTY] = _fit_novelty(job)
     with job.store.writing(bundle) as folder:
-        write_bundle(folder, card, networks, head, _fit_novelty(job), ledger)
+        folder.mkdir()
+        write_json(folder / CARD, card.model_dump())
+        for name, part in parts.items():
+            save_weights(part, folder / name)
+        shutil.copyfile(job.store.path(job.dataset) / LEDGER, folder / LEDGER)
+
+
+def hear_validation(job: Job, networks: Sequence[Network]) -> Hearing:
+    batches = features_of(job).batches(job.data.labelled("val"))
+    return hear(networks, batches, choose_device(job.recipe))
+
+
+@torch.no_grad()
+def _calibrate(job: Job, networks: Sequence[Network]) -> Hearing:
+    """Scale each last layer so that its scores fit the validation side, and return those."""
+    data = job.data
+    clips, hearing = data.labelled("val"), hear_validation(job, networks)
+    labels = torch.from_numpy(data.clips.label[clips])
+    for network, logits in dict(zip(networks, hearing.logits, strict=True)).items():
+        scale = best_scale(logits, labels, groups=data.count_groups(clips))
+        for values in network.head.weight, network.head.bias, logits:
+            values.mul_(scale)
+    return hearing
+
+
+def fit_fusion(
+    job: Job, card: Card, networks: Sequence[Network], validation: Hearing
+) -> tuple[list[Sender], Fuser]:
+    data, generator = job.data, torch.manual_seed(job.recipe.seed)
+    clips, passes = hear_training(job, networks)
+    hidden = dict(zip(card.networks, passes[0].hidden, strict=True))
+    senders = fit_senders(list(hidden.values()), card.fusion.width)
+    fleet, fuser = [senders[number] for number in card.networks], card.new_fuser()
+    fit_head(fuser, [moments_of(data, clips, own.vectors(fleet)) for own in passes], generator)
+    held_out = data.labelled("val")
+    moments = moments_of(data, held_out, validation.vectors(fleet))
+    fit_blend(fuser, moments, generator, groups=data.count_groups(held_out))
+    return senders, fuser
 
 
 def _fit_novelty(job: Job) -> Novelty:
@@ -82,51 +162,3 @@ def _fit_novelty(job: Job) -> Novelty:
         features.profiles(validation),
         keep=job.recipe.unknown.keep,
     )
-
-
-def _fit_head(job: Job, networks: Sequence[Network]) -> BroadHead:
-    """On disturbed training clips: a network's features of its own examples are too clean."""
-    recipe, data, features = job.recipe, job.data, features_of(job)
-    settings, generator = recipe.fusion, torch.Generator().manual_seed(recipe.seed)
-    clips = data.labelled("train")
-    moments = np.unique(data.clips.moment[clips])
-    chosen = moments[
-        torch.randperm(len(moments), generator=generator)[: settings.max_samples].numpy()
-    ]
-    clips = clips[np.isin(data.clips.moment[clips], chosen)]
-    views = torch.from_numpy(data.views(clips))
-    labels = torch.from_numpy(data.clips.label[clips])[views.amax(1)]
-    passes = max(1, min(settings.passes, settings.max_samples // len(views)))
-    fused = []
-    for _ in range(passes):
-        hearing = hear(
-            networks,
-            features.batches(clips),
-            choose_device(recipe),
-            change=lambda maps: disturb(maps, generator, strength=settings.augment),
-        )
-        fused += [
-            hearing.fused(random_parties(views, generator), settings) for _ in range(_PARTIES)
-        ]
-    head = BroadHead(networks[0].width, len(data.classes), settings, seed=recipe.seed)
-    head.fit(torch.cat(fused), labels.repeat(len(fused)))
-    return head
-
-
-@torch.no_grad()
-def _calibrate(job: Job, networks: Sequence[Network], head: BroadHead | None) -> None:
-    """Scale each last layer so that its scores fit the validation side."""
-    data = job.data
-    clips = data.labelled("val")
-    hearing = hear(networks, features_of(job).batches(clips), choose_device(job.recipe))
-    labels = torch.from_numpy(data.clips.label[clips])
-    groups = len(np.unique(data.clips.group[clips]))
-    for network, logits in dict(zip(networks, hearing.logits, strict=True)).items():
-        scale = best_scale(logits, labels, groups=groups)
-        network.head.weight.mul_(scale)
-        network.head.bias.mul_(scale)
-    if head is not None:
-        views = torch.from_numpy(data.views(clips))
-        parties = random_parties(views, torch.Generator().manual_seed(job.recipe.seed))
-        logits = head(hearing.fused(parties, job.recipe.fusion))
-        head.readout *= best_scale(logits, labels[views.amax(1)], groups=groups)

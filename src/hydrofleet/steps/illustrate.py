@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from matplotlib.image import imsave
 
+from hydrofleet.data.picture_store import read_picture
 from hydrofleet.data.shards import read_clip
 from hydrofleet.evaluation import charts
 from hydrofleet.evaluation.scoring import FLEET, SideScores
@@ -44,21 +45,25 @@ def _mistakes(job: Job, test: SideScores) -> Iterator[dict[str, Any]]:
     answers, clips, classes = test.answers[FLEET], job.data.clips, job.data.classes
     wrong = np.flatnonzero(~answers.right)
     wrong = wrong[np.argsort(-answers.scores[wrong].max(1), kind="stable")]
-    paths, mel = job.recall("recordings")["paths"], Maps(FrontEnd(kind="log-mel"))
+    paths = job.recall("recordings")["paths"]
     for item in wrong[np.sort(np.unique(answers.groups[wrong], return_index=True)[1])]:
-        clip, picture = test.moments[item], io.BytesIO()
-        samples = read_clip(job.store, clips.shard[clip], int(clips.row[clip]))
-        imsave(
-            picture,
-            mel(torch.from_numpy(samples[None]))[0, 0].numpy(),
-            cmap="magma",
-            origin="lower",
-        )
+        clip = test.moments[item]
         yield {
             "path": paths[clips.recording[clip]],
             "start": float(clips.start[clip]),
             "label": classes[answers.labels[item]],
             "called": classes[answers.scores[item].argmax()],
             "score": float(answers.scores[item].max()),
-            "png": base64.b64encode(picture.getvalue()).decode(),
+            "png": base64.b64encode(_png(job, clip)).decode(),
         }
+
+
+def _png(job: Job, clip: int) -> bytes:
+    shard, row, picture = job.data.clips.shard[clip], int(job.data.clips.row[clip]), io.BytesIO()
+    if job.recipe.front_end.sees:
+        imsave(picture, read_picture(job.store, shard).transpose(1, 2, 0).copy())
+    else:
+        samples = torch.from_numpy(read_clip(job.store, shard, row)[None])
+        mel = Maps(FrontEnd(kind="log-mel"))(samples)[0, 0]
+        imsave(picture, mel.numpy(), cmap="magma", origin="lower")
+    return picture.getvalue()

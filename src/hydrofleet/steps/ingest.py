@@ -6,18 +6,21 @@ from pathlib import Path
 from typing import Any, Self
 
 from hydrofleet.data.dataset import build_dataset
-from hydrofleet.data.intake import MAX_USVS, require_classes, take_in
+from hydrofleet.data.intake import require_classes, take_in
 from hydrofleet.data.label_budget import hide_labels
 from hydrofleet.data.layouts import list_recordings
 from hydrofleet.data.ledger import write_ledger
+from hydrofleet.data.picture_store import suit_sensor
 from hydrofleet.data.sonar import read_sonar
 from hydrofleet.data.summary import summarise
 from hydrofleet.errors import UserError
 from hydrofleet.formats import digest, write_json
+from hydrofleet.fusion.graphs import edges_of
 from hydrofleet.locations import locate
 from hydrofleet.progress import log
 from hydrofleet.recipe import flatten, idle_settings, load_recipe
-from hydrofleet.settings import Recipe, Settings
+from hydrofleet.settings import MAX_USVS, Recipe, Settings
+from hydrofleet.steps.crew import fleet_of, require_members, with_backbones
 from hydrofleet.steps.job import LEDGER, Job, code_version
 from hydrofleet.steps.supplies import store_images, store_sea_noise, store_start
 from hydrofleet.store import open_store
@@ -63,19 +66,29 @@ class Request(Settings):
 def ingest(request: Request, run: Run | None = None) -> Job:
     """Starts a run unless given one. A request that is refused leaves the store as it was."""
     recipe = request.load_recipe()
+    fleet = fleet_of(locate(request.data), recipe)
+    recipe, backbones = with_backbones(recipe, fleet)
     listing = list_recordings(locate(request.data), recipe)
     require_classes(listing.recordings, listing.skipped)
+    recipe = suit_sensor(recipe, listing.recordings)
     images, skipped_images = read_sonar(locate(request.sonar)) if request.sonar else (None, [])
     store = open_store(request.home, request.bucket)
     with store.transaction():
         intake = take_in(listing, store, recipe)
         intake.require_trainable(recipe)
-        dataset = build_dataset(intake.stored, intake.split, intake.moments, usvs=request.usvs)
+        if fleet:
+            require_members([item.recording for item in intake.stored], fleet)
+        usvs = fleet.names if fleet else request.usvs
+        dataset = build_dataset(intake.stored, intake.split, intake.moments, usvs=usvs)
         if not 1 <= len(dataset.usvs) <= MAX_USVS:
             raise UserError(f"A fleet has 1 to {MAX_USVS} USVs, not {len(dataset.usvs):,}.")
         hide_labels(dataset, recipe)
+        if recipe.fleet.channels:
+            from hydrofleet.data.channels import through_channels  # SciPy is slow to import
+
+            dataset = through_channels(dataset, store, recipe)
         sea = store_sea_noise(recipe, store)
-        start, ledger = store_start(recipe, store, intake.split.ledger)
+        start, ledger = store_start(recipe, backbones.values(), store, intake.split.ledger)
         name = f"datasets/{digest(dataset.digest(), ledger)}"
         with store.writing(name) as folder:
             folder.mkdir()
@@ -94,6 +107,8 @@ def ingest(request: Request, run: Run | None = None) -> Job:
         sonar=store_images(images, store) if images else None,
         start=start,
         sea=sea,
+        backbones=backbones,
+        edges=fleet.edges if fleet else edges_of(recipe.fusion.graph, len(dataset.usvs)),
     )
     asked = request.model_dump(include={"data", "sonar", "recipe"}) | {"usvs": len(dataset.usvs)}
     hashes = {"data_hash": dataset.digest(), "code_version": code_version()}
@@ -105,7 +120,7 @@ def ingest(request: Request, run: Run | None = None) -> Job:
     summary["idle_settings"] = idle_settings(recipe, request.recipe)
     _record(job, summary)
     if request.usvs not in (1, len(dataset.usvs)):
-        log.info("--usvs is not used: the data names its own %d", len(dataset.usvs))
+        log.info("--usvs is not used: the data or the fleet file names %d", len(dataset.usvs))
     return job
 
 

@@ -12,6 +12,8 @@ import hydrofleet
 from hydrofleet.data.dataset import Dataset
 from hydrofleet.errors import Pruned
 from hydrofleet.formats import digest, read_json, write_json
+from hydrofleet.fusion.graphs import Edge
+from hydrofleet.recipe import changed
 from hydrofleet.settings import Recipe, Settings
 from hydrofleet.store import Store, open_store
 from hydrofleet.tracking import Run, connect
@@ -59,13 +61,15 @@ class Tracked(Settings):
 
 
 class Job(Tracked):
-    """Ingest makes it. The last four fields name what it put in the store."""
+    """Ingest makes it. `dataset`, `sonar`, `start` and `sea` name what it put in the store."""
 
     recipe: Recipe
     dataset: str
     sonar: str | None
     start: str | None  # the weights of `start.folder`, or an earlier version's bundle
     sea: list[str]  # shards of `noise.folder`
+    backbones: dict[str, str]  # of the USVs that do not have the recipe's
+    edges: list[Edge]
 
     @cached_property
     def data(self) -> Dataset:
@@ -79,6 +83,18 @@ class Job(Tracked):
     def variant(self, recipe: Recipe, run: Run) -> "Job":
         """The same data under another recipe."""
         return Job.model_validate(self.model_dump() | {"recipe": recipe, "run_id": run.id})
+
+    def of_usv(self, name: str) -> "Job":
+        """The job with that USV's backbone."""
+        if name not in self.backbones:
+            return self
+        return self.model_copy(
+            update={"recipe": changed(self.recipe, {"model.backbone": self.backbones[name]})}
+        )
+
+    def title(self, network: str) -> str:
+        """Tells apart the networks of a fleet that has several backbones."""
+        return f"{network} ({self.recipe.model.backbone})" if self.backbones else network
 
     @property
     def report(self) -> Path:

@@ -1,14 +1,16 @@
 """Setting up one stage of training from a job's data."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from hydrofleet.data.dataset import UNLABELLED, Indices
+from hydrofleet.data.dataset import EVERY_USV, UNLABELLED, Indices
 from hydrofleet.data.shards import read_clip
 from hydrofleet.features import Extractor, Features
 from hydrofleet.formats import digest
@@ -39,6 +41,7 @@ class Lesson:
     usv: int | None
     share: float = 1  # of the recipe's steps
     finetunes: bool = False  # on the USV's own recordings
+    federated: bool = False
 
 
 def load_network(job: Job, entry: str) -> Network:
@@ -63,9 +66,30 @@ def make_learner(job: Job, lesson: Lesson) -> Learns:
     if lesson.finetunes:
         rate = settings.learning_rate * lesson.share
         settings = settings.model_copy(update={"learning_rate": rate})
-    if settings.sea:
+    if settings.sea and not network.sees:
         examples = replace(examples, changed=_changed_at_sea(job))
-    return Teaching(network, examples, settings, stage=lesson.stage, steps=steps, seed=seed)
+    teaching = partial(Teaching, settings=settings, stage=lesson.stage, seed=seed)
+    if not lesson.federated:
+        return teaching(network, examples, steps=steps)
+
+    from hydrofleet.training.federated import Federated
+
+    shares = list(_shared_out(job, examples))
+    steps = settings.steps(
+        sum(len(own.labelled) + len(own.unlabelled) for own in shares) // len(shares)
+    )
+    return Federated([teaching(deepcopy(network), own, steps=steps) for own in shares])
+
+
+def _shared_out(job: Job, examples: Examples) -> Iterator[Examples]:
+    """Each USV's own recordings. Those that all of them heard are dealt out by group."""
+    clips, count = job.data.clips, len(job.data.usvs)
+    owner = torch.from_numpy(np.where(clips.usv == EVERY_USV, clips.group % count, clips.usv))
+    for usv in owner[examples.labelled].unique():
+        labelled, unlabelled = (
+            own[owner[own] == usv] for own in (examples.labelled, examples.unlabelled)
+        )
+        yield replace(examples, labelled=labelled, unlabelled=unlabelled)
 
 
 def _examples(job: Job, lesson: Lesson) -> Examples:

@@ -4,6 +4,8 @@ from typing import Any
 
 from hydrofleet.steps.job import Job
 
+CHANNELS = "Each USV heard the recordings through its own simulated channel."
+
 
 def labelled_share(job: Job) -> float:
     """What a label budget left. It is above `label_ratio` where a class has few passages."""
@@ -11,7 +13,8 @@ def labelled_share(job: Job) -> float:
     given = sum(
         sides[side][name]["clips"] for side in ("train", "val") for name in job.data.classes
     )
-    return float((len(job.data.labelled("train")) + len(job.data.labelled("val"))) / given)
+    copies = len(job.data.usvs) if job.data.channels else 1
+    return float((len(job.data.labelled("train")) + len(job.data.labelled("val"))) / given / copies)
 
 
 def data_notes(job: Job, unscored: list[str]) -> list[str]:
@@ -19,6 +22,8 @@ def data_notes(job: Job, unscored: list[str]) -> list[str]:
     notes = []
     if data.simulated:
         notes.append("These scores are on simulated data, and say nothing of real ships.")
+    if data.channels:
+        notes.append(CHANNELS)
     if data.split_by == "clip":
         notes.append("Split by clip: one recording is on several sides, which inflates the scores.")
     elif data.shared_groups:

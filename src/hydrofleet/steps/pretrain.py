@@ -32,7 +32,7 @@ def pretrain(job: Job) -> str:
         run.params(recipe.pretrain.model_dump())
         settings = recipe.model.of_backbone(recipe.front_end), recipe.pretrain.model_dump()
         entry = job.entry("backbones", job.sonar, settings, start)
-        history, images = History(job, run, "the backbone"), job.store.path(job.sonar)
+        history, images = History(job, run, job.title("the backbone")), job.store.path(job.sonar)
         history.learn("pre-training", entry, lambda: _pretraining(job, start, images))
         history.keep()
         return entry
@@ -42,7 +42,7 @@ def _pretraining(job: Job, start: str, images: Path) -> Learns:
     from hydrofleet.training.pretrain import SonarPretraining  # Lightning takes a second to import
 
     torch.manual_seed(job.recipe.seed)
-    backbone = make_backbone(job.recipe.model, job.recipe.front_end.channels)
+    backbone = make_backbone(job.recipe.model, job.recipe.front_end)
     if start:
         load_weights(backbone, job.weights(start))
     own = SonarImages.load(images)
@@ -67,11 +67,13 @@ def _starting_weights(job: Job) -> str:
 
 def _earlier(job: Job) -> nn.Module:
     bundle = Bundle.open(job.store.path(str(job.start)))
-    return bundle.network(bundle.usv_named(None)).backbone
+    card, ours = bundle.card, job.recipe.model.of_backbone(job.recipe.front_end)
+    theirs = [card.models[number].of_backbone(card.front_end) for number in card.networks]
+    return bundle.network(card.usvs[theirs.index(ours)]).backbone
 
 
 def _imagenet(job: Job) -> nn.Module:
     from hydrofleet.models.timm_backbone import with_imagenet_weights  # slow to import
 
     file = job.store.path(job.start) if job.start else None
-    return with_imagenet_weights(job.recipe.model.backbone, job.recipe.front_end.channels, file)
+    return with_imagenet_weights(job.recipe.model.backbone, job.recipe.front_end, file)

@@ -1,6 +1,7 @@
 """A study's first and last steps: planning its cells, and tabulating their results."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from hydrofleet.data.intake import require_classes
@@ -11,6 +12,7 @@ from hydrofleet.locations import locate
 from hydrofleet.progress import log
 from hydrofleet.steps.ingest import Request
 from hydrofleet.steps.job import Tracked
+from hydrofleet.steps.notes import CHANNELS
 from hydrofleet.store import open_store
 from hydrofleet.studies.catalogue import fold_axis
 from hydrofleet.studies.grid import Cell, axes_of, base_of, expand, find_study, narrow
@@ -61,28 +63,38 @@ def plan_study(
 
 def conclude_study(plan: Plan, results: Sequence[Mapping[str, Any]]) -> str:
     """Returns the entry that holds the outcome."""
-    from hydrofleet.studies.table import tabulate, write_plot, write_table  # slow to import
+    from hydrofleet.studies.table import tabulate, write_curves, write_plot, write_table  # slow
 
     store, folder = plan.store, plan.folder
     results = sorted(results, key=lambda result: result["cell"])
     failed = [own for own in results if "error" in own]
     if len(failed) == len(results):
         raise UserError(failed[0]["error"])
-    rows = tabulate([own for own in results if "error" not in own])
+    done = [own for own in results if "error" not in own]
+    rows = tabulate([own for own in done if "curve" not in own["values"]])
+    points = tabulate([own for own in done if "curve" in own["values"]])
     axes = list(plan.cells[0].values)
     simulated = rows[0]["simulated"]
     title = f"{find_study(plan.name).about}: {plan.request.title}{', simulated' * simulated}"
-    with store.writing(f"{folder}/table.csv") as path:
-        write_table(rows, path)
-    with store.writing(f"{folder}/plot.png") as path:
-        write_plot(rows, axes, title, path)
-    files = {"table": store.path(f"{folder}/table.csv"), "plot": store.path(f"{folder}/plot.png")}
-    for file in files.values():
+    writers = {
+        "table.csv": partial(write_table, rows),
+        "plot.png": partial(write_plot, rows, axes, title),
+    }
+    if points:
+        writers["curves.csv"] = partial(write_table, points)
+        writers["curves_plot.png"] = partial(write_curves, points, title)
+    files = {}
+    for name, write in writers.items():
+        with store.writing(f"{folder}/{name}") as path:
+            write(path)
+        files[name.split(".")[0]] = file = store.path(f"{folder}/{name}")
         plan.run.artifact(file)
     notes = [
         *plan.notes,
         *(f"{plan.cells[own['cell']].title} failed. {own['error']}" for own in failed),
     ]
+    if done[0]["channels"]:
+        notes.append(CHANNELS)
     if any(row["leaks"] for row in rows):
         notes.append(
             "Where a row leaks, some vessels or recordings are on several sides, which inflates "
@@ -99,6 +111,7 @@ def conclude_study(plan: Plan, results: Sequence[Mapping[str, Any]]) -> str:
         "simulated": simulated,
         "axes": axes,
         "rows": rows,
+        **({"points": points} if points else {}),
         "notes": notes,
         **{name: str(file) for name, file in files.items()},
     }

@@ -7,20 +7,19 @@ from hydrofleet.bundle import Bundle
 from hydrofleet.errors import StorageError, UserError
 from hydrofleet.hardware import choose_device
 from hydrofleet.progress import hushed, log
+from hydrofleet.steps.build import build_model
 from hydrofleet.steps.evaluate import evaluate
-from hydrofleet.steps.featurise import features_of, featurise
-from hydrofleet.steps.fuse import fuse
+from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.ingest import ingest
 from hydrofleet.steps.job import Job
 from hydrofleet.steps.learning import lesson_of, training_seconds
 from hydrofleet.steps.notes import labelled_share
-from hydrofleet.steps.pretrain import pretrain
 from hydrofleet.steps.study import Plan
-from hydrofleet.steps.train import train_shared, train_usv
+from hydrofleet.steps.study_fusion import compare
+from hydrofleet.studies.catalogue import FUSION
 from hydrofleet.studies.cost import cost_of
-from hydrofleet.studies.grid import find_study
-
-_SCORES = "macro_precision", "macro_recall", "macro_f1", "groups"
+from hydrofleet.studies.grid import Cell, find_study
+from hydrofleet.studies.table import figures_of
 
 
 def run_cells(plan: Plan, worker: int) -> Iterator[dict[str, Any]]:
@@ -35,40 +34,38 @@ def run_cells(plan: Plan, worker: int) -> Iterator[dict[str, Any]]:
         request = plan.request.with_overrides([*plan.request.overrides, *cell.overrides])
         try:
             with hushed():
-                result = _score(ingest(request, run), find_study(plan.name).columns)
+                results = _results(ingest(request, run), plan.name, cell)
         except StorageError:
             raise
         except UserError as error:
             run.end("FAILED")
             log.info("%s failed. %s", cell.title, error)
-            result = {"error": str(error)}
+            results = [{"error": str(error)}]
         else:
             run.end()
-        yield {"cell": number, "values": cell.values, **result}
+        for result in results:
+            yield {**result, "cell": number, "values": cell.values | result.get("values", {})}
 
 
-def build_model(job: Job) -> tuple[str, str]:
-    """Returns the entries of the starting backbone and of the bundle."""
-    featurise(job)
-    backbone = pretrain(job)
-    shared = train_shared(job, backbone)
-    return backbone, fuse(job, {usv: train_usv(job, shared, usv) for usv in job.data.usvs})
+def _results(job: Job, study: str, cell: Cell) -> list[dict[str, Any]]:
+    data = job.data
+    facts = {name: getattr(data, name) for name in ("split_by", "simulated", "channels")}
+    facts["leaks"] = data.shared_groups > 0
+    if study == FUSION:
+        return [own | facts for own in compare(job, cell.values["method"])]
+    return [{"figures": _score(job, find_study(study).columns), **facts}]
 
 
-def _score(job: Job, columns: tuple[str, ...]) -> dict[str, Any]:
+def _score(job: Job, columns: tuple[str, ...]) -> dict[str, float]:
     backbone, bundle = build_model(job)
-    evaluation = evaluate(job, bundle)
-    fleet = evaluation["test"]["fleet"]
-    low, high = fleet["intervals"]["accuracy"]
-    figures = {"accuracy": fleet["accuracy"], "accuracy_low": low, "accuracy_high": high}
-    figures |= {name: fleet[name] for name in _SCORES} | {"labelled_share": labelled_share(job)}
+    figures = figures_of(evaluate(job, bundle)["test"]["fleet"])
+    figures["labelled_share"] = labelled_share(job)
     if "sonar_val_accuracy" in columns and job.sonar and job.recipe.start.sonar:
         kept = max(lesson_of(job, backbone)["curve"][::-1], key=lambda point: point["steadiness"])
         figures["sonar_val_accuracy"] = kept["val_balanced_accuracy"]
     if "training_s" in columns:
         figures |= _cost(job, Bundle.open(job.store.path(bundle)))
-    facts = {"split_by": job.data.split_by, "simulated": job.data.simulated}
-    return {"figures": figures, **facts, "leaks": job.data.shared_groups > 0}
+    return figures
 
 
 def _cost(job: Job, bundle: Bundle) -> dict[str, float]:

@@ -1,6 +1,9 @@
 """What a run takes besides its recordings. Ingest stores it, so no later step needs the source."""
 
 import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 from hydrofleet.data.layouts.tree import Tree
 from hydrofleet.data.ledger import Ledger, record
@@ -10,6 +13,7 @@ from hydrofleet.data.sonar import SonarImages
 from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json
 from hydrofleet.locations import is_file, locate, read_file
+from hydrofleet.recipe import changed
 from hydrofleet.registry import bundle_entry
 from hydrofleet.settings import HUB_FILE, Architecture, FrontEnd, Recipe
 from hydrofleet.steps.job import LEDGER
@@ -29,22 +33,28 @@ def store_images(images: SonarImages, store: Store) -> str:
 
 def store_sea_noise(recipe: Recipe, store: Store) -> list[str]:
     """The shards of `noise.folder`, from files spread evenly over it."""
-    if recipe.noise.kind != "sea" or not recipe.noise.folder:
+    if recipe.noise.kind != "sea" or not recipe.noise.folder or recipe.front_end.sees:
         return []
     folder = locate(recipe.noise.folder)
     files = list(Tree.scan(folder).audio.values()) if folder.is_dir() else []
     files = files[:: 1 + len(files) // _MAX_NOISE_FILES]
-    stored, _ = store_recordings(list(map(Recording, files)), store, channel=recipe.data.channel)
+    stored, _ = store_recordings(list(map(Recording, files)), store, recipe)
     if not stored:
         raise UserError(f"{folder} holds no usable audio. Set noise.folder to a folder of some.")
     return sorted({shard for item in stored for shard, _ in item.receipt.shards})
 
 
-def store_start(recipe: Recipe, store: Store, ledger: Ledger) -> tuple[str | None, Ledger]:
+def store_start(
+    recipe: Recipe, backbones: Iterable[str], store: Store, ledger: Ledger
+) -> tuple[str | None, Ledger]:
     """The entry that the starting weights come from, and the ledger of a model that has them."""
     start = recipe.start
     if start.version:
-        return _earlier_version(start.version, recipe, store, ledger)
+        entry = bundle_entry(store, start.version)
+        card = read_json(store.path(entry) / "bundle.json")
+        for backbone in {recipe.model.backbone, *backbones}:
+            _require_alike(card, changed(recipe, {"model.backbone": backbone}))
+        return entry, _inherited(store.path(entry) / LEDGER, recipe, ledger)
     if not (start.imagenet and start.folder):
         return None, ledger
     file = locate(start.folder) / HUB_FILE
@@ -58,24 +68,27 @@ def store_start(recipe: Recipe, store: Store, ledger: Ledger) -> tuple[str | Non
     return name, ledger
 
 
-def _earlier_version(
-    version: str, recipe: Recipe, store: Store, ledger: Ledger
-) -> tuple[str, Ledger]:
-    entry = bundle_entry(store, version)
-    card = read_json(store.path(entry) / "bundle.json")
-    theirs = Architecture(**card["model"]).of_backbone(FrontEnd(**card["front_end"]))
+def _require_alike(card: dict[str, Any], recipe: Recipe) -> None:
+    models = [Architecture(**own) for own in card["models"]]
+    nearest = max(models, key=lambda own: own.backbone == recipe.model.backbone)
+    theirs = nearest.of_backbone(FrontEnd(**card["front_end"]))
     ours = recipe.model.of_backbone(recipe.front_end)
     for name in (name for name in ours if ours[name] != theirs[name]):
         raise UserError(
-            f"Version {version} has {name} {theirs[name]}, and this recipe {ours[name]}. "
-            "Use the recipe that it was trained with, or set start.weights to another start."
+            f"Version {recipe.start.version} has {name} {theirs[name]}, and this recipe "
+            f"{ours[name]}. Use the recipe that it was trained with, or set start.weights to "
+            "another start."
         )
-    sides = read_json(store.path(entry) / LEDGER)["sides"]
+
+
+def _inherited(theirs: Path, recipe: Recipe, ledger: Ledger) -> Ledger:
+    sides = read_json(theirs)["sides"]
     trained = [key for key, side in sides.items() if side == "train"]
     # A split by clip is marked as leaking already.
     if recipe.split.by != "clip" and any(ledger.get(key, "train") != "train" for key in trained):
         raise UserError(
-            f"Version {version} trained on recordings or vessels that this run holds out, which "
-            "would inflate the scores. Use its split, or set start.weights to another start."
+            f"Version {recipe.start.version} trained on recordings or vessels that this run holds "
+            "out, which would inflate the scores. Use its split, or set start.weights to another "
+            "start."
         )
-    return entry, record(ledger, [trained], ["train"])
+    return record(ledger, [trained], ["train"])

@@ -4,6 +4,7 @@
 was given: a backbone, a network, or "" for random weights.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import Job
 from hydrofleet.steps.learners import Lesson, make_learner
 from hydrofleet.steps.learning import History, lesson_of
+from hydrofleet.steps.pretrain import pretrain
 from hydrofleet.tracking import Run
 from hydrofleet.training.examples import Report
 
@@ -30,6 +32,9 @@ def train_shared(job: Job, backbone: str, watch: Report = lambda _: None) -> str
 
 
 def train_usv(job: Job, start: str, name: str, watch: Report = lambda _: None) -> str:
+    if name in job.backbones:
+        job = job.of_usv(name)
+        start = train_shared(job, pretrain(job))
     data, settings = job.data, job.recipe.train
     usv = data.usvs.index(name)
     with job.step(f"train {name[:100]}") as run:
@@ -51,13 +56,22 @@ def train_usv(job: Job, start: str, name: str, watch: Report = lambda _: None) -
         return entry
 
 
+def train_federated(job: Job, backbone: str) -> str:
+    with job.step("train federated") as run:
+        history = _history(job, run, "the federated network", backbone)
+        stage = _main_stage(job.recipe.train.stages)
+        entry = _teach(history, Lesson(stage, backbone, None, federated=True))
+        history.keep()
+        return entry
+
+
 def validation_accuracy(job: Job, entry: str) -> float:
     return float(lesson_of(job, entry)["curve"][-1]["val_accuracy"])
 
 
 def _history(job: Job, run: Run, network: str, start: str) -> History:
     run.params({**job.recipe.train.model_dump(), "start": start or "random weights"})
-    return History(job, run, network)
+    return History(job, run, job.title(network))
 
 
 def _train(history: History, start: str, usv: int | None, watch: Report) -> str:
@@ -68,7 +82,7 @@ def _train(history: History, start: str, usv: int | None, watch: Report) -> str:
     if job.recipe.model.head == "broad":
         self_trains = has_unlabelled and "semi-supervised" in stages
         stages = ("supervised", "semi-supervised") if self_trains else ("supervised",)
-    main = "semi-supervised" if "semi-supervised" in stages else "supervised"
+    main = _main_stage(stages)
     side = Lesson("supervised", start, usv, settings.stage_share)
     entry = start
     for stage in stages:
@@ -84,6 +98,10 @@ def _train(history: History, start: str, usv: int | None, watch: Report) -> str:
     history.run.tags({"entry": entry})
     history.keep(gain)
     return entry
+
+
+def _main_stage(stages: Sequence[Stage]) -> Stage:
+    return "semi-supervised" if "semi-supervised" in stages else "supervised"
 
 
 def _teach(

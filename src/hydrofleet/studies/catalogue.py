@@ -16,7 +16,7 @@ class Study:
     axes: Mapping[str, Axis]
     base: Changes = field(default_factory=dict)  # which `--set` overrides
     columns: tuple[str, ...] = ()  # besides the scores
-    of_the_paper: bool = True
+    of_the_paper: bool = True  # DART-MT
 
 
 def _labels(*percents: int) -> Axis:
@@ -60,6 +60,9 @@ PAPERS_SPLITS: Axis = {
     "vessel": {"split.by": "vessel"},
     "clip": {"split.by": "clip", "split.val": 0.1, "split.test": 0.1},
 }
+
+FUSION = "fusion"
+_OWN = {"train.sharing": "own"}
 
 STUDIES = {
     "pretraining": Study(
@@ -122,6 +125,21 @@ STUDIES = {
         # Seeds of its own, so that it reuses no timing from workers that shared the cores.
         base=_LABELS_ONLY | {"seed": 1_000},
         columns=("parameters_m", "multiply_adds_g", "training_s", "clips_per_s"),
+    ),
+    FUSION: Study(
+        "Ways for a fleet to decide (DMTC's tables)",
+        {
+            "method": {
+                **dict.fromkeys(
+                    ("alone", "alone+bls", "vote", "federated", "dmtc-published"), _OWN
+                ),
+                "dmtc": _OWN | {"fusion.method": "relay"},
+                "shared": {"train.sharing": "shared", "fusion.method": "relay"},
+            }
+        },
+        base={"train.guard": False, "seed": 1_000},
+        columns=("macro_aupr", "training_s", "inference_s"),
+        of_the_paper=False,
     ),
     "leakage": Study(
         "One model, split three ways",

@@ -4,6 +4,7 @@ import csv
 import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,14 @@ from hydrofleet.evaluation.charts import drawing
 from hydrofleet.progress import plain
 
 Row = dict[str, Any]
+_SCORES = "macro_precision", "macro_recall", "macro_f1", "groups"
+_CURVES = {"rounds": "Rounds", "loss": "Share of packets lost", "missing": "Missing USVs"}
+
+
+def figures_of(scores: Mapping[str, Any]) -> dict[str, float]:
+    low, high = scores["intervals"]["accuracy"]
+    figures = {"accuracy": scores["accuracy"], "accuracy_low": low, "accuracy_high": high}
+    return figures | {name: scores[name] for name in _SCORES}
 
 
 def tabulate(results: Sequence[Mapping[str, Any]]) -> list[Row]:
@@ -56,6 +65,24 @@ def write_plot(rows: Sequence[Row], axes: Sequence[str], title: str, path: Path)
         plot.invert_yaxis()
         if "" not in bars:
             figure.legend(loc="outside lower center", ncols=len(bars))
+        figure.savefig(path, format="png", dpi=120)
+
+
+def write_curves(rows: Sequence[Row], title: str, path: Path) -> None:
+    """A panel for each curve, with a line for each method."""
+    methods = list(dict.fromkeys(row["method"] for row in rows))
+    curves = [name for name in _CURVES if any(row["curve"] == name for row in rows)]
+    with drawing(3 + 3 * len(curves), 3.6) as figure:
+        plots, lines = figure.subplots(1, len(curves), sharey=True, squeeze=False)[0], {}
+        for (plot, curve), method in product(zip(plots, curves, strict=True), methods):
+            if own := [row for row in rows if (row["curve"], row["method"]) == (curve, method)]:
+                points = [row["at"] for row in own], [100 * row["accuracy"] for row in own]
+                (lines[method],) = plot.plot(*points, "o-", color=f"C{methods.index(method)}")
+                plot.set(xlabel=_CURVES[curve], xscale="symlog" if curve == "rounds" else "linear")
+                plot.set_xticks(points[0], [f"{at:g}" for at in points[0]])
+        plots[0].set_ylabel("Test accuracy (%)")
+        figure.suptitle(title)
+        figure.legend(list(lines.values()), list(lines), loc="outside right center")
         figure.savefig(path, format="png", dpi=120)
 
 

@@ -1,8 +1,8 @@
-"""Random changes to scaled feature maps and to sonar images, (batch, 3, bands, frames)."""
+"""Random changes to scaled feature maps and to images, (batch, 3, bands, frames)."""
 
 import torch
 from torch import Generator, Tensor
-from torch.nn.functional import affine_grid, grid_sample
+from torch.nn.functional import affine_grid, grid_sample, pad
 
 
 def shift_in_time(maps: Tensor, generator: Generator) -> Tensor:
@@ -27,6 +27,31 @@ def disturb(maps: Tensor, generator: Generator, *, strength: float) -> Tensor:
     in_time = kept(frames, 0.2, batch, 1, 1).to(maps.device)
     shifted = shift_in_time(maps, generator).add_(colour.to(maps.device)[..., None])
     return shifted.mul_(in_band[..., None]).mul_(in_time)
+
+
+def mirror(images: Tensor, generator: Generator) -> Tensor:
+    """Half of the images from left to right."""
+    chosen = torch.rand(len(images), 1, 1, 1, generator=generator) < 0.5
+    return torch.where(chosen.to(images.device), images.flip(-1), images)
+
+
+def jostle(images: Tensor, generator: Generator, *, strength: float) -> Tensor:
+    """Square images mirrored, moved by up to an eighth, and changed in brightness and contrast."""
+    side = images.shape[-1]
+    reach = round(strength * side / 8)
+    padded = pad(mirror(images, generator), [reach] * 4, mode="reflect")
+    corners = torch.randint(2 * reach + 1, (len(images), 2), generator=generator).tolist()
+    moved = [
+        own[:, y : y + side, x : x + side] for own, (y, x) in zip(padded, corners, strict=True)
+    ]
+    light = 0.1 * strength * torch.randn(2, len(images), 1, 1, 1, generator=generator)
+    contrast, brightness = light.to(images.device)
+    return torch.stack(moved).mul_(contrast.exp()).add_(brightness)
+
+
+# By whether the network sees: the student's changes, and the teacher's milder ones.
+STRONG = {False: disturb, True: jostle}
+MILD = {False: shift_in_time, True: mirror}
 
 
 def crop_and_flip(images: Tensor, generator: Generator) -> Tensor:

@@ -5,7 +5,7 @@ from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, interpolate
 
 from hydrofleet.models.backbones import Backbone, channels_last
 from hydrofleet.settings import Recipe
@@ -29,7 +29,7 @@ class SonarPretraining(Learner):
         epochs = max(1, round(steps * recipe.pretrain.batch / training))
         super().__init__(classifier, recipe.pretrain, steps=steps, checks=epochs, seed=recipe.seed)
         self.pixels, self.labels, self.held_out = pixels, labels, held_out
-        self.channels = recipe.front_end.channels
+        self.front_end = recipe.front_end
         self.chances = ~held_out / labels[~held_out].bincount()[labels]
         self.kept = deepcopy(classifier).eval()
 
@@ -60,9 +60,11 @@ class SonarPretraining(Learner):
         return torch.stack([right[labels == own].mean() for own in labels.unique()]).mean().item()
 
     def _images(self, batch: Tensor) -> Tensor:
-        grey = self.pixels[batch, None].to(self.device).float()
+        grey = interpolate(
+            self.pixels[batch, None].to(self.device).float(), self.front_end.size, mode="area"
+        )
         spread, mean = torch.std_mean(grey, (2, 3), keepdim=True)
         return (grey - mean) / spread.clamp_min(1)
 
     def _logits(self, classifier: nn.Module, grey: Tensor) -> Tensor:
-        return classifier(channels_last(grey.expand(-1, self.channels, -1, -1))).float()
+        return classifier(channels_last(grey.expand(-1, self.front_end.channels, -1, -1))).float()

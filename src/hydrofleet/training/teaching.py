@@ -8,7 +8,7 @@ from torch.nn.functional import cross_entropy
 
 from hydrofleet.models.network import Network
 from hydrofleet.settings import Stage, Training
-from hydrofleet.training.augment import disturb, shift_in_time
+from hydrofleet.training.augment import MILD, STRONG
 from hydrofleet.training.examples import Examples, Point, evenly
 from hydrofleet.training.loop import Learner
 from hydrofleet.training.objectives import Outputs, Terms, objective_of
@@ -44,11 +44,12 @@ class Teaching(Learner):
         clips, changed = torch.cat([labelled, unlabelled]), self.examples.changed
         plain = self.examples.features(clips).to(self.device)
         maps, profile = changed(clips, generator) if changed else plain
-        maps = disturb(self.student.scaler(maps), generator, strength=self.settings.augment)
+        sees = self.student.sees
+        maps = STRONG[sees](self.student.scaler(maps), generator, strength=self.settings.augment)
         student = teacher = Outputs(*self.student.classify(maps, profile))
         if self.objective.reads_unlabelled:
             with torch.no_grad():
-                maps = shift_in_time(self.teacher.scaler(plain.maps), generator)
+                maps = MILD[sees](self.teacher.scaler(plain.maps), generator)
                 teacher = Outputs(*self.teacher.classify(maps, plain.profile))
         labels = self.examples.labels[labelled].to(self.device)
         return self.objective(student, teacher, labels, step / self.steps)

@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from hydrofleet import pictures, sound
 from hydrofleet.data.layouts import deepship, folders, shipsear
 from hydrofleet.data.layouts.manifest import read_manifest
 from hydrofleet.data.layouts.split_lists import apply_split_lists
 from hydrofleet.data.layouts.tree import Tree
 from hydrofleet.data.recording import Listing, unify_spellings
 from hydrofleet.errors import UserError
-from hydrofleet.locations import Location, is_file
+from hydrofleet.fleet import file as fleet_file
+from hydrofleet.locations import Location, is_file, locate
 from hydrofleet.settings import Data, Recipe
-from hydrofleet.sound import SUFFIXES
 
 # For a folder without a manifest: how to know each layout, and how to read it. The first wins.
 LAYOUTS: dict[str, tuple[Callable[[Tree], bool], Callable[[Tree, Data], Listing]]] = {
@@ -22,24 +23,48 @@ LAYOUTS: dict[str, tuple[Callable[[Tree], bool], Callable[[Tree, Data], Listing]
 
 
 def list_recordings(data: Location, recipe: Recipe) -> Listing:
-    """The recordings of a manifest, of a folder's own manifest, or of a folder."""
+    """The recordings of a manifest, of a folder's own manifest, of a folder, or of a fleet."""
+    read = _read_fleet if is_fleet_file(data) else _read
+    listing = read(data, recipe.data)
+    listing = replace(listing, recordings=unify_spellings(listing.recordings))
+    return apply_split_lists(listing, recipe.split)
+
+
+def is_fleet_file(data: Location) -> bool:
+    return data.suffix.lower() in fleet_file.SUFFIXES and is_file(data)
+
+
+def _read_fleet(path: Location, settings: Data) -> Listing:
+    fleet = fleet_file.read_fleet(path)
+    listing = Listing("fleet", path.parent)
+    for usv in fleet.usvs:
+        if usv.data:
+            own = _read(locate(usv.data.replace("\\", "/"), path.parent), settings)
+            listing.recordings.extend(replace(r, usv=r.usv or usv.name) for r in own.recordings)
+            listing.skipped.extend(own.skipped)
+            listing.flagged.extend(own.flagged)
+    if not listing.recordings:
+        raise UserError(f"{path} gives no USV any data. Add some, or use DATA --fleet {path}.")
+    return listing
+
+
+def _read(data: Location, settings: Data) -> Listing:
     if is_file(data):
-        if data.suffix.lower() in SUFFIXES:
+        if data.suffix.lower() in sound.SUFFIXES | pictures.SUFFIXES:
             raise UserError(f"{data} is one recording. Give a folder of them, or a manifest.")
         listing = read_manifest(data, None)
     elif data.is_dir():
-        listing = _read_folder(Tree.scan(data), recipe.data)
+        listing = _read_folder(Tree.scan(data), settings)
     else:
         raise UserError(f"Nothing is at {data}. Give a folder of recordings or a manifest.")
     if not listing.recordings:
         lost = listing.skipped
         cause = f" ({lost[0].path}: {lost[0].reason})" if lost else ""
         raise UserError(
-            f"No recordings in {data}{cause}. Put WAV, FLAC, OGG, MP3 or AIFF files in one "
-            "sub-folder per class, or list them in a manifest."
+            f"No recordings in {data}{cause}. Put WAV, FLAC, OGG, MP3 or AIFF files, or "
+            "images, in one sub-folder per class, or list them in a manifest."
         )
-    listing = replace(listing, recordings=unify_spellings(listing.recordings))
-    return apply_split_lists(listing, recipe.split)
+    return listing
 
 
 def _read_folder(tree: Tree, settings: Data) -> Listing:

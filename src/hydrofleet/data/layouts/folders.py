@@ -14,16 +14,16 @@ _DATE = re.compile(r"(19|20)\d\d[-_.]?\d\d([-_.]?\d\d([-_.T ]?\d+Z?)?)?")
 
 def read(tree: Tree, settings: Data) -> Listing:
     listing = Listing("folders", tree.root)
-    selections = read_label_tables(tree, listing.skipped)
+    selections = read_label_tables(tree, listing.skipped) if tree.audio else {}
     folders = {
-        parts: _class_folder(parts[path in tree.sides :]) for parts, path in tree.audio.items()
+        parts: _class_folder(parts[path in tree.sides :]) for parts, path in tree.recordings.items()
     }
     # A folder of files that tables label is only a folder, unless the tables use its name too.
     labels = {fold(own.label) for table in selections.values() for own in table}
     plain = {
         folders[parts] for parts, table in selections.items() if any(own.label for own in table)
     }
-    for parts, path in tree.audio.items():
+    for parts, path in tree.recordings.items():
         label = (
             "" if folders[parts] in plain and fold(folders[parts]) not in labels else folders[parts]
         )

@@ -33,7 +33,7 @@ def read_manifest(path: Location, folder: Tree | None) -> Listing:
     names_in = cache(_names_in)
     listing = Listing("manifest", path.parent)
     # Objects from a listing know their size and version, which saves a request for each.
-    listed = {_address(own): own for own in folder.audio.values()} if folder else {}
+    listed = {_address(own): own for own in folder.recordings.values()} if folder else {}
     lines = []
     for row in read_table(path, COLUMNS, required=["path"]):
         if not row["path"] or "\0" in row["path"]:

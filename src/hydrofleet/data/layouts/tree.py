@@ -5,14 +5,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from hydrofleet import pictures
 from hydrofleet.data.recording import SIDE_NAMES, Remark, Side, fold, is_blank
-from hydrofleet.errors import UserError
+from hydrofleet.errors import UnusableFile, UserError
 from hydrofleet.locations import Location, visible_files
-from hydrofleet.sound import SUFFIXES, UnusableAudio, open_sound
+from hydrofleet.sound import SUFFIXES, open_sound
 
 Parts = tuple[str, ...]
 _MANIFESTS = {f"manifest.{kind}" for kind in ("csv", "tsv", "xlsx", "parquet")}
 _OTHER_AUDIO = {".aac", ".m4a", ".mp4", ".raw", ".sud", ".wma", ".wv", ".x3"}
+_OTHER_IMAGES = {".avif", ".cr2", ".dng", ".gif", ".heic", ".heif", ".nef"}
 _ARCHIVES = {".7z", ".gz", ".rar", ".tar", ".tgz", ".zip"}
 
 
@@ -32,15 +34,24 @@ class Tree:
         }
 
     @cached_property
+    def recordings(self) -> dict[Parts, Location]:
+        """The audio or, where there is none, the images."""
+        return self.audio or {
+            parts: path
+            for parts, path in self.files.items()
+            if path.suffix.lower() in pictures.SUFFIXES
+        }
+
+    @cached_property
     def sides(self) -> dict[Location, Side]:
         """Each recording's side, where the top folders are train/, test/ and the like."""
-        tops = {parts[0] for parts in self.audio if len(parts) > 1 and not is_blank(parts[0])}
+        tops = {parts[0] for parts in self.recordings if len(parts) > 1 and not is_blank(parts[0])}
         others = sorted(top for top in tops if fold(top) not in SIDE_NAMES)
         if others and len(tops) - len(others) > 1:
             raise UserError(
                 f"{self.root} has folders for sides, and also {others[0]}. Move it into one."
             )
-        found = ((path, SIDE_NAMES.get(fold(parts[0]))) for parts, path in self.audio.items())
+        found = ((path, SIDE_NAMES.get(fold(parts[0]))) for parts, path in self.recordings.items())
         return {path: side for path, side in found if side and not others}
 
     def manifest(self) -> Location | None:
@@ -56,13 +67,17 @@ class Tree:
     def unsupported(self) -> list[Remark]:
         """What may well be recordings, and cannot be read as such."""
         remarks = []
+        sees = bool(self.recordings) and not self.audio
+        others, usual = (_OTHER_IMAGES, "JPEG") if sees else (_OTHER_AUDIO, "WAV")
         for path in self.files.values():
-            if path.suffix.lower() in _OTHER_AUDIO | _ARCHIVES:
+            if path.suffix.lower() in others | _ARCHIVES:
                 remarks.append(
-                    Remark(str(path), "not a supported format; unpack it or convert it to WAV")
+                    Remark(str(path), f"not a supported format; unpack it or convert it to {usual}")
                 )
             elif (
-                isinstance(path, Path) and path.suffix.lower() not in SUFFIXES and not path.exists()
+                isinstance(path, Path)
+                and path.suffix.lower() not in SUFFIXES | pictures.SUFFIXES
+                and not path.exists()
             ):
                 remarks.append(Remark(str(path), "a link to something that is missing"))
         return remarks
@@ -73,5 +88,5 @@ def duration(path: Location) -> float | None:
     try:
         with path.open("rb") as stream, open_sound(stream) as sound:
             return sound.seconds
-    except (UnusableAudio, OSError):
+    except (UnusableFile, OSError):
         return None

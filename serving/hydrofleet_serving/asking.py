@@ -1,0 +1,76 @@
+"""What a request says besides its body: the moment that it is of, and when it wants its answer."""
+
+import hashlib
+import time
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from typing import Annotated, Self
+from urllib.parse import parse_qsl
+
+from kserve.errors import InvalidInput
+from pydantic import Field, ValidationError, model_validator
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from hydrofleet.data.recording import fold
+from hydrofleet.data.tracks import point_of
+from hydrofleet.fleet.members import DeadlineMs, Latitude, Longitude
+from hydrofleet.settings import Settings
+from hydrofleet_serving.link.messages import Moment
+
+# KServe shows a model neither the query nor when the request came.
+_REQUEST: ContextVar[tuple[float, bytes]] = ContextVar("request")
+
+
+class Asked(Settings):
+    event: Annotated[str, Field(max_length=1_000)] | None = None
+    time: datetime | None = None  # of the recording's start
+    lat: Latitude | None = None
+    lon: Longitude | None = None
+    deadline_ms: DeadlineMs | None = None
+
+    @model_validator(mode="after")
+    def _says_enough(self) -> Self:
+        place = [own is not None for own in (self.lat, self.lon)]
+        if any(place) != all(place) or (not self.event and any(place) != bool(self.time)):
+            raise ValueError("give an event, or all of time, lat and lon")
+        return self
+
+    @property
+    def fuses(self) -> bool:
+        return bool(self.event or self.time)
+
+    def moment(self, start: float) -> Moment:
+        """Of the window at `start` seconds."""
+        when = self.time and self.time.replace(tzinfo=self.time.tzinfo or UTC)
+        lat, lon = self.lat, self.lon
+        return Moment(
+            event=hashlib.sha256(fold(self.event).encode()).digest()[:16] if self.event else None,
+            time=when.timestamp() + start if when else None,
+            point=None if lat is None or lon is None else point_of(lat, lon).tolist(),
+        )
+
+
+def noting_requests(app: ASGIApp) -> Callable[[Scope, Receive, Send], Awaitable[None]]:
+    async def noted(scope: Scope, receive: Receive, send: Send) -> None:
+        _REQUEST.set((time.monotonic(), scope.get("query_string", b"")))
+        await app(scope, receive, send)
+
+    return noted
+
+
+def this_request() -> tuple[float, Asked]:
+    """When it arrived, and what its query asks."""
+    arrived, query = _REQUEST.get()
+    given = {key.lower(): own.strip() for key, own in parse_qsl(query.decode("latin-1"))}
+    try:
+        return arrived, Asked.model_validate(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        reason = ": ".join(
+            [*map(str, problem["loc"][:1]), problem["msg"].removeprefix("Value error, ")]
+        )
+        raise InvalidInput(
+            f"In the query, {reason}. It takes event=ID, or time=2024-05-01T12:30:05Z with lat and "
+            "lon in degrees, and deadline_ms."
+        ) from None

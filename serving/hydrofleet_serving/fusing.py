@@ -1,0 +1,88 @@
+"""Answering with the fleet: this USV's windows, fused with the others' of the same moments."""
+
+import math
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from hydrofleet.clip import SECONDS
+from hydrofleet.data.recording import fold
+from hydrofleet.errors import UserError
+from hydrofleet.predictor import Heard, Predictor
+from hydrofleet_serving.asking import Asked
+from hydrofleet_serving.link.membership import Membership
+from hydrofleet_serving.link.messages import Report, vector_bytes
+from hydrofleet_serving.link.node import Node
+
+_TO_ANSWER = 0.1  # the share of the deadline that is kept for fusing and replying
+
+
+class Fusing:
+    """Make it on the server's event loop."""
+
+    def __init__(self, predictor: Predictor, membership: Membership) -> None:
+        bundle, self.settings = predictor.bundle, membership.fleet.contents
+        if not bundle.fuses:
+            raise UserError(
+                "This model was trained for one USV, so it cannot fuse. Train one with "
+                f"`hydrofleet run DATA --fleet {membership.fleet.path}`."
+            )
+        self.predictor, self.sender, self.fuser = (
+            predictor,
+            bundle.sender(predictor.usv),
+            bundle.fuser(),
+        )
+        self.numbers = {fold(name): number for number, name in enumerate(bundle.card.usvs)}
+        events = bundle.card.events
+        events = events.model_copy(
+            update={"hearing_km": self.settings.hearing_km or events.hearing_km}
+        )
+        self.node = Node(membership, events, model=bundle.identity(), width=self.fuser.width)
+
+    async def answer(
+        self, heard: Sequence[Heard], asked: Asked, arrived: float
+    ) -> list[dict[str, Any]]:
+        """For each window: the fused `label` and `scores`, and the `usvs` that took part."""
+        minutes = math.ceil(len(heard) * SECONDS / 60)
+        seconds = (asked.deadline_ms or self.settings.deadline_ms * minutes) / 1_000
+        reports = self._reports(heard, asked)
+        others = await self.node.meet(reports, arrived + (1 - _TO_ANSWER) * seconds)
+        usv = self.predictor.usv
+        return [
+            self._fuse({**theirs, usv: own}) for own, theirs in zip(reports, others, strict=True)
+        ]
+
+    def _reports(self, heard: Sequence[Heard], asked: Asked) -> list[Report]:
+        request = secrets.token_bytes(8)
+        hidden, logits = zip(*((own.hidden, own.logits) for own in heard), strict=True)
+        vectors = self.sender(torch.stack(hidden), torch.stack(logits)).numpy()
+        return [
+            Report(
+                request=request,
+                index=index,
+                windows=len(heard),
+                moment=asked.moment(own.start),
+                vector=None if own.blank else vector_bytes(vectors[index]),
+                novel=own.novel,
+            )
+            for index, own in enumerate(heard)
+        ]
+
+    def _fuse(self, reports: Mapping[str, Report]) -> dict[str, Any]:
+        names = self.predictor.card.usvs
+        party = {
+            self.numbers[fold(usv)]: own
+            for usv, own in reports.items()
+            if own.vector is not None and fold(usv) in self.numbers
+        }
+        if party.keys() <= {names.index(self.predictor.usv)}:
+            return {}
+        vectors = np.zeros((1, len(names), self.fuser.width), np.float32)
+        vectors[0, list(party)] = [own.floats() for own in party.values()]
+        present = torch.tensor([[number in party for number in range(len(names))]])
+        logits = self.fuser(torch.from_numpy(vectors), present)[0]
+        fused = self.predictor.named(logits, known=not all(own.novel for own in party.values()))
+        return {**fused, "usvs": [names[number] for number in sorted(party)]}

@@ -1,0 +1,1 @@
+"""The link between USVs: what DMTC takes from MobilityFirst, on Zenoh."""

@@ -1,0 +1,63 @@
+"""All that a USV needs to join its fleet, checked before anything starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hydrofleet.errors import UserError
+from hydrofleet.fleet.file import Fleet
+from hydrofleet.fleet.keys import PrivateKey, PublicKey
+from hydrofleet.fleet.members import parse_address
+from hydrofleet.fusion.graphs import cut_off, links_of
+
+
+@dataclass(frozen=True)
+class Membership:
+    fleet: Fleet
+    name: str
+    key: PrivateKey
+    public_keys: dict[str, PublicKey]
+    listen: list[str]
+    dial: list[str]
+
+
+def membership_of(
+    fleet: Fleet, name: str | None, key_file: Path | None = None, listen: Sequence[str] = ()
+) -> Membership:
+    """Without a `name`, the USV is the one whose key is in `key_file`."""
+    if keyless := [usv.name for usv in fleet.usvs if not usv.key]:
+        raise UserError(f"{keyless[0]} has no key. Run `hydrofleet keys {fleet.path}`.")
+    if name:
+        key_file = key_file or fleet.key_file(fleet.member(name).name)
+    if not key_file:
+        raise UserError(f"Say which USV this is, with --usv: {', '.join(fleet.names)}.")
+    if not key_file.is_file():
+        raise UserError(f"No private key at {key_file}. Copy it there, or give it with --key.")
+    key = PrivateKey.load(key_file)
+    usv = next((own for own in fleet.usvs if own.key == key.public), None)
+    if not usv or (name and usv != fleet.member(name)):
+        raise UserError(f"{key_file} is not the key that {fleet.path} gives {name or 'any USV'}.")
+    _require_addresses(fleet)
+    try:
+        addresses = list(map(parse_address, listen)) or ([usv.address] if usv.address else [])
+    except ValueError as error:
+        raise UserError(f"--listen: {error}.") from None
+    return Membership(
+        fleet,
+        usv.name,
+        key,
+        {own.name: own.key for own in fleet.usvs if own.key},
+        addresses,
+        [own.address for own in fleet.neighbours(usv) if own.address],
+    )
+
+
+def _require_addresses(fleet: Fleet) -> None:
+    """A link needs an address at one end, for the other to dial."""
+    dialled = [edge for edge in fleet.edges if any(fleet.usvs[end].address for end in edge)]
+    links = links_of(dialled, len(fleet.usvs))
+    if apart := cut_off(links | links.T)[1]:
+        raise UserError(
+            f"{fleet.path} gives no way to reach {', '.join(fleet.names[own] for own in apart)}. "
+            "Give each an address, or a link to a USV that has one."
+        )

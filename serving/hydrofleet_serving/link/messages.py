@@ -1,0 +1,73 @@
+"""What USVs tell each other, and why a message may be dropped."""
+
+from typing import Annotated, Literal, get_args
+
+import msgpack
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, TypeAdapter
+
+from hydrofleet.settings import Settings
+
+Reason = Literal["stranger", "altered", "replayed", "malformed", "bad_vector", "other_model"]
+REASONS = get_args(Reason)
+MAX_WINDOWS = 360
+_FLOAT = "<f4"
+_LARGEST = 1e6  # far above any feature, and too small to overflow the head
+
+Id = Annotated[bytes, Field(min_length=8, max_length=16)]
+
+
+class Dropped(Exception):
+    def __init__(self, reason: Reason, usv: str = "") -> None:
+        self.reason, self.usv = reason, usv
+
+
+class Moment(Settings):
+    """What a window is of. `point` is where its USV was, in km from the Earth's centre."""
+
+    event: Id | None = None
+    time: float | None = None
+    point: tuple[float, float, float] | None = None
+
+
+class Report(Settings):
+    """One USV's vector for window `index` of the `windows` in one of its requests."""
+
+    request: Id
+    index: Annotated[int, Field(ge=0, lt=MAX_WINDOWS)]
+    windows: Annotated[int, Field(ge=1, le=MAX_WINDOWS)]
+    moment: Moment
+    vector: bytes | None  # none for silence
+    novel: bool
+
+    def floats(self) -> NDArray[np.float32]:
+        return np.frombuffer(self.vector or b"", _FLOAT)
+
+
+class Ack(Settings):
+    request: Id
+    index: int
+
+
+_MESSAGE: TypeAdapter[Report | Ack] = TypeAdapter(Report | Ack)
+
+
+def vector_bytes(vector: NDArray[np.float32]) -> bytes:
+    return vector.astype(_FLOAT).tobytes()
+
+
+def encode(message: Report | Ack) -> bytes:
+    return msgpack.packb(message.model_dump(exclude_defaults=True))
+
+
+def decode(content: bytes, *, width: int) -> Report | Ack:
+    try:
+        message = _MESSAGE.validate_python(msgpack.unpackb(content))
+    except ValueError:
+        raise Dropped("malformed") from None
+    if isinstance(message, Report) and message.vector is not None:
+        whole = len(message.vector) == width * np.dtype(_FLOAT).itemsize
+        if not (whole and (np.abs(message.floats()) <= _LARGEST).all()):
+            raise Dropped("bad_vector")
+    return message

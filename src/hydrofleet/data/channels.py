@@ -1,0 +1,53 @@
+"""A simulated channel for each USV, over recordings that only one hydrophone made."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import soxr
+
+from hydrofleet.clip import RATE, SAMPLES
+from hydrofleet.data.dataset import EVERY_USV, Clips, Dataset
+from hydrofleet.data.recording import shard_entry
+from hydrofleet.data.shards import read_shard, write_shard
+from hydrofleet.errors import UserError
+from hydrofleet.formats import digest
+from hydrofleet.progress import cores, counted
+from hydrofleet.settings import Recipe
+from hydrofleet.simulation import signals
+from hydrofleet.simulation.passages import hear_recording
+from hydrofleet.simulation.sea import draw_sea
+from hydrofleet.simulation.usv import draw_usv
+from hydrofleet.store import Store
+
+_REVISION = 1  # raise it when the simulator's sea or USVs change
+
+
+def through_channels(dataset: Dataset, store: Store, recipe: Recipe) -> Dataset:
+    """Each clip as every USV would hear it. Its label, group and side stay."""
+    clips, usvs = dataset.clips, range(len(dataset.usvs))
+    if recipe.front_end.sees or (clips.usv != EVERY_USV).any():
+        why = "is images" if recipe.front_end.sees else "names its own USVs"
+        raise UserError(f"fleet.channels is for audio that names no USV, and the data {why}.")
+    wanted = list(product(dict.fromkeys(clips.shard.tolist()), usvs))
+    with ThreadPoolExecutor(cores()) as pool:
+        made = pool.map(lambda own: _heard(store, recipe.seed, *own), wanted)
+        shards = dict(zip(wanted, counted(made, len(wanted), "channels simulated"), strict=True))
+    columns = {name: own.repeat(len(usvs)) for name, own in vars(clips).items()}
+    columns["usv"] = np.tile(usvs, len(clips.usv))
+    columns["shard"] = np.array([shards[own] for own in product(clips.shard.tolist(), usvs)])
+    return replace(dataset, clips=Clips(**columns), channels=True)
+
+
+def _heard(store: Store, seed: int, shard: str, usv: int) -> str:
+    name = digest("channel", _REVISION, shard, usv, seed)
+    if not store.has(shard_entry(name)):
+        source = soxr.resample(read_shard(store, shard).ravel(), RATE, signals.RATE)
+        # The sea is the same for all, and a USV is the same for every recording.
+        sea = draw_sea(np.random.default_rng([seed, int(shard, 16)]))
+        listener = draw_usv("", np.random.default_rng([seed, usv]))
+        heard = hear_recording(source, listener, sea, np.random.default_rng(int(name, 16)))
+        clips = soxr.resample(heard.astype(np.float32), signals.RATE, RATE).reshape(-1, SAMPLES)
+        write_shard(store, clips, name)
+    return name

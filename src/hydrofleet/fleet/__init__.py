@@ -1,0 +1,1 @@
+"""The fleet file: who is in a fleet, how they are linked, and their keys."""

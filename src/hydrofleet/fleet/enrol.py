@@ -1,0 +1,70 @@
+"""Making keys for the USVs that have none, and writing the public ones into the fleet file."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from hydrofleet.data.recording import fold
+from hydrofleet.errors import UserError
+from hydrofleet.fleet.file import Fleet, read_fleet
+from hydrofleet.fleet.keys import PrivateKey
+from hydrofleet.fleet.members import PORT
+
+
+def start_fleet(path: Path, usvs: int) -> None:
+    """A fleet whose USVs all run on this machine."""
+    members = (f"  - name: usv-{n + 1}\n    address: 127.0.0.1:{PORT + n}\n" for n in range(usvs))
+    try:
+        with path.open("x") as file:
+            file.write("links: ring\nusvs:\n" + "".join(members))
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def enrol(fleet: Fleet) -> list[str]:
+    """Returns the names of the USVs that got a key. A private key that exists is kept and used."""
+    try:
+        keys = {usv.name: _key(fleet.key_file(usv.name)) for usv in fleet.usvs if not usv.key}
+        if keys:
+            _write(fleet, keys)
+    except OSError as error:
+        raise UserError(f"Cannot write {error.filename}: {error.strerror}.") from None
+    return list(keys)
+
+
+def _key(path: Path) -> str:
+    if not path.parent.exists():
+        path.parent.mkdir(0o700)
+        (path.parent / ".gitignore").write_text("*\n")
+    if not path.exists():
+        PrivateKey().save(path)
+    return str(PrivateKey.load(path).public)
+
+
+def _write(fleet: Fleet, keys: dict[str, str]) -> None:
+    editor = YAML()  # which keeps comments
+    editor.preserve_quotes, editor.width = True, 1_000
+    editor.indent(sequence=4, offset=2)
+    document = editor.load(fleet.path)
+    usvs = document[_spelling(document, "usvs")]
+    places = list(usvs) if isinstance(usvs, dict) else range(len(usvs))
+    for place, name in zip(places, fleet.names, strict=True):
+        if name in keys:
+            if not isinstance(usvs[place], dict):
+                usvs[place] = {} if isinstance(usvs, dict) else {"name": name}
+            usvs[place][_spelling(usvs[place], "key")] = keys[name]
+    path = fleet.path.resolve()
+    partial = path.with_name(f".partial-{path.name}")
+    try:
+        editor.dump(document, partial)
+        shutil.copymode(path, partial)
+        read_fleet(partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _spelling(mapping: dict[Any, Any], key: str) -> Any:
+    return next((own for own in mapping if fold(str(own)) == key), key)

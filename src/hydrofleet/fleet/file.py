@@ -1,0 +1,125 @@
+"""Reading the fleet file, and checking that its USVs can reach consensus."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import permutations
+from math import dist
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import ValidationError
+
+from hydrofleet.data.recording import fold
+from hydrofleet.data.tracks import point_of
+from hydrofleet.errors import UserError
+from hydrofleet.fleet.members import Contents, Member
+from hydrofleet.fusion.graphs import GRAPHS, Edge, cut_off, edges_of, links_of
+from hydrofleet.locations import Location
+from hydrofleet.typed_yaml import read_yaml
+
+SUFFIXES = {".yaml", ".yml"}
+MAX_ITEMS = 20_000
+_ARROW = re.compile(r"(<-+>|-+>|<-+)")
+
+
+@dataclass(frozen=True)
+class Fleet:
+    path: Path
+    contents: Contents
+    edges: list[Edge]
+
+    @property
+    def usvs(self) -> list[Member]:
+        return self.contents.usvs
+
+    @property
+    def names(self) -> list[str]:
+        return [usv.name for usv in self.usvs]
+
+    def member(self, name: str) -> Member:
+        for usv in self.usvs:
+            if fold(usv.name) == fold(name):
+                return usv
+        raise UserError(f"{self.path} has no USV {name!r}. It has {', '.join(self.names)}.")
+
+    def neighbours(self, usv: Member) -> list[Member]:
+        own = self.usvs.index(usv)
+        return [
+            self.usvs[other] for other in sorted({sum(e) - own for e in self.edges if own in e})
+        ]
+
+    def key_file(self, name: str) -> Path:
+        return self.path.parent / "keys" / f"{quote(name, safe='')}.key"
+
+
+def read_fleet(path: Location) -> Fleet:
+    if not isinstance(path, Path):
+        raise UserError(f"Copy the fleet file {path} to this machine, and give its path here.")
+    document = read_yaml(path, items=MAX_ITEMS, as_text=True)
+    try:
+        contents = Contents.model_validate(document)
+        edges = sorted({edge for edge in _edges(contents) if edge[0] != edge[1]})
+    except ValidationError as error:
+        raise UserError(f"{path}: {_problem(error)}.") from None
+    except ValueError as error:
+        raise UserError(f"{path}: links: {error}.") from None
+    fleet = Fleet(path, contents, edges)
+    root, apart = cut_off(links_of(edges, len(fleet.usvs)))
+    if apart:
+        names = ", ".join(fleet.names[own] for own in apart)
+        remedy = "Raise radio_range_km" if contents.radio_range_km else "Add links"
+        raise UserError(
+            f"{path}: consensus cannot be reached. Cut off from {fleet.names[root]}: {names}. "
+            f"{remedy}, so that one USV's messages reach all the others."
+        )
+    return fleet
+
+
+def _problem(error: ValidationError) -> str:
+    first = error.errors()[0]
+    where = [f"number {own + 1}" if isinstance(own, int) else own for own in first["loc"][:3]]
+    given = f" (it is {first['input'][:100]!r})" if isinstance(first["input"], str) else ""
+    reason = first["msg"].removeprefix("Value error, ") + given
+    return f"{', '.join(where)}: {reason}" if where else reason
+
+
+def _edges(contents: Contents) -> Iterator[Edge]:
+    links, usvs = contents.links, contents.usvs
+    if contents.radio_range_km:
+        if links:
+            raise ValueError("give links or radio_range_km, not both")
+        yield from _in_range(usvs, contents.radio_range_km)
+    elif links is None or (isinstance(links, str) and fold(links) in GRAPHS):
+        yield from edges_of(fold(links or "complete"), len(usvs))
+    else:
+        for link in links if isinstance(links, list) else [links]:
+            yield from _written(link, {fold(usv.name): own for own, usv in enumerate(usvs)})
+
+
+def _in_range(usvs: list[Member], range_km: float) -> Iterator[Edge]:
+    if unplaced := [usv.name for usv in usvs if not usv.position]:
+        raise ValueError(f"radio_range_km needs a position for {', '.join(unplaced)}")
+    points = [point_of(*usv.position) for usv in usvs if usv.position]
+    for one, other in permutations(range(len(usvs)), 2):
+        if dist(points[one], points[other]) <= range_km:
+            yield one, other
+
+
+def _written(link: Any, numbers: dict[str, int]) -> Iterator[Edge]:
+    """`a -> b`, `a <-> b` or a chain of those, or the pair `[a, b]`."""
+    parts = _ARROW.split(" -> ".join(map(str, link)) if isinstance(link, list) else str(link))
+    if len(parts) < 3:
+        raise ValueError(
+            f"{link!r} is not known. Use {', '.join(GRAPHS)}, or a list of 'a -> b' and 'a <-> b'"
+        )
+    for name in parts[::2]:
+        if fold(name) not in numbers:
+            raise ValueError(f"{name.strip()!r} is not among the usvs")
+    ends = [numbers[fold(name)] for name in parts[::2]]
+    for left, arrow, right in zip(ends, parts[1::2], ends[1:], strict=False):
+        if arrow.endswith(">"):
+            yield left, right
+        if arrow.startswith("<"):
+            yield right, left

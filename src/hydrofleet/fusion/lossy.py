@@ -1,0 +1,33 @@
+"""Links that lose packets, simulated. `loss` is the chance on each link, in each try."""
+
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from hydrofleet.fusion.consensus import one_round, parties_of
+from hydrofleet.fusion.graphs import Links, among, hops
+from hydrofleet.settings import Fusion
+
+TRIES = 15  # that the link makes by its default deadline
+
+
+def lossy_first_state(
+    links: Links, present: Tensor, settings: Fusion, loss: float, rng: Generator
+) -> Tensor:
+    """As `first_state`, where a USV leaves out the neighbours whose packets it missed."""
+    shares = torch.zeros(present.shape)
+    for members, moments in parties_of(present):
+        party = among(links, members.numpy())
+        state = torch.eye(len(party), dtype=torch.float64)[0].expand(len(moments), 1, -1)
+        for _ in range(settings.rounds):
+            arrived = rng.random((len(moments), *party.shape)) >= loss
+            state = state @ one_round(party, settings.step, arrived)
+        shares[moments[:, None], members] = state[:, 0].float()
+    return shares
+
+
+def relayed(links: Links, present: Tensor, loss: float, rng: Generator) -> Tensor:
+    """Whose vectors reach the first present USV, where a try must survive every hop."""
+    away = hops(links | links.T)[present.byte().argmax(1).numpy()]
+    missed = (1 - (1 - loss) ** away) ** TRIES
+    return present & torch.from_numpy(rng.random(missed.shape) >= missed)

@@ -1,0 +1,54 @@
+"""Federated averaging (McMahan et al. 2017), which `study fusion` compares DMTC with."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from hydrofleet.models.network import Network
+from hydrofleet.training.examples import Point
+from hydrofleet.training.loop import Learner
+from hydrofleet.training.teaching import Teaching
+
+_ROUNDS = 20
+
+
+class Federated(Learner):
+    """Each USV trains a copy on its own clips. After every round the copies are averaged."""
+
+    def __init__(self, usvs: Sequence[Teaching]) -> None:
+        first, students = usvs[0], nn.ModuleList(usv.student for usv in usvs)
+        super().__init__(
+            students, first.schedule, steps=first.steps, checks=_ROUNDS, seed=first.seed
+        )
+        self.usvs = list(usvs)
+        self._registered = nn.ModuleList(usvs)
+        sizes = [len(usv.examples.labelled) for usv in usvs]
+        self.shares = [size / sum(sizes) for size in sizes]
+
+    def losses(self, step: int, generator: torch.Generator) -> dict[str, Tensor]:
+        # The copies share no weight, so one optimiser over their sum steps each on its own.
+        return {
+            "loss": torch.stack([usv.losses(step, generator)["loss"] for usv in self.usvs]).sum()
+        }
+
+    def after_update(self, step: int) -> None:
+        for usv in self.usvs:
+            usv.after_update(step)
+        if (step + 1) % self.check_every == 0 or step + 1 == self.steps:
+            self._average([usv.student for usv in self.usvs])
+            self._average([usv.teacher for usv in self.usvs])
+
+    def validate(self, *, last: bool) -> Point:
+        return self.usvs[0].validate(last=last)
+
+    def result(self) -> Network:
+        return self.usvs[0].result()
+
+    @torch.no_grad()
+    def _average(self, copies: Sequence[Network]) -> None:
+        for values in zip(*(own.state_dict().values() for own in copies), strict=True):
+            if values[0].is_floating_point():
+                mean = sum(share * own for share, own in zip(self.shares, values, strict=True))
+                for own in values:
+                    own.copy_(mean)
