@@ -1,16 +1,18 @@
 import json
 import stat
+from itertools import product
 
 import pytest
 
 from fleets import write_fleet
-from helpers import BROAD, hydrofleet, listing_of, request_for, run_steps, tone_folders
+from helpers import BROAD, hydrofleet, listing_of, request_for, run_steps, tone_folders, write_tone
 from hydrofleet.data.shards import read_clip
 from hydrofleet.errors import UserError
 from hydrofleet.fleet.enrol import enrol
 from hydrofleet.fleet.file import read_fleet
 from hydrofleet.fleet.keys import PrivateKey
 from hydrofleet.steps.ingest import ingest
+from hydrofleet.steps.notes import data_notes
 from hydrofleet_serving.link.membership import membership_of
 
 ABC = "usvs: [a, b, c]\n"
@@ -81,14 +83,15 @@ def test_a_mistake_is_named(fleet, text, message):
 )
 def test_keys_are_made_once_for_their_owner_alone_and_comments_stay(fleet, usvs):
     before = fleet(f"# Spring survey\nusvs: {usvs}")
-    assert enrol(before) == ["007", "no", "a/b"]
+    assert enrol(before) == dict.fromkeys(["007", "no", "a/b"], True)
     after, text = read_fleet(before.path), before.path.read_text()
     for usv in after.usvs:
         assert PrivateKey.load(after.key_file(usv.name)).public == usv.key
         assert stat.S_IMODE(after.key_file(usv.name).stat().st_mode) == 0o600
     assert (after.names, text.startswith("# Spring survey")) == (before.names, True)
-    assert (enrol(after), before.path.read_text()) == ([], text)
-    enrol(fleet(f"usvs: {usvs}"))
+    assert (enrol(after), before.path.read_text()) == ({}, text)
+    assert not any(enrol(fleet(f"usvs: {usvs}")).values())
+    assert (before.path.parent / "keys/.gitignore").read_text().split() == ["*.key"]
     assert read_fleet(before.path).usvs == after.usvs
 
 
@@ -139,6 +142,15 @@ def test_a_fleet_that_does_not_suit_the_run_is_refused_at_once(
     with pytest.raises(UserError, match=message):
         ingest(request_for(data, home, f"fleet.file={fleet(f'usvs: {usvs}').path}"))
     assert not home.exists()
+
+
+def test_usvs_without_tracks_that_record_at_one_time_stay_on_one_side(fleet, tmp_path, home):
+    for usv, day in product("ab", range(10, 22)):
+        write_tone(tmp_path / usv / ["Cargo", "Tug"][day % 2] / f"{usv}_202405{day}T120000Z.wav")
+    job = ingest(request_for(fleet("usvs: {a: {data: a}, b: {data: b}}").path, home))
+    days = [job.recall("recordings")["paths"][own][-14:] for own in job.data.clips.recording]
+    assert len(set(zip(days, job.data.clips.group, strict=True))) == 12
+    assert "involves no fusion" in data_notes(job, [])[0]
 
 
 def test_simulated_channels_differ_between_usvs_and_keep_the_sound_and_the_split(tmp_path, home):

@@ -99,6 +99,8 @@ def test_enhancement_nodes_learn_what_a_linear_head_cannot():
         return (fit.head()(points[1_000:]).argmax(1) == labels[1_000:]).float().mean()
 
     assert accuracy() < 0.7
+    with pytest.raises(ValueError, match="all 1000 samples"):
+        fit.add_nodes(200)
     fit.add_nodes(200, training)
     assert accuracy() > 0.9
 

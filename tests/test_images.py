@@ -69,11 +69,12 @@ def test_images_go_through_run_predict_and_serve(data, home):
 
 
 def test_a_broad_head_learns_images_and_a_covered_lens_is_unknown(data, home):
-    job, outcome = run_steps(data, home, *BROAD)
+    job, outcome = run_steps(data, home, *BROAD, "front_end.pixels=48")
     predictor = Predictor(Bundle.open(find_bundle(job.store, "latest")))
     images = picture(99, 1, (500, 300)), Image.new("L", (50, 50))
     assert [next(predictor.label(saved(own)))["label"] for own in images] == ["Ship", "unknown"]
     assert outcome["gains"]
+    assert ingest(request_for(data, home, "start.weights=latest")).recipe.front_end.pixels == 48
 
 
 @pytest.mark.parametrize(
@@ -93,11 +94,13 @@ def test_bad_images_are_listed_and_a_resized_copy_stays_with_its_original(data):
     Image.new("RGB", (9, 9), "blue").save(data / "Ship/plain.png")
     (data / "Ship/cut.jpg").write_bytes(saved(picture(0), "JPEG").read()[:700])
     (data / "Ship/phone.heic").write_bytes(b"ftyp")
+    write_tone(data / "Ship/stray.wav")
     after = summary_of(data)
     assert [own.split(" ")[:2] for _, own in sorted(remarks(after, "skipped").items())] == [
         ["not", "readable"],
         ["not", "a"],
         ["one", "colour"],
+        ["audio", "among"],
     ]
     groups = [
         sum(side["Buoy"]["groups"] for side in own["sides"].values()) for own in (before, after)
@@ -113,6 +116,18 @@ def test_a_turned_photo_and_a_16_bit_one_read_as_the_plain_one():
     grey = np.arange(256, dtype=np.uint8).reshape(16, 16)
     deep, plain = (saved(Image.fromarray(own)) for own in (grey.astype(np.uint16) * 200, grey))
     assert np.abs(read_pixels(deep, 32).astype(int) - read_pixels(plain, 32)).max() <= 1
+
+
+def test_a_faulty_tag_and_a_clear_background_hide_nothing():
+    exif = Image.Exif()
+    exif[0x0112], exif[0x010F] = 6, "a camera"
+    good = saved(picture(0), "JPEG", exif=exif).read()
+    faulty = good.replace(b"\x01\x0f\x00\x02", b"\x01\x1a\x00\x02")  # text as a resolution
+    assert faulty != good
+    assert (read_pixels(io.BytesIO(faulty), 32) == read_pixels(io.BytesIO(good), 32)).all()
+    hull = Image.new("RGBA", (32, 32))
+    hull.paste("black", (8, 8, 24, 16))
+    assert read_pixels(saved(hull), 32)[0, 10, [0, 10]].tolist() == [255, 0]
 
 
 def test_a_huge_image_is_refused_before_it_is_decoded():

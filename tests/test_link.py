@@ -102,7 +102,10 @@ def party(own, **others):
     for usv, reports in others.items():
         for theirs in reports if isinstance(reports, list) else [reports]:
             meetings.add(usv, theirs)
-    return {usv: int(theirs.floats()[0]) for usv, theirs in meetings.party(own).items()}
+    return {
+        usv: int(theirs.floats()[0])
+        for usv, theirs in meetings.parties([own], time.monotonic())[0].items()
+    }
 
 
 @pytest.mark.parametrize(
@@ -126,8 +129,11 @@ def test_all_that_two_reports_say_must_agree(ours, theirs, fused):
 
 
 def test_the_nearest_window_in_time_is_taken():
-    windows = [report([time, 0], time=time, km=0) for time in (7, 12, 13)]
-    assert party(report(time=10, km=0), b=windows) == {"b": 12}
+    starts = enumerate([2, 7, 12, 13])  # the last covers the recording's end
+    windows = [
+        report([at, 0], time=at, km=0, index=n, windows=4, request=EVENT) for n, at in starts
+    ]
+    assert [party(report(time=at, km=0), b=windows) for at in (10, 16)] == [{"b": 12}, {"b": 13}]
 
 
 @given(st.lists(st.integers(-25, 25), max_size=6))
@@ -138,22 +144,32 @@ def test_a_party_never_spans_more_than_the_hearing_range(places):
     assert (len(joined) > 1) == any(abs(km) <= 10 for km in places)
 
 
-def test_an_events_next_clip_waits_for_the_others_next_clip():
-    meetings, first, second = Meetings(Events()), report(event=EVENT), report(event=EVENT)
-    meetings.add("b", report([1, 0], event=EVENT))
-    assert meetings.has_spoken("b", first)
-    assert meetings.party(first)
-    assert not meetings.has_spoken("b", second)
-    meetings.add("b", report([2, 0], event=EVENT))
-    assert meetings.has_spoken("b", second)
-    assert meetings.party(second)["b"].floats()[0] == 2
+def test_two_events_are_not_joined_through_a_usv_that_names_none():
+    b, c = (report(event=own, time=0, km=km) for km, own in enumerate([EVENT, OTHER_EVENT]))
+    assert list(party(report(time=0, km=0), b=b, c=c)) == ["b"]
 
 
-def test_old_reports_are_forgotten(monkeypatch):
+@pytest.mark.parametrize("times", [(None, None), (0, 2.5)])
+def test_the_next_clip_waits_for_the_others_next_clip(times):
+    meetings, now = Meetings(Events()), time.monotonic()
+    first, second = (report(event=EVENT, time=own) for own in times)
+    for index, at in enumerate([times[0], times[1] and 50]):
+        assert not meetings.has_spoken("b", first, now)
+        meetings.add("b", report(event=EVENT, time=at, index=index, windows=2, request=EVENT))
+    assert meetings.has_spoken("b", first, now)
+    assert meetings.parties([first], now)[0]
+    assert not meetings.has_spoken("b", second, now)
+    # An id that is used again may be of another ship. A time cannot be.
+    assert bool(meetings.parties([second], now)[0]) == bool(times[1])
+    meetings.add("b", report([7, 0], event=EVENT, time=times[1]))
+    assert meetings.has_spoken("b", second, now)
+    assert meetings.parties([second], now)[0]["b"].floats()[0] == 7
+
+
+def test_a_report_is_stale_after_a_minute():
     meetings, now = Meetings(Events()), time.monotonic()
     meetings.add("b", report(event=EVENT))
-    monkeypatch.setattr(time, "monotonic", lambda: now + 120)
-    assert not meetings.party(report(event=EVENT))
+    assert meetings.parties([report(event=EVENT)], now + 90) == [{}]
 
 
 @pytest.fixture

@@ -1,19 +1,21 @@
 """What a request says besides its body: the moment that it is of, and when it wants its answer."""
 
 import hashlib
+import re
 import time
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
-from datetime import UTC, datetime
 from typing import Annotated, Self
 from urllib.parse import parse_qsl
 
 from kserve.errors import InvalidInput
-from pydantic import Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hydrofleet.data.recording import fold
+from hydrofleet.data.tables.times import parse_times
 from hydrofleet.data.tracks import point_of
+from hydrofleet.errors import UserError
 from hydrofleet.fleet.members import DeadlineMs, Latitude, Longitude
 from hydrofleet.settings import Settings
 from hydrofleet_serving.link.messages import Moment
@@ -22,9 +24,18 @@ from hydrofleet_serving.link.messages import Moment
 _REQUEST: ContextVar[tuple[float, bytes]] = ContextVar("request")
 
 
+def _seconds(text: str) -> float:
+    # The plus of a time zone arrives as a space unless the client escaped it.
+    text = re.sub(r"(T[\d:.]+) (\d\d)", r"\1+\2", text)
+    try:
+        return float(parse_times([text], [1], "", None)[0])
+    except UserError:
+        raise ValueError(f"{text[:100]!r} is not clearly one time") from None
+
+
 class Asked(Settings):
-    event: Annotated[str, Field(max_length=1_000)] | None = None
-    time: datetime | None = None  # of the recording's start
+    event: Annotated[str, Field(min_length=1, max_length=1_000)] | None = None
+    time: Annotated[float, BeforeValidator(_seconds)] | None = None  # of the recording's start
     lat: Latitude | None = None
     lon: Longitude | None = None
     deadline_ms: DeadlineMs | None = None
@@ -32,21 +43,20 @@ class Asked(Settings):
     @model_validator(mode="after")
     def _says_enough(self) -> Self:
         place = [own is not None for own in (self.lat, self.lon)]
-        if any(place) != all(place) or (not self.event and any(place) != bool(self.time)):
+        if any(place) != all(place) or (not self.event and any(place) != (self.time is not None)):
             raise ValueError("give an event, or all of time, lat and lon")
         return self
 
     @property
     def fuses(self) -> bool:
-        return bool(self.event or self.time)
+        return bool(self.event) or self.time is not None
 
     def moment(self, start: float) -> Moment:
         """Of the window at `start` seconds."""
-        when = self.time and self.time.replace(tzinfo=self.time.tzinfo or UTC)
         lat, lon = self.lat, self.lon
         return Moment(
             event=hashlib.sha256(fold(self.event).encode()).digest()[:16] if self.event else None,
-            time=when.timestamp() + start if when else None,
+            time=None if self.time is None else self.time + start,
             point=None if lat is None or lon is None else point_of(lat, lon).tolist(),
         )
 
@@ -62,7 +72,10 @@ def noting_requests(app: ASGIApp) -> Callable[[Scope, Receive, Send], Awaitable[
 def this_request() -> tuple[float, Asked]:
     """When it arrived, and what its query asks."""
     arrived, query = _REQUEST.get()
-    given = {key.lower(): own.strip() for key, own in parse_qsl(query.decode("latin-1"))}
+    given = {
+        key.lower(): own.strip()
+        for key, own in parse_qsl(query.decode("latin-1"), keep_blank_values=True)
+    }
     try:
         return arrived, Asked.model_validate(given)
     except ValidationError as error:

@@ -8,40 +8,23 @@ from typing import Self, TypeVar
 
 from torch import nn
 
+from hydrofleet.card import CARD, Card, read_card
 from hydrofleet.errors import UserError
-from hydrofleet.formats import read_json
 from hydrofleet.fusion.fuser import Fuser
-from hydrofleet.fusion.graphs import Edge, links_of
+from hydrofleet.fusion.graphs import links_of
 from hydrofleet.fusion.sender import Sender
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
 from hydrofleet.models.weights import load_weights
-from hydrofleet.settings import Architecture, Events, FrontEnd, Fusion, Settings
 
-CARD, FUSION, NOVELTY = "bundle.json", "fusion.safetensors", "novelty.safetensors"
+FUSION, NOVELTY = "fusion.safetensors", "novelty.safetensors"
 NETWORK, SENDER = "network-{}.safetensors", "sender-{}.safetensors"
 
 Part = TypeVar("Part", bound=nn.Module)
 
 
-class Card(Settings):
-    """What `bundle.json` says."""
-
-    classes: list[str]
-    usvs: list[str]
-    networks: list[int]  # for each USV, the number of its network
-    models: list[Architecture]  # for each network
-    widths: list[int]  # of each network's hidden features
-    channel: int
-    front_end: FrontEnd
-    fusion: Fusion
-    edges: list[Edge]
-    events: Events
-    split_by: str
-    simulated: bool
-
-    def new_fuser(self) -> Fuser:
-        return Fuser(len(self.classes), links_of(self.edges, len(self.usvs)), self.fusion)
+def new_fuser(card: Card) -> Fuser:
+    return Fuser(len(card.classes), links_of(card.edges, len(card.usvs)), card.fusion)
 
 
 @dataclass(frozen=True)
@@ -53,9 +36,7 @@ class Bundle:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        if not (folder / CARD).is_file():
-            raise UserError(f"{folder} holds no {CARD}, so it is not a whole model.")
-        return cls(folder, Card.model_validate(read_json(folder / CARD)))
+        return cls(folder, read_card(folder))
 
     @property
     def fuses(self) -> bool:
@@ -81,7 +62,7 @@ class Bundle:
         return self._for_each_usv(self._sender)
 
     def fuser(self) -> Fuser:
-        return self._load(self.card.new_fuser(), FUSION)
+        return self._load(new_fuser(self.card), FUSION)
 
     def identity(self) -> str:
         """Equal only for bundles whose vectors can be fused, in whatever store they lie."""

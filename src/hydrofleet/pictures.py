@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from hydrofleet.errors import UnreadableFile, UnusableFile
+from hydrofleet.errors import UnreadableFile, UnusableFile, UserError
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"}
 MAX_PIXELS = 128_000_000
@@ -32,7 +32,9 @@ def open_picture(stream: BinaryIO) -> Iterator[Image.Image]:
         raise too_large from None
     except UnidentifiedImageError:
         raise UnreadableFile(f"not readable as an image ({', '.join(_FORMATS)})") from None
-    except (OSError, ValueError, SyntaxError) as error:
+    except UserError:
+        raise
+    except Exception as error:  # each of its decoders has its own kinds
         raise UnreadableFile(f"not readable as an image ({error})") from None
 
 
@@ -40,10 +42,16 @@ def read_pixels(stream: BinaryIO, side: int) -> Pixels:
     """(3, side, side): the whole picture, upright, in red, green and blue."""
     with open_picture(stream) as image:
         image.draft(None, (2 * side, 2 * side))  # a large JPEG decodes faster at a smaller size
-        ImageOps.exif_transpose(image, in_place=True)
+        image.load()
+        with suppress(Exception):  # from writing a camera's faulty tags back, once it has turned
+            ImageOps.exif_transpose(image, in_place=True)
         if image.mode[0] in "IF":
             # Thermal and sonar images: converting them straight to 8 bits would clip them.
             image = Image.fromarray(stretched(np.asarray(image)))
+        elif image.has_transparency_data:
+            image = Image.alpha_composite(
+                Image.new("RGBA", image.size, "white"), image.convert("RGBA")
+            )
         square = image.convert("RGB").resize((side, side), Image.Resampling.BILINEAR)
     return np.ascontiguousarray(np.array(square).transpose(2, 0, 1))
 

@@ -35,7 +35,7 @@ def keys(
         {
             "name": usv.name,
             "guid": str(UUID(bytes=usv.key.guid)),
-            "new_key": str(fleet.key_file(usv.name)) if usv.name in made else None,
+            "new_key": str(fleet.key_file(usv.name)) if made.get(usv.name) else None,
         }
         for usv in read_fleet(path).usvs
         if usv.key
@@ -46,5 +46,7 @@ def keys(
         show_table(
             ("USV", "GUID", "new key"), ([own or "" for own in row.values()] for row in rows)
         )
+    for name in (name for name, new in made.items() if not new):
+        say(f"{name} keeps its old key. To replace it, delete {fleet.key_file(name)} as well.")
     if made:
         say(f"Give each USV {path} and its own private key, and nobody else that key.")

@@ -2,96 +2,140 @@
 
 import math
 import time
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
+from hydrofleet.clip import SECONDS
 from hydrofleet.settings import Events
 from hydrofleet_serving.link.messages import MAX_WINDOWS, Moment, Report
 
-KEPT_SECONDS = 60
-_KEPT_REPORTS = 4 * MAX_WINDOWS  # of each USV
+_FRESH_SECONDS = 60  # how long before one of our requests the others' may have come
+_KEPT_SECONDS = 3 * _FRESH_SECONDS  # which also covers the longest wait
+_KEPT_WINDOWS = 4 * MAX_WINDOWS  # of each USV
+_SAME_SECONDS = 0.25
 
 
 @dataclass
-class _Kept:
-    report: Report
+class _Request:
+    """What has arrived of another USV's request."""
+
+    first: Report
     arrived: float
-    used: bool = False
+    reports: dict[int, Report] = field(default_factory=dict)
+    used: set[int] = field(default_factory=set)
+
+    def near(self, own: Report) -> Iterator[Report]:
+        """The windows around `own`'s time or, without times, the one in its place."""
+        indices: Sequence[int] = [own.index]
+        if (later := _later(own.moment, self.first.moment)) is not None:
+            middle = self.first.index + round(later / SECONDS)
+            indices = range(middle - 1, middle + 2)
+        return (self.reports[index] for index in indices if index in self.reports)
 
 
 class Meetings:
-    """The last minute's reports from each USV."""
+    """The others' recent reports. `since` is when the request that asks for them came.
+
+    A clip that was fused with one of ours is `used`. Our next clip waits for their next, and
+    falls back on a used one only if its time says that it is of the same moment.
+    """
 
     def __init__(self, settings: Events) -> None:
         self.settings = settings
-        self._kept: defaultdict[str, dict[tuple[bytes, int], _Kept]] = defaultdict(dict)
-        self._held: Counter[bytes] = Counter()  # windows, by request
+        self._requests: defaultdict[str, dict[bytes, _Request]] = defaultdict(dict)
 
     def add(self, usv: str, report: Report) -> None:
-        kept, key = self._kept[usv], (report.request, report.index)
-        if key not in kept:
-            kept[key] = _Kept(report, time.monotonic())
-            self._held[report.request] += 1
-        self._forget(usv)
+        requests, now = self._requests[usv], time.monotonic()
+        if report.request not in requests:
+            requests[report.request] = _Request(report, now)
+            windows = 0
+            for name, request in reversed(list(requests.items())):
+                windows += request.first.windows
+                if windows > _KEPT_WINDOWS or request.arrived < now - _KEPT_SECONDS:
+                    del requests[name]
+        requests[report.request].reports[report.index] = report
 
-    def has_spoken(self, usv: str, own: Report) -> bool:
+    def has_spoken(self, usv: str, own: Report, since: float) -> bool:
         """Whether `usv` has said all that it will of this moment, if only that it was far away."""
         return any(
-            self._held[kept.report.request] == kept.report.windows
-            # Without times, an event's next clip must not settle for the others' last one.
-            and not (kept.used and _apart(own.moment, kept.report.moment) is None)
-            for kept in self._about(usv, own)
+            len(request.reports) == request.first.windows
+            and (
+                any(_is_new(request, own, theirs) for theirs in self._timely(request, own))
+                if _later(own.moment, request.first.moment) is not None
+                else not request.used
+            )
+            for request in self._about(usv, own, since)
         )
 
-    def party(self, own: Report) -> dict[str, Report]:
-        """The best report of each USV that heard the same. All are within hearing of each other."""
-        best = {}
-        for usv in self._kept:
-            timed = [
-                (apart or 0, -kept.arrived, kept)
-                for kept in self._about(usv, own)
-                if (apart := _apart(own.moment, kept.report.moment)) is not None
-                or kept.report.index == own.index
-            ]
-            for *_, kept in timed:
-                kept.used = True
-            if timed:
-                best[usv] = min(timed, key=lambda item: item[:2])[2].report
+    def parties(self, reports: Sequence[Report], since: float) -> list[dict[str, Report]]:
+        """For each of one request's `reports`, the best of each USV that heard the same."""
+        best = [
+            {usv: found for usv in self._requests if (found := self._best(usv, own, since))}
+            for own in reports
+        ]
+        for own, theirs in zip(reports, best, strict=True):
+            for usv, report in theirs.items():
+                self._use(usv, own, report, since)
+        return [self._agreeing(own, theirs) for own, theirs in zip(reports, best, strict=True)]
+
+    def _about(self, usv: str, own: Report, since: float) -> Iterator[_Request]:
+        """Newest first. Two reports must share an event, or else each have a time and a place."""
+        for request in reversed(self._requests[usv].values()):
+            ours, theirs = own.moment, request.first.moment
+            if request.arrived < since - _FRESH_SECONDS:
+                return
+            placed = ours.point and theirs.point and _later(ours, theirs) is not None
+            if ours.event == theirs.event if ours.event and theirs.event else placed:
+                yield request
+
+    def _timely(self, request: _Request, own: Report) -> Iterator[Report]:
+        slack = self.settings.slack_seconds
+        return (theirs for theirs in request.near(own) if _seconds(own, theirs) <= slack)
+
+    def _best(self, usv: str, own: Report, since: float) -> Report | None:
+        candidates = (
+            theirs
+            for request in self._about(usv, own, since)
+            if not request.used or _later(own.moment, request.first.moment) is not None
+            for theirs in self._timely(request, own)
+        )
+        return min(candidates, key=lambda theirs: _seconds(own, theirs), default=None)
+
+    def _use(self, usv: str, own: Report, report: Report, since: float) -> None:
+        self._requests[usv][report.request].used.add(report.index)
+        for request in self._about(usv, own, since):
+            if _later(own.moment, request.first.moment) is None:
+                request.used.add(own.index)  # and so are the older ones that it passed over
+
+    def _agreeing(self, own: Report, others: dict[str, Report]) -> dict[str, Report]:
+        """Nearest first, those within hearing of all so far, and of no other event."""
         party: dict[str, Report] = {}
-        for usv in sorted(best, key=lambda usv: (_km(own.moment, best[usv].moment), usv)):
-            others = (_km(best[usv].moment, other.moment) for other in (own, *party.values()))
-            if best[usv].vector is not None and max(others) <= self.settings.hearing_km:
-                party[usv] = best[usv]
+        for usv in sorted(others, key=lambda usv: (_km(own, others[usv]), usv)):
+            joining, members = others[usv], [own, *party.values()]
+            events = {report.moment.event for report in (joining, *members)} - {None}
+            spread = max(_km(joining, member) for member in members)
+            if (
+                joining.vector is not None
+                and len(events) < 2
+                and spread <= self.settings.hearing_km
+            ):
+                party[usv] = joining
         return party
 
-    def _about(self, usv: str, own: Report) -> Iterator[_Kept]:
-        self._forget(usv)
-        return (
-            kept for kept in self._kept[usv].values() if self._same(own.moment, kept.report.moment)
-        )
 
-    def _same(self, ours: Moment, theirs: Moment) -> bool:
-        """All that both say must agree, and they must share an event, or a time and a place."""
-        apart = _apart(ours, theirs)
-        if apart is not None and apart > self.settings.slack_seconds:
-            return False
-        if ours.event and theirs.event:
-            return ours.event == theirs.event
-        return apart is not None and bool(ours.point and theirs.point)
-
-    def _forget(self, usv: str) -> None:
-        kept, oldest = self._kept[usv], time.monotonic() - KEPT_SECONDS
-        while kept and (len(kept) > _KEPT_REPORTS or next(iter(kept.values())).arrived < oldest):
-            request = kept.pop(next(iter(kept))).report.request
-            self._held[request] -= 1
-            if not self._held[request]:
-                del self._held[request]
+def _is_new(request: _Request, own: Report, theirs: Report) -> bool:
+    return theirs.index not in request.used or _seconds(own, theirs) <= _SAME_SECONDS
 
 
-def _apart(one: Moment, other: Moment) -> float | None:
-    return None if one.time is None or other.time is None else abs(one.time - other.time)
+def _later(one: Moment, other: Moment) -> float | None:
+    return None if one.time is None or other.time is None else one.time - other.time
 
 
-def _km(one: Moment, other: Moment) -> float:
-    return math.dist(one.point, other.point) if one.point and other.point else 0
+def _seconds(one: Report, other: Report) -> float:
+    return abs(_later(one.moment, other.moment) or 0)
+
+
+def _km(one: Report, other: Report) -> float:
+    here, there = one.moment.point, other.moment.point
+    return math.dist(here, there) if here and there else 0

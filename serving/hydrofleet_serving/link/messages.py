@@ -27,7 +27,7 @@ class Moment(Settings):
     """What a window is of. `point` is where its USV was, in km from the Earth's centre."""
 
     event: Id | None = None
-    time: float | None = None
+    time: Annotated[float, Field(ge=-1e12, le=1e12)] | None = None
     point: tuple[float, float, float] | None = None
 
 

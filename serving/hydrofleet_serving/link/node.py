@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -58,8 +58,9 @@ class Node:
         self._until = {peer: until for peer, until in self._until.items() if until > now}
         return list(self._until)
 
-    async def meet(self, reports: Sequence[Report], deadline: float) -> list[Mapping[str, Report]]:
+    async def meet(self, reports: Sequence[Report], deadline: float) -> list[dict[str, Report]]:
         """For each of one request's `reports`, the others' of the same thing, by `deadline`."""
+        since = time.monotonic()
         offer = asyncio.create_task(self._offer(reports, deadline))
         self._offers.add(offer)
         offer.add_done_callback(self._offers.discard)
@@ -68,7 +69,7 @@ class Node:
         while (left := deadline - time.monotonic()) > 0:
             names = {peer.name for peer in self.peers()}
             for name in names:
-                while unheard[name] and self.meetings.has_spoken(name, unheard[name][-1]):
+                while unheard[name] and self.meetings.has_spoken(name, unheard[name][-1], since):
                     unheard[name].pop()
             if not any(unheard[name] for name in names):
                 break
@@ -76,7 +77,7 @@ class Node:
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(left, leaves)):
                     await self._news.wait()
-        return [self.meetings.party(own) for own in reports]
+        return self.meetings.parties(reports, since)
 
     async def _offer(self, reports: Sequence[Report], deadline: float) -> None:
         """Also after we have answered: the others may have been asked later, or be out of reach."""

@@ -93,4 +93,5 @@ def _config(listen: Sequence[str], dial: Sequence[str]) -> dict[str, Any]:
 
 def _source(address: str) -> str:
     """A call to this machine stays on loopback. Others must follow the USV's changing address."""
-    return "#bind=127.0.0.1:0" if address.startswith("127.") else ""
+    local = "127.0.0.1" if address.startswith("127.") else "[::1]" * address.startswith("[::1]")
+    return f"#bind={local}:0" if local else ""

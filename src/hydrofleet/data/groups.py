@@ -12,9 +12,17 @@ from hydrofleet.data.shards import Stored
 
 
 def group_keys(
-    stored: Sequence[Stored], moments: Sequence[Moment], *, block_minutes: float, by_vessel: bool
+    stored: Sequence[Stored],
+    moments: Sequence[Moment],
+    *,
+    block_minutes: float,
+    by_vessel: bool,
+    placed: bool,
 ) -> list[list[str]]:
-    """What each recording is known by. Two recordings that share any key are in one group."""
+    """What each recording is known by. Two recordings that share any key are in one group.
+
+    Unless tracks have `placed` them all, USVs that record at one time may hear one ship.
+    """
     blocks = _time_blocks(stored, block_minutes)
     keys = []
     for item, block, recorder, excerpts in zip(
@@ -34,6 +42,8 @@ def group_keys(
             own |= {
                 f"block:{name}:{block}" for name in {recorder, fold(recording.usv)} - {""} or {""}
             }
+        if block and recording.usv and not (placed or recording.event):
+            own.add(f"fleet:{block}")
         keys.append(own)
     for moment in moments:
         first = moment[0][0]

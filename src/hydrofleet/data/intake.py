@@ -61,13 +61,15 @@ def take_in(listing: Listing, store: Store, recipe: Recipe) -> Intake:
     ]
     stored, failed = store_recordings(recordings, store, recipe)
     moments = find_moments(stored, tracks, recipe.events)
+    listeners = {fold(own.usv) for own in recordings if own.usv and not own.event}
+    placed = len(listeners) < 2 or listeners <= set(map(fold, tracks))
     remarks = {own: _remark(own, str(error)) for own, error in failed.items()}
     return Intake(
         listing.layout,
         recipe.front_end.sees,
         stored,
         moments,
-        split_recordings(stored, recipe.split, read_ledger(store), moments),
+        split_recordings(stored, recipe.split, read_ledger(store), moments, placed=placed),
         skipped=[*listing.skipped, *remarks.values()],
         flagged=list(dict.fromkeys([*listing.flagged, *_doubts(stored)])),
         unreadable=[

@@ -33,10 +33,17 @@ class Sides:
 
 
 def split_recordings(
-    stored: Sequence[Stored], settings: Split, ledger: Ledger, moments: Sequence[Moment] = ()
+    stored: Sequence[Stored],
+    settings: Split,
+    ledger: Ledger,
+    moments: Sequence[Moment] = (),
+    *,
+    placed: bool = True,
 ) -> Sides:
     """Only the default split reads and extends `ledger`. The others start their own."""
-    keys_of = partial(group_keys, stored, moments, block_minutes=settings.block_minutes)
+    keys_of = partial(
+        group_keys, stored, moments, block_minutes=settings.block_minutes, placed=placed
+    )
     keys = keys_of(by_vessel=True)
     groups = connect(keys)
     labels = [item.recording.label for item in stored]

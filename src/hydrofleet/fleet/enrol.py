@@ -23,21 +23,26 @@ def start_fleet(path: Path, usvs: int) -> None:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def enrol(fleet: Fleet) -> list[str]:
-    """Returns the names of the USVs that got a key. A private key that exists is kept and used."""
+def enrol(fleet: Fleet) -> dict[str, bool]:
+    """For each USV that got a key, whether it is new: a private key that exists is kept."""
+    files = {usv.name: fleet.key_file(usv.name) for usv in fleet.usvs if not usv.key}
+    new = {name: not file.exists() for name, file in files.items()}
     try:
-        keys = {usv.name: _key(fleet.key_file(usv.name)) for usv in fleet.usvs if not usv.key}
-        if keys:
-            _write(fleet, keys)
+        if files:
+            _write(fleet, {name: _key(file) for name, file in files.items()})
     except OSError as error:
         raise UserError(f"Cannot write {error.filename}: {error.strerror}.") from None
-    return list(keys)
+    except ValueError as error:
+        raise UserError(f"{fleet.path} has a value that needs quotes ({error}).") from None
+    return new
 
 
 def _key(path: Path) -> str:
-    if not path.parent.exists():
-        path.parent.mkdir(0o700)
-        (path.parent / ".gitignore").write_text("*\n")
+    path.parent.mkdir(0o700, exist_ok=True)
+    with (path.parent / ".gitignore").open("a+b") as ignored:
+        ignored.seek(0)
+        if b"*.key" not in ignored.read().split():
+            ignored.write(b"\n*.key\n")
     if not path.exists():
         PrivateKey().save(path)
     return str(PrivateKey.load(path).public)

@@ -23,12 +23,17 @@ def parse_address(text: Any) -> str:
         if not re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d+)?", text, re.ASCII):
             raise ValueError
         parts = urlsplit(f"//{text}")
-        host, port = str(parts.hostname), parts.port
+        host = "127.0.0.1" if parts.hostname == "localhost" else str(parts.hostname)
+        port = parts.port
         if port == 0 or (re.fullmatch(r"[\d.]+|.*:.*", host) and ip_address(host).is_multicast):
             raise ValueError
     except (ValueError, TypeError):
         raise ValueError(f"write one host and its port, as in 10.0.0.1:{PORT}") from None
     return f"{f'[{host}]' if ':' in host else host}:{port or PORT}"
+
+
+def _as_timm_spells(backbone: Any) -> Any:
+    return re.sub(r"[ -]", "", backbone.lower()) if isinstance(backbone, str) else backbone
 
 
 class _Typed(Settings):
@@ -48,7 +53,7 @@ class _Typed(Settings):
 
 class Member(_Typed):
     name: Annotated[str, Field(max_length=100)]
-    backbone: Annotated[Backbone, BeforeValidator(lambda own: fold(str(own)))] | None = None
+    backbone: Annotated[Backbone, BeforeValidator(_as_timm_spells)] | None = None
     data: str | None = None
     key: Annotated[PublicKey, PlainValidator(lambda own: PublicKey.parse(str(own)))] | None = None
     address: Annotated[str, PlainValidator(parse_address)] | None = None
@@ -57,8 +62,8 @@ class Member(_Typed):
     @field_validator("name")
     @classmethod
     def _is_a_name(cls, name: str) -> str:
-        if is_blank(name) or not name.isprintable():
-            raise ValueError("choose another")
+        if is_blank(name):
+            raise ValueError("that stands for no name in a manifest, so choose another")
         return tidy(name)
 
     @field_validator("position", mode="before")
@@ -92,7 +97,7 @@ class Contents(_Typed):
 
     @model_validator(mode="after")
     def _all_differ(self) -> Self:
-        for field in ("name", "key", "data"):
+        for field in ("name", "key", "data", "address"):
             first: dict[str, str] = {}
             for usv in self.usvs:
                 value = fold(usv.name) if field == "name" else str(getattr(usv, field) or "")

@@ -35,12 +35,14 @@ class BroadFit:
 
     def __init__(self, width: int, classes: int, *, ridge: float, seed: int = 0) -> None:
         self._head, self._ridge = BroadHead(width, classes), ridge
+        self._samples = 0
         self._generator = torch.Generator().manual_seed(seed)
         self._gram = torch.zeros(1 + width, 1 + width, dtype=torch.float64)
         self._sums = torch.zeros(1 + width, classes, dtype=torch.float64)
 
     def add_samples(self, features: Tensor, labels: Tensor, weights: Tensor) -> None:
         """Needs none of the earlier samples."""
+        self._samples += len(labels)
         self._gather(features, labels, weights, first_node=0)
 
     def add_classes(self, count: int) -> None:
@@ -49,6 +51,8 @@ class BroadFit:
 
     def add_nodes(self, count: int, *earlier: tuple[Tensor, Tensor, Tensor]) -> None:
         """`earlier` is all that `add_samples` was given. Only the new nodes' sums are computed."""
+        if (given := sum(len(labels) for _, labels, _ in earlier)) != self._samples:
+            raise ValueError(f"New nodes need all {self._samples} samples so far, not {given}.")
         head, first = self._head, len(self._gram)
         drawn = [
             torch.randn(len(head.enhancement), generator=self._generator) for _ in range(count)

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from hydrofleet.bundle import CARD, FUSION, NETWORK, NOVELTY, SENDER, Card
+from hydrofleet.bundle import FUSION, NETWORK, NOVELTY, SENDER, new_fuser
+from hydrofleet.card import CARD, Card
 from hydrofleet.data.dataset import Indices
 from hydrofleet.evaluation.scoring import moments_of
 from hydrofleet.formats import write_json
@@ -140,7 +141,7 @@ def fit_fusion(
     clips, passes = hear_training(job, networks)
     hidden = dict(zip(card.networks, passes[0].hidden, strict=True))
     senders = fit_senders(list(hidden.values()), card.fusion.width)
-    fleet, fuser = [senders[number] for number in card.networks], card.new_fuser()
+    fleet, fuser = [senders[number] for number in card.networks], new_fuser(card)
     fit_head(fuser, [moments_of(data, clips, own.vectors(fleet)) for own in passes], generator)
     held_out = data.labelled("val")
     moments = moments_of(data, held_out, validation.vectors(fleet))

@@ -22,7 +22,12 @@ from hydrofleet.recipe import flatten, idle_settings, load_recipe
 from hydrofleet.settings import MAX_USVS, Recipe, Settings
 from hydrofleet.steps.crew import fleet_of, require_members, with_backbones
 from hydrofleet.steps.job import LEDGER, Job, code_version
-from hydrofleet.steps.supplies import store_images, store_sea_noise, store_start
+from hydrofleet.steps.supplies import (
+    store_images,
+    store_sea_noise,
+    store_start,
+    with_earlier_pixels,
+)
 from hydrofleet.store import open_store
 from hydrofleet.tracking import Run, metric_name
 
@@ -70,9 +75,9 @@ def ingest(request: Request, run: Run | None = None) -> Job:
     recipe, backbones = with_backbones(recipe, fleet)
     listing = list_recordings(locate(request.data), recipe)
     require_classes(listing.recordings, listing.skipped)
-    recipe = suit_sensor(recipe, listing.recordings)
-    images, skipped_images = read_sonar(locate(request.sonar)) if request.sonar else (None, [])
     store = open_store(request.home, request.bucket)
+    recipe = suit_sensor(with_earlier_pixels(recipe, store), listing.recordings)
+    images, skipped_images = read_sonar(locate(request.sonar)) if request.sonar else (None, [])
     with store.transaction():
         intake = take_in(listing, store, recipe)
         intake.require_trainable(recipe)

@@ -24,6 +24,11 @@ def data_notes(job: Job, unscored: list[str]) -> list[str]:
         notes.append("These scores are on simulated data, and say nothing of real ships.")
     if data.channels:
         notes.append(CHANNELS)
+    if len(data.usvs) > 1 and (data.views(data.labelled("test")) >= 0).sum(1).max() < 2:
+        notes.append(
+            "No test moment was heard by two USVs, so the fleet's score involves no fusion. "
+            "Give an event column, or tracks.csv."
+        )
     if data.split_by == "clip":
         notes.append("Split by clip: one recording is on several sides, which inflates the scores.")
     elif data.shared_groups:

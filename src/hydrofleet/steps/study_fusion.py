@@ -40,6 +40,8 @@ def compare(job: Job, method: str) -> list[Result]:
     """The method's row of the table, then its points on the curves."""
     if len(job.data.usvs) < 2:
         raise UserError("A study of fusion needs a fleet. Give --usvs 3, or a fleet file.")
+    if method == "shared" and job.backbones:
+        raise UserError("One shared network needs one backbone.")
     trial = _Trial(job, method)
     with torch.no_grad():
         _METHODS[method](trial)

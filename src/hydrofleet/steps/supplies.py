@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
+from hydrofleet.card import Card, read_card
 from hydrofleet.data.layouts.tree import Tree
 from hydrofleet.data.ledger import Ledger, record
 from hydrofleet.data.recording import Recording
@@ -15,7 +15,7 @@ from hydrofleet.formats import read_json
 from hydrofleet.locations import is_file, locate, read_file
 from hydrofleet.recipe import changed
 from hydrofleet.registry import bundle_entry
-from hydrofleet.settings import HUB_FILE, Architecture, FrontEnd, Recipe
+from hydrofleet.settings import HUB_FILE, Recipe
 from hydrofleet.steps.job import LEDGER
 from hydrofleet.store import Store
 
@@ -44,6 +44,14 @@ def store_sea_noise(recipe: Recipe, store: Store) -> list[str]:
     return sorted({shard for item in stored for shard, _ in item.receipt.shards})
 
 
+def with_earlier_pixels(recipe: Recipe, store: Store) -> Recipe:
+    """A run that starts from a version keeps the size of its images."""
+    if not recipe.start.version or recipe.front_end.pixels:
+        return recipe
+    earlier = read_card(store.path(bundle_entry(store, recipe.start.version))).front_end
+    return changed(recipe, {"front_end.pixels": earlier.pixels})
+
+
 def store_start(
     recipe: Recipe, backbones: Iterable[str], store: Store, ledger: Ledger
 ) -> tuple[str | None, Ledger]:
@@ -51,7 +59,7 @@ def store_start(
     start = recipe.start
     if start.version:
         entry = bundle_entry(store, start.version)
-        card = read_json(store.path(entry) / "bundle.json")
+        card = read_card(store.path(entry))
         for backbone in {recipe.model.backbone, *backbones}:
             _require_alike(card, changed(recipe, {"model.backbone": backbone}))
         return entry, _inherited(store.path(entry) / LEDGER, recipe, ledger)
@@ -68,10 +76,9 @@ def store_start(
     return name, ledger
 
 
-def _require_alike(card: dict[str, Any], recipe: Recipe) -> None:
-    models = [Architecture(**own) for own in card["models"]]
-    nearest = max(models, key=lambda own: own.backbone == recipe.model.backbone)
-    theirs = nearest.of_backbone(FrontEnd(**card["front_end"]))
+def _require_alike(card: Card, recipe: Recipe) -> None:
+    nearest = max(card.models, key=lambda own: own.backbone == recipe.model.backbone)
+    theirs = nearest.of_backbone(card.front_end)
     ours = recipe.model.of_backbone(recipe.front_end)
     for name in (name for name in ours if ours[name] != theirs[name]):
         raise UserError(

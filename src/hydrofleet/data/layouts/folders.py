@@ -14,7 +14,7 @@ _DATE = re.compile(r"(19|20)\d\d[-_.]?\d\d([-_.]?\d\d([-_.T ]?\d+Z?)?)?")
 
 def read(tree: Tree, settings: Data) -> Listing:
     listing = Listing("folders", tree.root)
-    selections = read_label_tables(tree, listing.skipped) if tree.audio else {}
+    selections = {} if tree.sees else read_label_tables(tree, listing.skipped)
     folders = {
         parts: _class_folder(parts[path in tree.sides :]) for parts, path in tree.recordings.items()
     }

@@ -15,6 +15,7 @@ Parts = tuple[str, ...]
 _MANIFESTS = {f"manifest.{kind}" for kind in ("csv", "tsv", "xlsx", "parquet")}
 _OTHER_AUDIO = {".aac", ".m4a", ".mp4", ".raw", ".sud", ".wma", ".wv", ".x3"}
 _OTHER_IMAGES = {".avif", ".cr2", ".dng", ".gif", ".heic", ".heif", ".nef"}
+_IMAGES_TO_A_STRAY = 20
 _ARCHIVES = {".7z", ".gz", ".rar", ".tar", ".tgz", ".zip"}
 
 
@@ -35,12 +36,14 @@ class Tree:
 
     @cached_property
     def recordings(self) -> dict[Parts, Location]:
-        """The audio or, where there is none, the images."""
-        return self.audio or {
-            parts: path
-            for parts, path in self.files.items()
-            if path.suffix.lower() in pictures.SUFFIXES
-        }
+        """The audio, unless it is a stray among images. Audio may have plots of each file."""
+        files = self.files.items()
+        images = {parts: own for parts, own in files if own.suffix.lower() in pictures.SUFFIXES}
+        return images if len(images) > _IMAGES_TO_A_STRAY * len(self.audio) else self.audio
+
+    @property
+    def sees(self) -> bool:
+        return self.recordings is not self.audio
 
     @cached_property
     def sides(self) -> dict[Location, Side]:
@@ -66,9 +69,10 @@ class Tree:
 
     def unsupported(self) -> list[Remark]:
         """What may well be recordings, and cannot be read as such."""
-        remarks = []
-        sees = bool(self.recordings) and not self.audio
-        others, usual = (_OTHER_IMAGES, "JPEG") if sees else (_OTHER_AUDIO, "WAV")
+        remarks = [
+            Remark(str(own), "audio among images") for own in self.audio.values() if self.sees
+        ]
+        others, usual = (_OTHER_IMAGES, "JPEG") if self.sees else (_OTHER_AUDIO, "WAV")
         for path in self.files.values():
             if path.suffix.lower() in others | _ARCHIVES:
                 remarks.append(
