@@ -97,9 +97,10 @@ def first_clips(passages, work):
         yield f"clip {number}", clips
 
 
-def score_all(usvs, passages, title):
+def score_all(usvs, passages, title, pause=0):
     gaps, right, whole, seconds = [], [], [], []
     for number, (files, rows) in enumerate(passages.items()):
+        time.sleep(pause)
         for windows, took in ask_all(usvs, files, event=f"{title} {number}"):
             seconds.append(took)
             for window, row in zip(windows, rows, strict=True):
@@ -158,7 +159,7 @@ def lossy(work):
                     host.lose(percent)
                 sent = wire_bytes(usvs, passages, work, f"{percent}")
                 print(f"{graph}, {percent}% lost: {sent:,.0f} bytes a clip from usv-2 to usv-1")
-            score_all(usvs, passages, f"{graph}, 30% lost")
+            score_all(usvs, passages, f"{graph}, 30% lost", pause=0.2)
 
 
 def wire_bytes(usvs, passages, work, run):

@@ -59,7 +59,7 @@ def test_loss_biases_consensus_and_only_delays_a_relay():
     exact = first_state(links, present, Fusion())
     torch.testing.assert_close(lossy_first_state(links, present, Fusion(), 0, rng), exact)
     assert (lossy_first_state(links, present, Fusion(), 0.3, rng) - exact).abs().mean() > 0.02
-    assert relayed(links, present, 0.3, rng).float().mean() > 0.995
+    assert relayed(links, present, 0.3, rng).float().mean() > 0.99
     assert relayed(links, present, 1, rng).sum(0).tolist() == [500, 0, 0]
 
 

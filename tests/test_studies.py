@@ -126,7 +126,7 @@ def test_the_command_cross_validates_into_mlflow_and_registers_nothing(data):
 
 
 def test_the_fusion_study_gives_the_papers_table_and_three_curves(data, home):
-    settings = "fusion.nodes=16", "train.stages=[supervised]"
+    settings = "fusion.nodes=16", "checkpoint_seconds=0.05", "train.stages=[supervised]"
     plan = plan_study(
         "fusion", request_for(data, home, *settings, usvs=2), seeds=1, only=(), workers=2
     )

@@ -47,7 +47,9 @@ def run_locally(
         ) as log:
             log.write(transcript.getvalue())
         cause = transcript.last.get("CRITICAL", "it was stopped, perhaps for lack of memory")
-        raise PipelineError(f"A step failed: {cause}. The whole log is in {log.name}.") from None
+        raise PipelineError(
+            f"A step failed: {cause[:500]}. The whole log is in {log.name}."
+        ) from None
     return read_json(store.path(entry))
 
 

@@ -6,7 +6,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 from prometheus_client import Counter, Gauge
@@ -19,8 +18,7 @@ from hydrofleet_serving.link.membership import Membership
 from hydrofleet_serving.link.messages import REASONS, Ack, Dropped, Report, decode, encode
 from hydrofleet_serving.link.radio import Radio
 
-_AT_ONCE = 32  # reports to one peer in one go, so that a long recording floods nothing
-_EASING = 8  # repeats come no faster than this share of a report's age
+_REPEAT_SECONDS = 1  # at the least. QUIC mends a lost packet, and repeats mend a lost route
 
 DROPPED = Counter(
     "hydrofleet_link_dropped", "Messages and greetings that were refused.", ["reason"]
@@ -85,16 +83,17 @@ class Node:
         acked = self._acked[request] = defaultdict(set)
         contents = list(map(encode, reports))
         try:
-            while (now := time.monotonic()) < max(deadline, started) + self.settings.patience_s + 1:
+            while (now := time.monotonic()) < max(
+                deadline, started
+            ) + self.settings.patience_s + _REPEAT_SECONDS:
                 for peer in self.peers():
-                    unsent = (own for index, own in enumerate(contents) if index not in acked[peer])
-                    for content in islice(unsent, _AT_ONCE):
-                        self._send(peer, content)
+                    for index, content in enumerate(contents):
+                        if index not in acked[peer]:
+                            self._send(peer, content)
+                await asyncio.sleep(max(_REPEAT_SECONDS, (now - started) / 4))
                 served = {peer.name for peer in acked if len(acked[peer]) >= len(reports)}
                 if len(served) == len(self.envelopes.others):
                     return
-                pause = max(self.settings.repeat_ms / 1_000, min(1, (now - started) / _EASING))
-                await asyncio.sleep(pause)
         finally:
             del self._acked[request]
 

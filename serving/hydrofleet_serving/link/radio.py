@@ -8,10 +8,10 @@ import zenoh
 
 from hydrofleet.errors import UserError
 
-# QUIC: a stream for Zenoh's routing, which must not be lost, and datagrams for our messages,
-# which must not queue behind a lost one. Under 30% loss TCP is too late, and plain UDP never
-# finishes connecting. The envelopes encrypt, so the transport need not.
-_ENDPOINT = "udp/{}?rel=1;mixed_rel=1"
+# QUIC, which sends a lost packet again within milliseconds. Under 30% loss TCP is too late,
+# plain UDP loses Zenoh's own routing, and repeating QUIC datagrams ourselves jams the link.
+# The envelopes encrypt, so the transport need not.
+_ENDPOINT = "udp/{}?rel=1"
 _LEASE_MS = 4_000  # of silence, after which a link is dialled again
 _MAX_MESSAGE_BYTES = 1 << 16
 
@@ -25,7 +25,6 @@ class Radio:
                 f"Cannot listen at {', '.join(listen)}. Is the port taken, or has the USV's "
                 "address changed? Give the present one with --listen."
             ) from None
-        self._publishers: dict[str, zenoh.Publisher] = {}
 
     def receive(self, guid: bytes, life: bytes, on_message: Callable[[bytes], None]) -> None:
         """`on_message` is called on one thread of Zenoh's."""
@@ -49,16 +48,9 @@ class Radio:
         liveliness.declare_subscriber("hydrofleet/here/*", changed, history=True)
 
     def send(self, guid: bytes, life: bytes, message: bytes) -> None:
-        """At once or not at all."""
-        inbox = _inbox(guid, life)
-        if inbox not in self._publishers:
-            self._publishers[inbox] = self.session.declare_publisher(
-                inbox,
-                reliability=zenoh.Reliability.BEST_EFFORT,
-                congestion_control=zenoh.CongestionControl.DROP,
-                express=True,
-            )
-        self._publishers[inbox].put(message)
+        """Never waits: it is dropped if there is no route or no room."""
+        drop = zenoh.CongestionControl.DROP
+        self.session.put(_inbox(guid, life), message, congestion_control=drop)
 
     def close(self) -> None:
         self.session.close()
@@ -79,12 +71,12 @@ def _config(listen: Sequence[str], dial: Sequence[str]) -> dict[str, Any]:
         "scouting": {"multicast": {"enabled": False}, "gossip": {"enabled": False}, "delay": 0},
         "timestamping": {"enabled": False},
         "transport": {
-            # Both ends dial, so either may move. Each connection counts as two links.
-            "unicast": {"max_links": 4, "open_timeout": _LEASE_MS, "accept_timeout": _LEASE_MS},
+            # Both ends dial, so either may move.
+            "unicast": {"max_links": 2, "open_timeout": _LEASE_MS, "accept_timeout": _LEASE_MS},
             "shared_memory": {"enabled": False},
             "link": {
                 "protocols": ["udp"],
-                "tx": {"lease": _LEASE_MS, "keep_alive": 10},
+                "tx": {"lease": _LEASE_MS, "queue": {"size": {"data": 16}}},
                 "rx": {"max_message_size": _MAX_MESSAGE_BYTES},
             },
         },

@@ -81,7 +81,6 @@ class Contents(_Typed):
     radio_range_km: Positive | None = None
     hearing_km: Positive | None = None
     deadline_ms: DeadlineMs = 1_000
-    repeat_ms: Annotated[float, Field(ge=5, le=10_000)] = 50
     patience_s: Annotated[float, Field(ge=0, le=60)] = 5
 
     @field_validator("usvs", mode="before")

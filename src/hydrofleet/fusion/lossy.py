@@ -8,7 +8,7 @@ from hydrofleet.fusion.consensus import one_round, parties_of
 from hydrofleet.fusion.graphs import Links, among, hops
 from hydrofleet.settings import Fusion
 
-TRIES = 15  # that the link makes by its default deadline
+_TRIES = 5  # on each hop, by the deadline
 
 
 def lossy_first_state(
@@ -27,7 +27,7 @@ def lossy_first_state(
 
 
 def relayed(links: Links, present: Tensor, loss: float, rng: Generator) -> Tensor:
-    """Whose vectors reach the first present USV, where a try must survive every hop."""
+    """Whose vectors reach the first present USV."""
     away = hops(links | links.T)[present.byte().argmax(1).numpy()]
-    missed = (1 - (1 - loss) ** away) ** TRIES
+    missed = 1 - (1 - loss**_TRIES) ** away
     return present & torch.from_numpy(rng.random(missed.shape) >= missed)

@@ -1,14 +1,18 @@
 """Weights on disk, as safetensors. Nothing is pickled."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
+import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 
 def save_tensors(tensors: Mapping[str, Tensor], path: Path) -> None:
-    save_file({name: value.cpu().contiguous() for name, value in tensors.items()}, path)
+    # Copies, as safetensors refuses two names for one tensor.
+    copy = partial(Tensor.to, device="cpu", copy=True, memory_format=torch.contiguous_format)
+    save_file({name: copy(value) for name, value in tensors.items()}, path)
 
 
 def save_weights(module: nn.Module, path: Path) -> None:
