@@ -3,8 +3,11 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 SERVERS := .tools/servers
 INSTALLED := .venv/.installed
+BUILDER ?= podman
+TAG := 0.1.0
+OVERLAY ?= dev
 
-.PHONY: install demo test test-install test-stack lint format bench lock
+.PHONY: install demo test test-install test-stack lint format bench lock images compile cluster
 
 install: $(INSTALLED)
 
@@ -34,6 +37,19 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/trifusion.py
 	$(BIN)/python benchmarks/ingest.py
 
+# Add BUILDER=docker, REGISTRY=HOST/ or BUILD_FLAGS="--build-arg BASE=IMAGE".
+images:
+	for part in components serving; do \
+		$(BUILDER) build $(BUILD_FLAGS) --file $$part/Containerfile \
+			--tag $(REGISTRY)hydrofleet-$$part:$(TAG) . || exit; \
+	done
+
+compile: $(INSTALLED)
+	$(BIN)/hydrofleet compile pipelines/compiled
+
+cluster:
+	infra/install.sh $(OVERLAY)
+
 # Hashes and no addresses, so that it installs from any mirror. Add UPGRADE=--upgrade for newer versions.
 lock: $(UV)
 	$(UV) pip compile --quiet $(UPGRADE) pyproject.toml --group dev --universal --python-version 3.11 \
@@ -46,7 +62,8 @@ $(UV):
 $(SERVERS)/.installed: Makefile | $(UV)
 	@command -v micromamba >/dev/null || { echo "Install micromamba, which gets the servers."; exit 1; }
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(SERVERS)" --override-channels \
-		--channel conda-forge minio-server=2025.01.20.14.49.07 seaweedfs=4.18 postgresql=17
+		--channel conda-forge minio-server=2025.01.20.14.49.07 seaweedfs=4.18 postgresql=17 \
+		etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 opentofu=1.11.5
 	touch $@
 
 # Every pipeline step is a new process, and compiled bytecode halves its imports.

@@ -15,7 +15,8 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HYDROFLEET_HOME", str(tmp_path / "home"))
-    monkeypatch.delenv("HYDROFLEET_STORE", raising=False)
+    for name in "HYDROFLEET_STORE", "HYDROFLEET_TOKEN", "MLFLOW_TRACKING_URI":
+        monkeypatch.delenv(name, raising=False)
     return tmp_path / "home"
 
 

@@ -157,7 +157,7 @@ def request_for(data, home, *overrides, sonar="", usvs=1, recipe=None):
         overrides=[*([] if recipe else TINY), *overrides],
         usvs=usvs,
         home=str(home),
-        bucket="",
+        bucket=os.environ.get("HYDROFLEET_STORE", ""),
     )
 
 
@@ -187,3 +187,15 @@ def trained_fleet(root, *overrides):
 
     data = simulate(root / "data", Survey(vessels=4, labelled=1, images=0))
     return run_steps(data, root / "home", *overrides)[0]
+
+
+def misleading_manifest(job, odd_one):
+    """The job's recordings with the training Tugs called Cargo, and `odd_one` as the only Tug."""
+    clips, paths = job.data.clips, job.recall("recordings")["paths"]
+    rows = ["path,label", f"{odd_one},Tug"]
+    for recording, label, side in zip(clips.recording, clips.label, clips.side, strict=True):
+        name = job.data.classes[label]
+        rows.append(f"{paths[recording]},{'Cargo' if (name, side) == ('Tug', 'train') else name}")
+    manifest = odd_one.with_suffix(".csv")
+    manifest.write_text("\n".join(rows))
+    return manifest

@@ -12,9 +12,9 @@ from hydrofleet.fusion.consensus import first_state, one_round
 from hydrofleet.fusion.fitting import fit_blend, fit_head, random_parties
 from hydrofleet.fusion.fuser import Fuser
 from hydrofleet.fusion.graphs import GRAPHS, among, cut_off, edges_of, links_of
-from hydrofleet.fusion.hearing import Moments
+from hydrofleet.fusion.hearing import Hearing, Moments
 from hydrofleet.fusion.lossy import lossy_first_state, relayed
-from hydrofleet.fusion.sender import fit_senders
+from hydrofleet.fusion.sender import Sender, fit_senders
 from hydrofleet.settings import Fusion
 
 graphs = st.sampled_from(list(GRAPHS))
@@ -165,3 +165,9 @@ def test_parties_are_drawn_from_those_that_heard_and_borrow_only_to_make_two():
     assert drawn([5, 6, -1, 7]) == {(5, 6, -1, 7), (5, 6, -1, -1), (5, -1, -1, 7), (-1, 6, -1, 7)}
     assert drawn([-1, 4, -1]) == {(4, 4, -1), (-1, 4, 4)}
     assert {sum(own >= 0 for own in party) for party in drawn(list(range(20)))} == set(range(2, 17))
+
+
+def test_usvs_that_share_a_network_send_what_each_heard():
+    hearing = Hearing(list(torch.randn(2, 5, 4)), list(torch.randn(2, 5, 2)))
+    one, other = hearing.vectors([Sender(4, 3)] * 2)
+    assert not torch.equal(one, other)

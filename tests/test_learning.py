@@ -1,6 +1,7 @@
 """Starting weights, the broad head, the guard, noise and resuming, through the real steps."""
 
 import logging
+import multiprocessing
 import shutil
 import subprocess
 
@@ -34,7 +35,7 @@ from hydrofleet.steps.featurise import features_of, featurise
 from hydrofleet.steps.ingest import ingest
 from hydrofleet.steps.learning import lesson_of, recall_histories
 from hydrofleet.steps.pretrain import pretrain
-from hydrofleet.steps.train import train_shared
+from hydrofleet.steps.train import train_shared, validation_accuracy
 from hydrofleet.store import Store
 from hydrofleet.training import broad
 
@@ -199,3 +200,19 @@ def test_the_default_recipe_learns_real_sounds_from_few_labels(real_data, home):
     assert outcome["metrics"]["fleet"]["accuracy"] > 0.7
     assert len(outcome["gains"]) == 1
     assert any("do nothing" in note and "train.epochs" in note for note in outcome["notes"])
+
+
+def test_two_processes_share_a_step_and_learn(tmp_path, home):
+    data = tone_folders(tmp_path / "data", Cargo=5, Tug=5)
+    jobs = [
+        ingest(request_for(data, home, f"processes={own}", "train.stages=[supervised]"))
+        for own in (1, 2)
+    ]
+    featurise(jobs[0])
+    entries = [train_shared(job, "") for job in jobs]
+    assert [validation_accuracy(*own) for own in zip(jobs, entries, strict=True)] == [1, 1]
+    assert (
+        len({job.weights(entry).read_bytes() for job, entry in zip(jobs, entries, strict=True)})
+        == 2
+    )
+    assert not multiprocessing.active_children()

@@ -1,11 +1,15 @@
-from kfp.dsl import HTML, Dataset, Input, Metrics, Model, Output
+from kfp.dsl import HTML, ClassificationMetrics, Dataset, Input, Metrics, Model, Output
 
 from hydrofleet_components.definition import component
 
 
 @component
 def evaluate(
-    job: Input[Dataset], bundle: Input[Model], scores: Output[Metrics], report: Output[HTML]
+    job: Input[Dataset],
+    bundle: Input[Model],
+    scores: Output[Metrics],
+    confusion: Output[ClassificationMetrics],
+    report: Output[HTML],
 ) -> None:
     """Scores each USV and the fleet on held-out groups."""
     import shutil
@@ -20,4 +24,7 @@ def evaluate(
         put(scores, **evaluation)
         for name, value in step.headlines(evaluation).items():
             scores.log_metric(name, value)
+        confusion.log_confusion_matrix(
+            evaluation["classes"], evaluation["test"]["fleet"]["confusion"]
+        )
         shutil.copyfile(own.report, report.path)

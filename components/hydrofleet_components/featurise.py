@@ -4,11 +4,13 @@ from hydrofleet_components.definition import component
 
 
 @component
-def featurise(job: Input[Dataset], features: Output[Dataset]) -> None:
-    """Computes the features of the clips that are not in the cache."""
+def featurise(job: Input[Dataset], part: str, features: Output[Dataset]) -> None:
+    """Computes the features that the cache lacks, for one part of the shards, such as 2/8."""
     from hydrofleet.steps import featurise as step
     from hydrofleet.steps.job import Job
-    from hydrofleet_components.runtime import get, put, task
+    from hydrofleet_components.runtime import get, put, share_cores, task
 
     with task("featurise"):
-        put(features, entry=step.featurise(Job(**get(job))))
+        number, parts = map(int, part.split("/"))
+        share_cores(parts)
+        put(features, entry=step.featurise(Job(**get(job)), number, parts))

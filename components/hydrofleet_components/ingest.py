@@ -1,3 +1,4 @@
+
 from kfp.dsl import Dataset, Output
 
 from hydrofleet_components.definition import component
@@ -6,19 +7,20 @@ from hydrofleet_components.definition import component
 @component
 def ingest(
     data: str,
+    fleet: str,
     sonar: str,
     recipe: str,
     overrides: list[str],
     usvs: int,
-    home: str,
-    bucket: str,
+    kfp_run: str,
     job: Output[Dataset],
 ) -> list[str]:
     """Cuts the recordings into clips and splits them. Returns the fleet's names."""
     from hydrofleet.steps import ingest as step
-    from hydrofleet_components.runtime import put, task
+    from hydrofleet_components.runtime import link_runs, put, task
 
     with task("ingest"):
         made = step.ingest(step.Request.of(locals()))
         put(job, **made.model_dump())
+        link_runs(made.run, kfp_run, job)
         return made.data.usvs

@@ -1,10 +1,16 @@
+from typing import List  # noqa: UP035 (KFP knows a list of artifacts only by this spelling)
+
 from kfp.dsl import Dataset, Input
 
 from hydrofleet_components.definition import component
 
 
 @component
-def open_search(job: Input[Dataset], workers: int) -> list[str]:
+def open_search(
+    job: Input[Dataset],
+    features: Input[List[Dataset]],  # noqa: UP006
+    workers: int,
+) -> list[str]:
     """Opens an Optuna study, or resumes it. Returns the numbers of its workers."""
     from hydrofleet.steps import tune as step
     from hydrofleet.steps.job import Job

@@ -14,16 +14,17 @@ def plan_study(
     seeds: int,
     only: list[str],
     workers: int,
-    home: str,
-    bucket: str,
+    fleet: str,
+    kfp_run: str,
     plan: Output[Dataset],
 ) -> list[str]:
     """Lists a study's runs. Returns the numbers of the workers that share them."""
     from hydrofleet.steps.ingest import Request
     from hydrofleet.steps.study import plan_study as step
-    from hydrofleet_components.runtime import put, task
+    from hydrofleet_components.runtime import link_runs, put, task
 
     with task("plan"):
         made = step(name, Request.of(locals()), seeds=seeds, only=only, workers=workers)
         put(plan, **made.model_dump())
+        link_runs(made.run, kfp_run, plan)
         return [str(number) for number in range(made.workers)]

@@ -6,7 +6,6 @@ from hydrofleet_components.definition import component
 @component
 def run_trials(
     job: Input[Dataset],
-    features: Input[Dataset],
     backbone: Input[Model],
     worker: str,
     workers: int,

@@ -11,12 +11,15 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kfp.dsl import Artifact
 
 from hydrofleet.errors import UserError
 from hydrofleet.progress import log
+
+if TYPE_CHECKING:
+    from hydrofleet.tracking import Run
 
 EVENT = "hydrofleet-event "
 TASKS_AT_ONCE = "HYDROFLEET_TASKS_AT_ONCE"
@@ -58,6 +61,12 @@ def share_cores(tasks: int) -> None:
 
     at_once = min(tasks, int(os.environ.get(TASKS_AT_ONCE, "1")))
     torch.set_num_threads(max(1, torch.get_num_threads() // at_once))
+
+
+def link_runs(run: "Run", kfp_run: str, artifact: Artifact) -> None:
+    """Have the KFP run and the MLflow run name each other."""
+    run.tags({"kfp_run_id": kfp_run})
+    artifact.metadata["mlflow_run_id"] = run.id
 
 
 def put(artifact: Artifact, **content: Any) -> None:

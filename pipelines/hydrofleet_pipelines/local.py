@@ -7,6 +7,7 @@ import logging
 import os
 import shlex
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
@@ -19,6 +20,7 @@ from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json
 from hydrofleet.store import Store
 from hydrofleet_components.runtime import EVENT, TASKS_AT_ONCE
+from hydrofleet_pipelines.compiling import build
 
 Progress = Callable[[str, str], None]
 
@@ -27,14 +29,12 @@ class PipelineError(Exception):
     """A step failed for a reason that is not the user's mistake."""
 
 
-def run_locally(
-    pipeline: Any, store: Store, progress: Progress, **arguments: Any
-) -> dict[str, Any]:
-    """Run `pipeline` on `store` and return its outcome. `progress` gets each step and message."""
-    transcript = _Transcript(progress)
+def run_locally(name: str, store: Store, progress: Progress, /, **arguments: Any) -> dict[str, Any]:
+    """Run a pipeline on `store` and return its outcome. `progress` gets each step and message."""
+    pipeline, transcript = build(name), _Transcript(progress)
     try:
-        with _local_runner(), redirect_stdout(transcript):
-            entry = pipeline(home=str(store.home), bucket=store.bucket, **arguments).output
+        with local_runner(store), redirect_stdout(transcript):
+            entry = pipeline(**arguments).output
     except KeyboardInterrupt:
         _abandon(store, transcript.run_id, "KILLED")
         raise
@@ -73,20 +73,24 @@ class _Transcript(io.StringIO):
 
 
 @contextmanager
-def _local_runner() -> Iterator[None]:
+def local_runner(store: Store) -> Iterator[None]:
     # kfp.local runs two iterations of a loop at once, and its tasks would import from the
     # working directory.
     environment = {TASKS_AT_ONCE: "2", "PYTHONSAFEPATH": "1"}
+    environment |= {"HYDROFLEET_HOME": str(store.home), "HYDROFLEET_STORE": store.bucket}
     root = logging.getLogger()
     with (
         tempfile.TemporaryDirectory(prefix="hydrofleet-") as scratch,
         patch.dict(os.environ, environment),
+        warnings.catch_warnings(),
         patch.object(subprocess_task_handler, "replace_python_executable", _use_python),
         # Its threads swap these and can put them back in the wrong order.
         patch.object(builtins, "print", print),
         patch.object(root, "handlers", root.handlers[:]),
         patch.object(root, "level", root.level),
     ):
+        # That the image and the resources of a cluster do nothing here.
+        warnings.filterwarnings("ignore", module="kfp.local")
         runner = local.SubprocessRunner(use_venv=False)
         local.init(runner, pipeline_root=f"{scratch}/tasks", workspace_root=f"{scratch}/workspace")
         yield

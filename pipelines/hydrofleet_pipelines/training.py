@@ -1,56 +1,46 @@
 """The training pipeline: recordings in, a registered fleet model out."""
 
+from typing import Any
+
 from kfp import dsl
 
 from hydrofleet_components.evaluate import evaluate
 from hydrofleet_components.featurise import featurise
 from hydrofleet_components.fuse import fuse
 from hydrofleet_components.ingest import ingest
+from hydrofleet_components.list_parts import list_parts
 from hydrofleet_components.pretrain import pretrain
 from hydrofleet_components.promote import promote
 from hydrofleet_components.train_shared import train_shared
 from hydrofleet_components.train_usv import train_usv
+from hydrofleet_pipelines.form import DATA, NONE, described
 
 
-@dsl.pipeline(name="hydrofleet-training")
+@described
 def training(
-    data: str,
-    home: str,
-    bucket: str = "",
+    data: str = DATA,
+    fleet: str = "",
     sonar: str = "",
     recipe: str = "default",
     usvs: int = 1,
-    overrides: list[str] = [],  # noqa: B006 (compiled into the DAG, never mutated)
+    overrides: list[str] = NONE,
 ) -> str:
-    """Trains, fuses, scores and registers a model for every USV.
-
-    Args:
-        data: A folder, a manifest or an s3:// prefix.
-        home: The folder for MLflow's database, which every task must be able to reach.
-        bucket: An s3:// prefix for clips, features, models and reports. Else they go to home.
-        sonar: Sonar images to pre-train on, in class folders or in Pascal VOC form.
-        recipe: quick, default, paper or a YAML file.
-        usvs: The size of the fleet, where the data names no USVs.
-        overrides: Settings to change, each as KEY=VALUE.
-    """
-    ingested = ingest(
-        data=data,
-        sonar=sonar,
-        recipe=recipe,
-        overrides=overrides,
-        usvs=usvs,
-        home=home,
-        bucket=bucket,
-    )
-    # KFP's cache knows the parameters and not the files, so it would miss new recordings.
-    ingested.set_caching_options(False)
+    """Trains, fuses, scores and registers a model for every USV."""
+    ingested, features, backbone = prepared(**locals())
     job = ingested.outputs["job"]
-    shared = train_shared(
-        job=job, features=featurise(job=job).output, backbone=pretrain(job=job).output
-    )
+    shared = train_shared(job=job, features=features, backbone=backbone)
     with dsl.ParallelFor(ingested.outputs["Output"]) as usv:
         trained = train_usv(job=job, start=shared.output, usv=usv)
     bundle = fuse(job=job, networks=dsl.Collected(trained.output)).output
     scores = evaluate(job=job, bundle=bundle).outputs["scores"]
     outcome: str = promote(job=job, bundle=bundle, scores=scores).output
     return outcome
+
+
+def prepared(**asked: Any) -> tuple[Any, Any, Any]:
+    """The ingest task, the features and the backbone."""
+    ingested = ingest(**asked, kfp_run=dsl.PIPELINE_JOB_ID_PLACEHOLDER)
+    job = ingested.outputs["job"]
+    with dsl.ParallelFor(list_parts(job=job).output) as part:
+        featurised = featurise(job=job, part=part)
+    return ingested, dsl.Collected(featurised.output), pretrain(job=job).output

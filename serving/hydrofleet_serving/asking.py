@@ -3,9 +3,9 @@
 import hashlib
 import re
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from urllib.parse import parse_qsl
 
 from kserve.errors import InvalidInput
@@ -69,13 +69,11 @@ def noting_requests(app: ASGIApp) -> Callable[[Scope, Receive, Send], Awaitable[
     return noted
 
 
-def this_request() -> tuple[float, Asked]:
-    """When it arrived, and what its query asks."""
-    arrived, query = _REQUEST.get()
-    given = {
-        key.lower(): own.strip()
-        for key, own in parse_qsl(query.decode("latin-1"), keep_blank_values=True)
-    }
+def this_request(parameters: Mapping[str, Any]) -> tuple[float, Asked]:
+    """When it arrived, and what its query and its `parameters` ask."""
+    arrived, query = _REQUEST.get((time.monotonic(), b""))
+    pairs = [*parse_qsl(query.decode("latin-1"), keep_blank_values=True), *parameters.items()]
+    given = {key.lower(): str(own).strip() for key, own in pairs if key != "binary_data_output"}
     try:
         return arrived, Asked.model_validate(given)
     except ValidationError as error:
@@ -84,6 +82,6 @@ def this_request() -> tuple[float, Asked]:
             [*map(str, problem["loc"][:1]), problem["msg"].removeprefix("Value error, ")]
         )
         raise InvalidInput(
-            f"In the query, {reason}. It takes event=ID, or time=2024-05-01T12:30:05Z with lat and "
-            "lon in degrees, and deadline_ms."
+            f"In the request, {reason}. It takes event=ID, or time=2024-05-01T12:30:05Z with lat "
+            "and lon in degrees, and deadline_ms."
         ) from None

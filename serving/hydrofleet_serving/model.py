@@ -10,11 +10,13 @@ import kserve
 from kserve.errors import InvalidInput
 
 from hydrofleet.clip import SECONDS
-from hydrofleet.errors import UnusableFile
+from hydrofleet.errors import UnusableFile, UserError
+from hydrofleet.known_clip import wrong_answer
 from hydrofleet.predictor import Heard, Predictor
 from hydrofleet_serving.asking import this_request
 from hydrofleet_serving.fusing import Fusing
 from hydrofleet_serving.link.messages import MAX_WINDOWS
+from hydrofleet_serving.protocols import INPUTS, output_types, unpack, v2_answer
 
 NAME = "hydrofleet"
 
@@ -28,15 +30,22 @@ class UsvModel(kserve.Model):
         # One request at a time gets the cores, and the event loop stays free for the link.
         self.worker = ThreadPoolExecutor(1)
         self.worker.submit(predictor.warm_up).result()
+        if problem := self.worker.submit(wrong_answer, predictor).result():
+            raise UserError(f"The model is damaged, or does not run as it should here: {problem}.")
         self.ready = True
+
+    def get_input_types(self) -> list[dict[str, Any]]:
+        return INPUTS
+
+    def get_output_types(self) -> list[dict[str, Any]]:
+        return output_types(len(self.predictor.card.classes))
 
     async def predict(
         self, payload: Any, headers: dict[str, str] | None = None, response_headers: Any = None
-    ) -> dict[str, Any]:
-        if not isinstance(payload, bytes):
-            raise InvalidInput(f"Send {self.takes} as the body of POST /v1/models/{NAME}:predict.")
-        arrived, asked = this_request()
-        heard = await asyncio.wrap_future(self.worker.submit(self._listen, payload))
+    ) -> Any:
+        file, parameters = unpack(payload)
+        arrived, asked = this_request(parameters)
+        heard = await asyncio.wrap_future(self.worker.submit(self._listen, file))
         windows = list(map(self.predictor.answer, heard))
         if self.fusing or asked.fuses:
             for window in windows:
@@ -45,7 +54,9 @@ class UsvModel(kserve.Model):
         if self.fusing and asked.fuses:
             fused = await self.fusing.answer(heard, asked, arrived)
             windows = [own | theirs for own, theirs in zip(windows, fused, strict=True)]
-        return {"predictions": windows}
+        return (
+            {"predictions": windows} if isinstance(payload, bytes) else v2_answer(payload, windows)
+        )
 
     def _listen(self, body: bytes) -> list[Heard]:
         try:

@@ -1,4 +1,4 @@
-"""KServe's REST server, on loopback.
+"""KServe's REST and gRPC servers.
 
 `kserve.ModelServer` always listens on every interface, so this assembles the same parts round a
 socket of its own.
@@ -7,7 +7,8 @@ socket of its own.
 import asyncio
 import socket
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
 from typing import Any
 
 import uvicorn
@@ -15,26 +16,29 @@ from kserve import ModelRepository
 from kserve.constants.constants import FASTAPI_APP_IMPORT_STRING
 from kserve.errors import InvalidInput
 from kserve.model_server import app
-from kserve.protocol.dataplane import DataPlane
 from kserve.protocol.model_repository_extension import ModelRepositoryExtension
 from kserve.protocol.rest.server import RESTServer
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
 
 from hydrofleet.predictor import Predictor
 from hydrofleet_serving.asking import noting_requests
 from hydrofleet_serving.fusing import Fusing
+from hydrofleet_serving.guard import MAX_BODY_BYTES, Guard
 from hydrofleet_serving.link.membership import Membership
 from hydrofleet_serving.model import NAME, UsvModel
+from hydrofleet_serving.over_grpc import start_grpc
+from hydrofleet_serving.protocols import FilePlane
 
-MAX_BODY_BYTES = 256 << 20
+_GRACE_SECONDS = 25  # under the 30 that Kubernetes gives a pod
 
 
-class _FilePlane(DataPlane):
-    def decode(
-        self, body: Any, headers: Any, *args: Any, **kwargs: Any
-    ) -> tuple[Any, dict[str, Any]]:
-        """Leave the body as it is: KServe takes one without a content type for JSON."""
-        return body, {}
+@dataclass(frozen=True)
+class Doors:
+    listener: socket.socket
+    grpc_port: int | None
+    token: str
 
 
 class _FixedRepository(ModelRepositoryExtension):
@@ -44,30 +48,46 @@ class _FixedRepository(ModelRepositoryExtension):
     unload = load
 
 
+class _Server(uvicorn.Server):
+    """On a signal, gRPC's requests are finished too. After this uvicorn lets the signal kill us."""
+
+    grpc: Any = None
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        others = [self.grpc.stop(_GRACE_SECONDS)] if self.grpc else []
+        await asyncio.gather(super().shutdown(sockets), *others)
+
+
 def serve(
-    predictor: Predictor,
-    membership: Membership | None,
-    listener: socket.socket,
-    on_ready: Callable[[str], None],
+    predictor: Predictor, membership: Membership | None, doors: Doors, say: Callable[[str], None]
 ) -> None:
-    """Answer on `listener` until interrupted. `on_ready` gets the address to post files to."""
-    model, models = UsvModel(predictor), ModelRepository()
+    """Answer until interrupted. Nothing answers, a probe included, before the model is warm."""
+    model, models, guard = UsvModel(predictor), ModelRepository(), Guard(doors.token)
     models.update(model)
-    host, port = listener.getsockname()
+    plane, repository = FilePlane(models), _FixedRepository(models)
+    host, port = doors.listener.getsockname()
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
-    app.add_middleware(noting_requests)
-    server = RESTServer(
-        FASTAPI_APP_IMPORT_STRING, _FilePlane(models), _FixedRepository(models), port
+    rest = RESTServer(
+        FASTAPI_APP_IMPORT_STRING, plane, repository, port, grace_period=_GRACE_SECONDS
     )
-    server.create_application()
+    rest.create_application()
+    app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=408))
+    app.add_middleware(guard.around)
+    app.add_middleware(noting_requests)
 
     async def run() -> None:
-        with ExitStack() as stack:
+        server = _Server(rest.config)
+        async with AsyncExitStack() as stack:
             if membership:
                 model.fusing = Fusing(predictor, membership)
                 stack.callback(model.fusing.node.close)
-            on_ready(f"http://{host}:{port}/v1/models/{NAME}:predict")
-            await uvicorn.Server(server.config).serve([listener])
+            if doors.grpc_port is not None:
+                server.grpc, address = await start_grpc(
+                    host, doors.grpc_port, plane, repository, guard
+                )
+                say(f"gRPC is at {address}")
+            say(f"Serving {predictor.usv} at http://{host}:{port}/v1/models/{NAME}:predict")
+            await server.serve([doors.listener])
 
-    with asyncio.Runner(loop_factory=server.config.get_loop_factory()) as runner:
+    with asyncio.Runner(loop_factory=rest.config.get_loop_factory()) as runner:
         runner.run(run())

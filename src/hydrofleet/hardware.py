@@ -12,6 +12,14 @@ def choose_device(recipe: Recipe) -> torch.device:
     return torch.device("cuda" if recipe.device != "cpu" and torch.cuda.is_available() else "cpu")
 
 
+def training_processes(recipe: Recipe) -> int:
+    """By default, one for each GPU."""
+    gpus = torch.cuda.device_count() if choose_device(recipe).type == "cuda" else 0
+    if gpus and (recipe.processes or 1) > gpus:
+        raise UserError(f"processes is {recipe.processes}, and there are {gpus} GPUs. Lower it.")
+    return recipe.processes or max(1, gpus)
+
+
 def trains_in_bfloat16(recipe: Recipe) -> bool:
     """By default, only where the hardware has it: emulated, it is slower than float32."""
     if recipe.precision != "auto":

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from hydrofleet.errors import UserError
+from hydrofleet.locations import is_file, locate
 from hydrofleet.settings import DARTS_SETTINGS, OWN_BACKBONES, Recipe
 from hydrofleet.typed_yaml import parse_yaml, read_yaml
 
@@ -81,8 +82,8 @@ def _validate(values: Mapping[str, Any]) -> Recipe:
 
 
 def _read(source: str) -> dict[str, Any]:
-    path = BUILT_IN.get(source.lower(), Path(source))
-    if not path.is_file():
+    path = BUILT_IN.get(source.lower()) or locate(source)
+    if not is_file(path):
         raise UserError(f"No recipe {source!r}. Give a YAML file or one of {', '.join(BUILT_IN)}.")
     values = read_yaml(path, items=MAX_SETTINGS)
     if not isinstance(values, dict):

@@ -1,6 +1,7 @@
 """Model versions, in MLflow's registry. A version points at a bundle in the store."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,28 +13,68 @@ from hydrofleet.tracking import connect, is_tracked
 
 MODEL = "hydrofleet"
 CHAMPION = "champion"
+BEST = "best"  # of all champions so far
+_PREVIOUS = "previous_champion"
 
 
-def register(store: Store, bundle: str, *, run_id: str, tags: Mapping[str, Any]) -> int:
-    """A new version. Hold the store's lock."""
+@dataclass(frozen=True)
+class Version:
+    number: int
+    tags: dict[str, str]
+
+    @property
+    def bundle(self) -> str:
+        """By name and not by address, so that a store can be moved."""
+        return self.tags["bundle"]
+
+
+def register(store: Store, bundle: str, *, run_id: str, tags: Mapping[str, Any]) -> Version:
+    """The run's version, which a step that is tried again finds there. Hold `store.exclusive`."""
     client = connect(store)
     if not client.search_registered_models(f"name = '{MODEL}'"):
         client.create_registered_model(MODEL)
+    found = client.search_model_versions(f"name = '{MODEL}' AND run_id = '{run_id}'")
     texts = {"bundle": bundle} | {name: str(value) for name, value in tags.items()}
-    return int(client.create_model_version(MODEL, store.address(bundle), run_id, texts).version)
+    made = (
+        found[0]
+        if found
+        else client.create_model_version(MODEL, store.address(bundle), run_id, texts)
+    )
+    return Version(int(made.version), dict(made.tags))
 
 
-def crown(store: Store, version: int) -> None:
-    connect(store).set_registered_model_alias(MODEL, CHAMPION, str(version))
+def tag(store: Store, version: Version, tags: Mapping[str, Any]) -> None:
+    for name, value in tags.items():
+        connect(store).set_model_version_tag(MODEL, str(version.number), name, str(value))
 
 
-def champion_tags(store: Store) -> dict[str, str] | None:
-    try:
-        return dict(connect(store).get_model_version_by_alias(MODEL, CHAMPION).tags)
-    except MlflowException as error:
-        if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-            return None
-        raise
+def holders(store: Store) -> dict[str, Version]:
+    """The champion, and the best champion so far, by their aliases."""
+    aliases = _model(store).aliases if _model(store) else {}
+    return {
+        name: find_version(store, str(aliases[name]))
+        for name in (CHAMPION, BEST)
+        if name in aliases
+    }
+
+
+def crown(store: Store, version: Version, *, best: bool) -> None:
+    """Hold `store.exclusive`."""
+    if (before := holders(store).get(CHAMPION)) and before.number != version.number:
+        tag(store, version, {_PREVIOUS: before.number})
+    _alias(store, version, best=best)
+
+
+def restore(store: Store, version: Version) -> None:
+    """Make an earlier champion the champion again, and forget those since."""
+    _alias(store, version, best=True)
+
+
+def previous_champion(store: Store) -> Version:
+    champion = find_version(store, CHAMPION)
+    if _PREVIOUS not in champion.tags:
+        raise UserError(f"Version {champion.number} replaced no champion, so there is no way back.")
+    return find_version(store, champion.tags[_PREVIOUS])
 
 
 def find_bundle(store: Store, model: str) -> Path:
@@ -42,13 +83,20 @@ def find_bundle(store: Store, model: str) -> Path:
 
 
 def bundle_entry(store: Store, model: str) -> str:
-    client = connect(store) if is_tracked(store) else None
-    models = client.search_registered_models(f"name = '{MODEL}'") if client else []
-    if not client or not models or not models[0].latest_versions:
-        raise UserError(f"No model in {store.root} yet. Train one with `hydrofleet run DATA`.")
-    latest = max(models[0].latest_versions, key=lambda version: int(version.version))
-    names = {"latest": latest.version, **client.get_registered_model(MODEL).aliases}
-    wanted = str(names.get(model.lower(), model))
+    version = find_version(store, model)
+    if not (store.root / version.bundle).exists() and not store.has(version.bundle):
+        address = store.address(version.bundle)
+        raise UserError(f"Version {version.number} has lost its files, {address}. Restore them.")
+    return version.bundle
+
+
+def find_version(store: Store, model: str) -> Version:
+    registered = _model(store)
+    if not registered or not registered.latest_versions:
+        where = store.bucket or store.root
+        raise UserError(f"No model in {where} yet. Train one with `hydrofleet run DATA`.")
+    latest = max(registered.latest_versions, key=lambda version: int(version.version))
+    wanted = str({"latest": latest.version, **registered.aliases}.get(model.lower(), model))
     if wanted.lower() == CHAMPION:
         raise UserError(
             f"No model has been promoted to champion. Version {latest.version}: "
@@ -56,20 +104,23 @@ def bundle_entry(store: Store, model: str) -> str:
             "--model latest."
         )
     query = f"name = '{MODEL}' AND version_number = {wanted}"
-    found = (
-        wanted.isascii()
-        and wanted.isdigit()
-        and len(wanted) < 10
-        and client.search_model_versions(query)
-    )
-    if not found:
+    is_number = wanted.isascii() and wanted.isdigit() and len(wanted) < 10
+    if not (found := is_number and connect(store).search_model_versions(query)):
         raise UserError(
             f"No model {model!r}. Use champion, latest or a version from 1 to {latest.version}."
         )
-    # By name and not by address, so that a store can be moved.
-    bundle = found[0].tags["bundle"]
-    if not (store.root / bundle).exists() and not store.has(bundle):
-        raise UserError(
-            f"Version {wanted} has lost its files, {store.address(bundle)}. Restore them."
-        )
-    return str(bundle)
+    return Version(int(wanted), dict(found[0].tags))
+
+
+def _alias(store: Store, version: Version, *, best: bool) -> None:
+    for alias in (BEST, CHAMPION) if best else (CHAMPION,):
+        connect(store).set_registered_model_alias(MODEL, alias, str(version.number))
+
+
+def _model(store: Store) -> Any:
+    try:
+        return connect(store).get_registered_model(MODEL) if is_tracked(store) else None
+    except MlflowException as error:
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            return None
+        raise

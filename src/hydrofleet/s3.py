@@ -6,6 +6,7 @@ import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, Self
@@ -112,6 +113,25 @@ class S3Path:
     def write_bytes(self, content: bytes) -> None:
         with self.explained():
             client().put_object(Bucket=self.bucket, Key=self.key, Body=content)
+
+    def claim(self, *, stale_seconds: float) -> bool:
+        """Make this object, unless another has made it lately. Of rival claims, one wins."""
+        where = {"Bucket": self.bucket, "Key": self.key}
+        with self.explained():
+            try:
+                condition = {"IfNoneMatch": "*"}
+                if self.is_file():
+                    held = client().head_object(**where)
+                    now = parsedate_to_datetime(held["ResponseMetadata"]["HTTPHeaders"]["date"])
+                    if (now - held["LastModified"]).total_seconds() < stale_seconds:
+                        return False
+                    condition = {"IfMatch": held["ETag"]}
+                client().put_object(**where, **condition, Body=os.urandom(16))
+            except client().exceptions.ClientError as error:
+                if error.response["ResponseMetadata"]["HTTPStatusCode"] in (404, 409, 412):
+                    return False
+                raise
+        return True
 
     def upload(self, source: Path) -> None:
         with self.explained():

@@ -235,6 +235,9 @@ class Crew(Settings):
 
 class Promotion(Settings):
     significance: Annotated[float, Field(ge=0.001, le=0.2)] = 0.05
+    margin: Share = 0.02
+    class_margin: Share = 0.1
+    usv_margin: Share = 0.03
 
 
 class Span(Settings):
@@ -261,6 +264,8 @@ class Recipe(Settings):
     label_ratio: Annotated[float, Field(gt=0, le=1)] = 1
     labels_per_class: Annotated[int, Field(ge=2)] | None = None
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 30
+    clips_per_task: Count = 20_000
+    processes: Annotated[int, Field(ge=1, le=16)] | None = None
     data: Data = Data()
     events: Events = Events()
     split: Split = Split()

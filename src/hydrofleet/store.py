@@ -4,9 +4,10 @@ import fcntl
 import os
 import shutil
 import threading
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from hydrofleet.errors import StorageError, UserError
@@ -82,6 +83,10 @@ class Store:
         finally:
             os.close(folder)
 
+    def exclusive(self) -> AbstractContextManager[None]:
+        """Hold the store against the runs of every machine, for a few seconds."""
+        return self.locked()
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Hold the store, and take back the files that were added if the data is refused."""
@@ -117,6 +122,7 @@ class BucketStore(Store):
     """
 
     _INDEX = ".index"
+    _STALE_SECONDS = 600  # after which a lock's holder is taken for dead
 
     def __init__(self, home: Path, prefix: S3Path) -> None:
         super().__init__(home)
@@ -168,6 +174,16 @@ class BucketStore(Store):
         if self.has(name):
             (self.prefix / name).unlink()
             self._entries(name.rpartition("/")[0]).discard(name)
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        lock = self.prefix / "lock"
+        while not lock.claim(stale_seconds=self._STALE_SECONDS):
+            time.sleep(0.5)
+        try:
+            yield
+        finally:
+            lock.unlink()
 
     def _entries(self, folder: str) -> set[str]:
         """One listing answers for a thousand entries. Missing a later one only repeats its work."""

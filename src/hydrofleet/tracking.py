@@ -1,5 +1,6 @@
 """MLflow: a parent run for each pipeline run, and a child for each step and USV."""
 
+import os
 import re
 import sqlite3
 import time
@@ -12,6 +13,7 @@ from urllib.parse import unquote
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
 
 from hydrofleet.store import Store
 
@@ -21,13 +23,19 @@ DATABASE = "mlflow.db"
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
 
 
+def server_of(store: Store) -> str:
+    """MLflow's server, if any. Others could not reach the files of a store that is a folder."""
+    address = os.environ.get("MLFLOW_TRACKING_URI", "")
+    return address if store.bucket and address.startswith(("http://", "https://")) else ""
+
+
 def is_tracked(store: Store) -> bool:
     """Whether there is a database. Connecting would make one."""
-    return (store.root / DATABASE).exists()
+    return bool(server_of(store)) or (store.root / DATABASE).exists()
 
 
 def tracking_uri(store: Store) -> str:
-    return f"sqlite:///{store.root / DATABASE}"
+    return server_of(store) or f"sqlite:///{store.root / DATABASE}"
 
 
 def connect(store: Store) -> MlflowClient:
@@ -37,13 +45,18 @@ def connect(store: Store) -> MlflowClient:
 def open_experiment(store: Store) -> str:
     """The experiment's id, once it exists, is not in the bin, and knows where the store is now."""
     client, artifacts = connect(store), store.address("artifacts")
+    try:
+        if not client.get_experiment_by_name(EXPERIMENT):
+            client.create_experiment(EXPERIMENT, artifacts, _KIND)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
     experiment = client.get_experiment_by_name(EXPERIMENT)
-    if experiment is None:
-        return client.create_experiment(EXPERIMENT, artifacts, _KIND)
+    assert experiment
     if experiment.lifecycle_stage == "deleted":
         client.restore_experiment(experiment.experiment_id)
     before = experiment.artifact_location
-    if unquote(before) != unquote(artifacts):
+    if unquote(before) != unquote(artifacts) and not server_of(store):
         # MLflow has no call for this, and would go on writing to the folder that was moved.
         with closing(sqlite3.connect(store.root / DATABASE)) as database, database:
             for table, column in ("experiments", "artifact_location"), ("runs", "artifact_uri"):
@@ -90,12 +103,15 @@ class Run:
         self.client.set_terminated(self.id, status)
 
     def abandon(self, status: str) -> None:
-        """End this run, and the runs under it that a killed step left open."""
+        self.end_children(status)
+        self.end(status)
+
+    def end_children(self, status: str) -> None:
+        """End the runs under this one that a killed step left open."""
         run = self.client.get_run(self.id)
         unfinished = f"tags.mlflow.parentRunId = '{self.id}' AND attributes.status = 'RUNNING'"
         for child in self.client.search_runs([run.info.experiment_id], unfinished):
             type(self)(self.client, child.info.run_id).abandon(status)
-        self.end(status)
 
 
 def metric_name(text: str) -> str:

@@ -1,15 +1,14 @@
 """Reading YAML that people type."""
 
-from pathlib import Path
 from typing import Any
 
 import yaml
 
 from hydrofleet.errors import UserError
-from hydrofleet.locations import read_file
+from hydrofleet.locations import Location, read_file
 
 
-def read_yaml(path: Path, *, items: int, as_text: bool = False) -> Any:
+def read_yaml(path: Location, *, items: int, as_text: bool = False) -> Any:
     return parse_yaml(read_file(path, limit=64 * items), str(path), items=items, as_text=as_text)
 
 

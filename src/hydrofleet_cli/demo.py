@@ -11,7 +11,7 @@ from hydrofleet.formats import read_json
 from hydrofleet.store import Store, open_store
 from hydrofleet_cli.models import describe
 from hydrofleet_cli.output import say, show
-from hydrofleet_cli.training import show_outcome, train
+from hydrofleet_cli.training import run_pipeline, show_outcome
 
 
 def demo() -> None:
@@ -29,7 +29,7 @@ def demo() -> None:
         say(f"Simulating ships heard by three USVs, into {data}")
         with here.writing("demo") as folder:
             simulate(folder, Survey())
-    outcome = train(data=str(data), sonar=str(data / "sonar"), recipe="quick")
+    outcome = run_pipeline("training", data=str(data), sonar=str(data / "sonar"), recipe="quick")
     version = str(outcome["version"])
     sides = read_json(find_bundle(store, version) / "ledger.json")["sides"]
     recordings = list_recordings(data, Recipe()).recordings

@@ -13,7 +13,6 @@ from hydrofleet_cli.options import (
     RecipeName,
     Sonar,
     Usvs,
-    with_fleet,
 )
 from hydrofleet_cli.output import say, show, show_json, show_table
 from hydrofleet_cli.training import run_pipeline, show_outcome
@@ -29,7 +28,7 @@ def tune(
     sonar: Sonar = None,
     recipe: RecipeName = "default",
     usvs: Usvs = 1,
-    fleet: FleetFile = None,
+    fleet: FleetFile = "",
     trials: Annotated[
         int | None, Option(min=1, help="Trials in all, with earlier ones. Default: tune.trials.")
     ] = None,
@@ -40,12 +39,12 @@ def tune(
     """Search the recipe's tune.space on validation data, then train and gate the best trial."""
     from hydrofleet.recipe import load_recipe
     from hydrofleet.tuning.space import check_space
-    from hydrofleet_pipelines.tuning import tuning
 
-    overrides = [*with_fleet(overrides, fleet), *([f"tune.trials={trials}"] if trials else ())]
+    overrides = [*(overrides or ()), *([f"tune.trials={trials}"] if trials else ())]
     check_space(load_recipe(recipe, overrides))
     outcome = run_pipeline(
-        tuning,
+        "tuning",
+        fleet=fleet,
         data=data,
         sonar=sonar or "",
         recipe=recipe,
@@ -67,7 +66,7 @@ def study(
     usvs: Annotated[
         int | None, Option(min=1, max=256, help="As for run. Default: 1, or 3 for fusion.")
     ] = None,
-    fleet: FleetFile = None,
+    fleet: FleetFile = "",
     seeds: Annotated[int, Option(min=1, max=100, help="Repeats of each run.")] = 3,
     only: Annotated[
         list[str] | None,
@@ -79,16 +78,16 @@ def study(
 ) -> None:
     """Redo one of the paper's experiments, or cross-validate, as one table and plot."""
     from hydrofleet.studies.catalogue import FUSION
-    from hydrofleet_pipelines.study import study as pipeline
 
     outcome = run_pipeline(
-        pipeline,
+        "study",
         name=name,
         data=data,
         sonar=sonar or "",
         recipe=recipe or _recipe_for(name),
         usvs=usvs or (3 if name.lower() == FUSION else 1),
-        overrides=with_fleet(overrides, fleet),
+        fleet=fleet,
+        overrides=overrides or [],
         seeds=seeds,
         only=only or [],
         workers=workers,

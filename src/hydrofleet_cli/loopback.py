@@ -1,4 +1,4 @@
-"""Listening on this machine only."""
+"""Listening, on this machine only unless asked."""
 
 import socket
 
@@ -7,10 +7,10 @@ from hydrofleet.errors import UserError
 HOST = "127.0.0.1"
 
 
-def listen(port: int) -> socket.socket:
+def listen(port: int, host: str = HOST) -> socket.socket:
     try:
-        return socket.create_server((HOST, port))
-    except OSError:
+        return socket.create_server((host, port))
+    except OSError as error:
         raise UserError(
-            f"Port {port} is taken or not allowed. Choose another with --port."
+            f"Cannot listen at {host}, port {port} ({error.strerror}). Choose another with --port."
         ) from None

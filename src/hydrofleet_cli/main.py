@@ -8,7 +8,18 @@ import typer
 
 from hydrofleet.errors import UserError
 from hydrofleet.progress import log
-from hydrofleet_cli import data, demo, experiments, fetch, fleet, label, models, training
+from hydrofleet_cli import (
+    data,
+    demo,
+    experiments,
+    fetch,
+    fleet,
+    kubeflow,
+    label,
+    models,
+    releasing,
+    training,
+)
 from hydrofleet_cli.output import say
 
 app = typer.Typer(
@@ -31,6 +42,13 @@ for command in (
     models.predict,
     models.serve,
     training.ui,
+    kubeflow.compile,
+    kubeflow.submit,
+    kubeflow.schedule,
+    releasing.setup,
+    releasing.deploy,
+    releasing.promote,
+    releasing.rollback,
 ):
     app.command()(command)
 

@@ -1,6 +1,5 @@
 """Options that several commands take."""
 
-import json
 from typing import Annotated
 
 from typer import Argument, Option
@@ -16,13 +15,9 @@ Overrides = Annotated[
 ]
 Sonar = Annotated[str | None, Option(metavar="DIR", help="Sonar images to pre-train on.")]
 Usvs = Annotated[int, Option(min=1, max=256, help="The fleet's size, if the data names no USVs.")]
-Model = Annotated[str, Option(help="champion, latest or a version number.")]
+Model = Annotated[str, Option(help="champion, latest, a version, or its s3:// address.")]
 Usv = Annotated[str | None, Option(help="Whose network answers. Default: the first USV's.")]
-Port = Annotated[int, Option(min=0, max=65_535, help="The port, on 127.0.0.1.")]
+Port = Annotated[int, Option(min=0, max=65_535, help="The port to listen at.")]
 FleetFile = Annotated[
-    str | None, Option("--fleet", metavar="FILE", help="The USVs, their backbones and links.")
+    str, Option("--fleet", metavar="FILE", help="The USVs, their backbones and links.")
 ]
-
-
-def with_fleet(overrides: list[str] | None, fleet: str | None) -> list[str]:
-    return [*(overrides or ()), *([f"fleet.file={json.dumps(fleet)}"] if fleet else ())]

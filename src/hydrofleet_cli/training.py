@@ -19,7 +19,6 @@ from hydrofleet_cli.options import (
     RecipeName,
     Sonar,
     Usvs,
-    with_fleet,
 )
 from hydrofleet_cli.output import say, show, show_json, show_table
 
@@ -29,28 +28,24 @@ def run(
     sonar: Sonar = None,
     recipe: RecipeName = "default",
     usvs: Usvs = 1,
-    fleet: FleetFile = None,
+    fleet: FleetFile = "",
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
     """Run the whole pipeline here: ingest, featurise, pre-train, train, fuse, evaluate, promote."""
-    outcome = train(
+    outcome = run_pipeline(
+        "training",
         data=data,
         sonar=sonar or "",
         recipe=recipe,
         usvs=usvs,
-        overrides=with_fleet(overrides, fleet),
+        fleet=fleet,
+        overrides=overrides or [],
     )
     (show_json if as_json else show_outcome)(outcome)
 
 
-def train(**arguments: Any) -> dict[str, Any]:
-    from hydrofleet_pipelines.training import training
-
-    return run_pipeline(training, **arguments)
-
-
-def run_pipeline(pipeline: Any, /, **arguments: Any) -> dict[str, Any]:
+def run_pipeline(pipeline: str, /, **arguments: Any) -> dict[str, Any]:
     from hydrofleet_pipelines.local import PipelineError, run_locally
 
     started = time.monotonic()
@@ -115,9 +110,13 @@ def recipe(
 
 def ui(port: Port = 5000) -> None:
     """Open MLflow on the local store."""
-    from hydrofleet.tracking import is_tracked, open_experiment, tracking_uri
+    from hydrofleet.tracking import is_tracked, open_experiment, server_of, tracking_uri
 
     store = open_store()
+    if server_of(store):
+        raise UserError(
+            "This store's runs are on the server that MLFLOW_TRACKING_URI names. Open that."
+        )
     if not is_tracked(store):
         raise UserError(f"No runs in {store.root} yet. Start one with `hydrofleet run DATA`.")
     with listen(port) as free:

@@ -1,16 +1,8 @@
 """Tuning with its trials in a real PostgreSQL, on loopback."""
 
 import json
-import os
-import secrets
-import signal
-import socket
-import subprocess
-import tempfile
-import time
 
 import optuna
-import psycopg
 import pytest
 
 from helpers import BROAD, TINY_OPTIONS, hydrofleet, options, tone_folders
@@ -18,40 +10,15 @@ from hydrofleet.errors import UserError
 from hydrofleet.store import open_store
 from hydrofleet.tracking import connect
 from hydrofleet.tuning.storage import DATABASE, open_storage
+from servers import SECRET, postgresql
 
 pytestmark = pytest.mark.xdist_group("postgresql")
-PASSWORD = secrets.token_hex(8)
 
 
 @pytest.fixture(scope="module")
 def address():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    # PostgreSQL refuses to run as root. In a user namespace of its own, root is someone else.
-    runner = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
-    with tempfile.TemporaryDirectory() as folder:
-        create = ["initdb", f"{folder}/data", "-U", "fleet", "-A", "scram-sha-256", "--no-sync"]
-        with tempfile.NamedTemporaryFile("w") as secret:
-            print(PASSWORD, file=secret, flush=True)
-            subprocess.run([*runner, *create, f"--pwfile={secret.name}"], check=True)
-        serve = ["postgres", "-D", f"{folder}/data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
-        with subprocess.Popen([*runner, *serve]) as server:
-            try:
-                yield wait_for(f"postgresql://fleet:{PASSWORD}@127.0.0.1:{port}/postgres", server)
-            finally:
-                server.send_signal(signal.SIGINT)
-
-
-def wait_for(address, server):
-    deadline = time.monotonic() + 30
-    while True:
-        try:
-            psycopg.connect(address).close()
-            return address
-        except psycopg.OperationalError:
-            if server.poll() is not None or time.monotonic() > deadline:
-                raise
-            time.sleep(0.2)
+    with postgresql() as started:
+        yield started
 
 
 def test_workers_share_a_study_and_the_password_is_kept_nowhere(
@@ -71,11 +38,11 @@ def test_workers_share_a_study_and_the_password_is_kept_nowhere(
     assert summary.n_trials == 8
     assert not (home / "tuning").exists()
     files = [path.read_bytes() for path in home.rglob("*") if path.is_file()]
-    assert not any(PASSWORD.encode() in own for own in [*files, result.stderr.encode()])
+    assert not any(SECRET.encode() in own for own in [*files, result.stderr.encode()])
 
 
 def test_a_wrong_password_or_address_is_refused_without_showing_it(address, monkeypatch):
-    wrong = address.replace(PASSWORD, "hunter2")
+    wrong = address.replace(SECRET, "hunter2")
     for value, message in (wrong, "authentication failed"), ("hunter2", "postgresql://USER"):
         monkeypatch.setenv(DATABASE, value)
         with pytest.raises(UserError, match=message) as refusal:

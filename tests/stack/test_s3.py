@@ -3,6 +3,7 @@ import select
 import socket
 import socketserver
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -165,3 +166,20 @@ def test_a_checkpoint_is_there_for_another_machine_until_it_is_removed(prefix, t
     assert on("second").load()["step"] == 2
     first.store.remove(first.name)
     assert first.load() is on("third").load() is None
+
+
+def test_one_machine_at_a_time_holds_the_store_and_a_dead_one_loses_it(prefix, tmp_path):
+    inside, most = [], []
+
+    def hold(machine):
+        with open_store(tmp_path / str(machine), str(prefix)).exclusive():
+            inside.append(machine)
+            time.sleep(0.1)
+            most.append(len(inside))
+            inside.remove(machine)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(hold, range(4)))
+    assert most == [1] * 4
+    claims = [(prefix / "lock").claim(stale_seconds=own) for own in (60, 60, -1)]
+    assert claims == [True, False, True]

@@ -25,8 +25,7 @@ def membership_of(
     fleet: Fleet, name: str | None, key_file: Path | None = None, listen: Sequence[str] = ()
 ) -> Membership:
     """Without a `name`, the USV is the one whose key is in `key_file`."""
-    if keyless := [usv.name for usv in fleet.usvs if not usv.key]:
-        raise UserError(f"{keyless[0]} has no key. Run `hydrofleet keys {fleet.path}`.")
+    require_joinable(fleet)
     if name:
         key_file = key_file or fleet.key_file(fleet.member(name).name)
     if not key_file:
@@ -37,7 +36,6 @@ def membership_of(
     usv = next((own for own in fleet.usvs if own.key == key.public), None)
     if not usv or (name and usv != fleet.member(name)):
         raise UserError(f"{key_file} is not the key that {fleet.path} gives {name or 'any USV'}.")
-    _require_addresses(fleet)
     try:
         addresses = list(map(parse_address, listen)) or ([usv.address] if usv.address else [])
     except ValueError as error:
@@ -52,8 +50,10 @@ def membership_of(
     )
 
 
-def _require_addresses(fleet: Fleet) -> None:
-    """A link needs an address at one end, for the other to dial."""
+def require_joinable(fleet: Fleet) -> None:
+    """Every USV needs a key, and a link needs an address at one end for the other to dial."""
+    if keyless := [usv.name for usv in fleet.usvs if not usv.key]:
+        raise UserError(f"{keyless[0]} has no key. Run `hydrofleet keys {fleet.path}`.")
     dialled = [edge for edge in fleet.edges if any(fleet.usvs[end].address for end in edge)]
     links = links_of(dialled, len(fleet.usvs))
     if apart := cut_off(links | links.T)[1]:

@@ -9,6 +9,7 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
+from torch.nn.functional import interpolate
 
 from hydrofleet.data.dataset import Clips, Indices
 from hydrofleet.data.picture_store import read_picture
@@ -59,6 +60,14 @@ class FeatureCache:
         self._read(clips, maps=maps, profile=profiles)
         return Features(maps, profiles)
 
+    def samples(self, shard: str) -> Tensor:
+        """A shard's clips as they are featurised, with any noise."""
+        clips = torch.from_numpy(read_shard(self.store, shard))
+        if not self.noise:
+            return clips
+        seed = int(digest(self.noise.name, shard)[:8], 16)
+        return self.noise(clips, torch.Generator().manual_seed(seed))
+
     def profiles(self, clips: Indices) -> Tensor:
         profiles = torch.empty(len(clips), profile.WIDTH)
         self._read(clips, profile=profiles)
@@ -80,10 +89,7 @@ class FeatureCache:
         """Short recordings make small shards, which would leave a GPU idle one at a time."""
         batch = {}
         for shard in counted(shards, len(shards), "shards featurised"):
-            batch[shard] = torch.from_numpy(read_shard(self.store, shard))
-            if self.noise:
-                seed = int(digest(self.noise.name, shard)[:8], 16)
-                batch[shard] = self.noise(batch[shard], torch.Generator().manual_seed(seed))
+            batch[shard] = self.samples(shard)
             if sum(map(len, batch.values())) >= SHARD_CLIPS or shard == shards[-1]:
                 yield batch
                 batch = {}
@@ -102,7 +108,10 @@ class PictureCache(FeatureCache):
 
     def __getitem__(self, clips: Indices) -> Features:
         pixels = np.stack([self._pixels(clip) for clip in clips.tolist()])
-        return Features(torch.from_numpy(pixels), self.profiles(clips))
+        images = torch.from_numpy(pixels)
+        if images.shape[2:] != self.front_end.size:  # for a champion that reads another size
+            images = interpolate(images, self.front_end.size, mode="bilinear", antialias=True)
+        return Features(images, self.profiles(clips))
 
     def profiles(self, clips: Indices) -> Tensor:
         return torch.empty(len(clips), 0)

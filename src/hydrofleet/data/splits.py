@@ -24,12 +24,20 @@ class Sides:
 
     by: str
     groups: list[int]
+    keys: list[list[str]]
     sides: list[list[str]]
     shared_groups: int
     unnamed_ships: int  # labelled recordings of a ship that give no vessel
     ledger: Ledger
     known: int  # groups that the store's ledger had already
     changes: Ledger  # to the store's ledger
+
+    def validation_keys(self) -> dict[int, list[str]]:
+        found = defaultdict(set)
+        for group, keys, sides in zip(self.groups, self.keys, self.sides, strict=True):
+            if "val" in sides:
+                found[group].update(keys)
+        return {group: sorted(keys) for group, keys in found.items()}
 
 
 def split_recordings(
@@ -76,6 +84,7 @@ def split_recordings(
     return Sides(
         by,
         groups,
+        keys,
         kept,
         shared_groups=sum(len(own) > 1 for own in reached.values()),
         unnamed_ships=unnamed,

@@ -52,7 +52,7 @@ def _write(fleet: Fleet, keys: dict[str, str]) -> None:
     editor = YAML()  # which keeps comments
     editor.preserve_quotes, editor.width = True, 1_000
     editor.indent(sequence=4, offset=2)
-    document = editor.load(fleet.path)
+    document = editor.load(path := Path(str(fleet.path)).resolve())
     usvs = document[_spelling(document, "usvs")]
     places = list(usvs) if isinstance(usvs, dict) else range(len(usvs))
     for place, name in zip(places, fleet.names, strict=True):
@@ -60,7 +60,6 @@ def _write(fleet: Fleet, keys: dict[str, str]) -> None:
             if not isinstance(usvs[place], dict):
                 usvs[place] = {} if isinstance(usvs, dict) else {"name": name}
             usvs[place][_spelling(usvs[place], "key")] = keys[name]
-    path = fleet.path.resolve()
     partial = path.with_name(f".partial-{path.name}")
     try:
         editor.dump(document, partial)

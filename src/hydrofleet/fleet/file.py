@@ -26,7 +26,7 @@ _ARROW = re.compile(r"(<-+>|-+>|<-+)")
 
 @dataclass(frozen=True)
 class Fleet:
-    path: Path
+    path: Location
     contents: Contents
     edges: list[Edge]
 
@@ -51,12 +51,10 @@ class Fleet:
         ]
 
     def key_file(self, name: str) -> Path:
-        return self.path.parent / "keys" / f"{quote(name, safe='')}.key"
+        return Path(str(self.path)).parent / "keys" / f"{quote(name, safe='')}.key"
 
 
 def read_fleet(path: Location) -> Fleet:
-    if not isinstance(path, Path):
-        raise UserError(f"Copy the fleet file {path} to this machine, and give its path here.")
     document = read_yaml(path, items=MAX_ITEMS, as_text=True)
     try:
         contents = Contents.model_validate(document)

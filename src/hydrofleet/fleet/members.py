@@ -57,6 +57,7 @@ class Member(_Typed):
     data: str | None = None
     key: Annotated[PublicKey, PlainValidator(lambda own: PublicKey.parse(str(own)))] | None = None
     address: Annotated[str, PlainValidator(parse_address)] | None = None
+    context: str | None = None  # of the kubeconfig, for a USV that is a cluster of its own
     position: tuple[Latitude, Longitude] | None = None
 
     @field_validator("name")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -21,9 +22,8 @@ class Hearing:
     logits: list[Tensor]  # (clips, classes)
 
     def vectors(self, senders: Sequence[Sender]) -> list[Tensor]:
-        each = dict(zip(senders, zip(self.hidden, self.logits, strict=True), strict=True))
-        sent = {sender: sender(*heard) for sender, heard in each.items()}
-        return [sent[sender] for sender in senders]
+        send = cache(lambda sender, hidden, logits: sender(hidden, logits))  # by identity
+        return list(map(send, senders, self.hidden, self.logits))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from hydrofleet.evaluation.gate import judge
 from hydrofleet.evaluation.scoring import FLEET, SideScores, score_side
 from hydrofleet.hardware import choose_device
 from hydrofleet.progress import log
+from hydrofleet.steps.challenge import challenge
 from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.illustrate import illustrate
 from hydrofleet.steps.job import Job
@@ -23,7 +24,7 @@ from hydrofleet.tracking import metric_name
 _ANSWERS = "test-scores.parquet"
 
 
-def evaluate(job: Job, bundle: str) -> dict[str, Any]:
+def evaluate(job: Job, bundle: str, *, challenges: bool = True) -> dict[str, Any]:
     """Writes `evaluation.json` and `report.html` into the job's folder, and returns the first."""
     data, store = job.data, job.store
     with job.step("evaluate") as run:
@@ -50,7 +51,10 @@ def evaluate(job: Job, bundle: str) -> dict[str, Any]:
                 *learning_notes(job, gains, val.metrics["fleet"]["groups"]),
             ],
             "gains": gains,
+            "leaks": data.split_by == "clip" or data.shared_groups > 0,
+            "beats_chance": asdict(verdict),
             "verdict": asdict(verdict),
+            **(challenge(job, bundle, asdict(verdict)) if challenges else {}),
             "chance": {name: asdict(result) for name, result in chance.items()},
             "val": val.metrics,
             "test": test.metrics,

@@ -27,13 +27,14 @@ def features_of(job: Job, side: Side = "train") -> FeatureCache:
     return FeatureCache(job.store, job.data.clips, job.recipe.front_end, added)
 
 
-def featurise(job: Job) -> str:
-    """Returns the cache's entry."""
-    with job.step("featurise") as run:
+def featurise(job: Job, part: int = 1, parts: int = 1) -> str:
+    """Of one part of the shards. Returns the cache's entry."""
+    with job.step("featurise" if parts == 1 else f"featurise {part}") as run:
         device, tested = choose_device(job.recipe), job.data.clips.side == "test"
-        computed = features_of(job).fill(np.flatnonzero(~tested), device)
-        computed += features_of(job, "test").fill(np.flatnonzero(tested), device)
-        cached = max(0, len(tested) - computed)
+        ours = np.unique(job.data.clips.shard, return_inverse=True)[1] % parts == part - 1
+        computed = features_of(job).fill(np.flatnonzero(ours & ~tested), device)
+        computed += features_of(job, "test").fill(np.flatnonzero(ours & tested), device)
+        cached = max(0, int(ours.sum()) - computed)
         run.params({"device": device.type, **job.recipe.front_end.model_dump()})
         run.metrics({"clips_computed": computed, "clips_cached": cached})
         log.info("%d clips computed, %d from the cache", computed, cached)

@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
+from torch.nn.functional import one_hot
 
 from hydrofleet.bundle import FUSION, NETWORK, NOVELTY, SENDER, new_fuser
 from hydrofleet.card import CARD, Card
 from hydrofleet.data.dataset import Indices
+from hydrofleet.data.picture_store import read_picture
 from hydrofleet.evaluation.scoring import moments_of
 from hydrofleet.formats import write_json
 from hydrofleet.fusion.fitting import fit_blend, fit_head
@@ -17,6 +20,7 @@ from hydrofleet.fusion.fuser import Fuser
 from hydrofleet.fusion.hearing import Hearing, hear
 from hydrofleet.fusion.sender import Sender, fit_senders
 from hydrofleet.hardware import choose_device
+from hydrofleet.known_clip import write_known_clip
 from hydrofleet.models.calibration import best_scale
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
@@ -29,6 +33,7 @@ from hydrofleet.training.augment import STRONG
 from hydrofleet.training.examples import evenly_by_class
 
 _KNOWN_CLIPS = 4_096
+_CLEAR_LEAD = 0.01  # which no other hardware's rounding can turn
 _BATCH = 32
 
 
@@ -113,6 +118,7 @@ def _make_bundle(job: Job, entries: list[str], bundle: str) -> None:
         write_json(folder / CARD, card.model_dump())
         for name, part in parts.items():
             save_weights(part, folder / name)
+        write_known_clip(folder, *_surest_clip(job, validation))
         shutil.copyfile(job.store.path(job.dataset) / LEDGER, folder / LEDGER)
 
 
@@ -147,6 +153,21 @@ def fit_fusion(
     moments = moments_of(data, held_out, validation.vectors(fleet))
     fit_blend(fuser, moments, generator, groups=data.count_groups(held_out))
     return senders, fuser
+
+
+def _surest_clip(job: Job, validation: Hearing) -> tuple[NDArray[np.generic] | None, str]:
+    """The validation clip whose class leads by the most in the least sure network."""
+    table, clips = job.data.clips, job.data.labelled("val")
+    scores = torch.stack(list(dict.fromkeys(validation.logits))).softmax(2)
+    is_true = one_hot(torch.from_numpy(table.label[clips]), scores.shape[2])
+    leads = ((scores * is_true).amax(2) - (scores * (1 - is_true)).amax(2)).amin(0)
+    clip = clips[int(leads.argmax())]
+    label = job.data.classes[table.label[clip]]
+    if leads.max() < _CLEAR_LEAD:
+        return None, label
+    if job.recipe.front_end.sees:
+        return read_picture(job.store, table.shard[clip]), label
+    return features_of(job).samples(table.shard[clip])[int(table.row[clip])].numpy(), label
 
 
 def _fit_novelty(job: Job) -> Novelty:

@@ -18,10 +18,10 @@ from hydrofleet.formats import digest, write_json
 from hydrofleet.fusion.graphs import edges_of
 from hydrofleet.locations import locate
 from hydrofleet.progress import log
-from hydrofleet.recipe import flatten, idle_settings, load_recipe
+from hydrofleet.recipe import as_overrides, flatten, idle_settings, load_recipe
 from hydrofleet.settings import MAX_USVS, Recipe, Settings
 from hydrofleet.steps.crew import fleet_of, require_members, with_backbones
-from hydrofleet.steps.job import LEDGER, Job, code_version
+from hydrofleet.steps.job import GROUP_KEYS, LEDGER, Job, code_version
 from hydrofleet.steps.supplies import (
     store_images,
     store_sea_noise,
@@ -32,6 +32,7 @@ from hydrofleet.store import open_store
 from hydrofleet.tracking import Run, metric_name
 
 _SHOWN = 10
+_MAX_PARTS = 64
 
 
 class Request(Settings):
@@ -44,11 +45,14 @@ class Request(Settings):
     usvs: int
     home: str
     bucket: str
+    fleet: str = ""
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
-        """From a component's arguments, among which are the fields."""
-        return cls(**{name: values[name] for name in cls.model_fields})
+        """From a component's arguments. The store is the one that the environment names."""
+        store = open_store()
+        where = {"home": str(store.home), "bucket": store.bucket}
+        return cls.model_validate({name: {**values, **where}[name] for name in cls.model_fields})
 
     @property
     def title(self) -> str:
@@ -60,7 +64,8 @@ class Request(Settings):
         return self.model_copy(update={"overrides": overrides})
 
     def load_recipe(self) -> Recipe:
-        recipe = load_recipe(self.recipe, self.overrides)
+        fleet = {"fleet.file": self.fleet} if self.fleet else {}
+        recipe = load_recipe(self.recipe, [*self.overrides, *as_overrides(fleet)])
         if recipe.device == "cuda":
             from hydrofleet.hardware import choose_device  # torch takes seconds to import
 
@@ -94,11 +99,13 @@ def ingest(request: Request, run: Run | None = None) -> Job:
             dataset = through_channels(dataset, store, recipe)
         sea = store_sea_noise(recipe, store)
         start, ledger = store_start(recipe, backbones.values(), store, intake.split.ledger)
-        name = f"datasets/{digest(dataset.digest(), ledger)}"
+        keys = intake.split.validation_keys()
+        name = f"datasets/{digest(dataset.digest(), ledger, keys)}"
         with store.writing(name) as folder:
             folder.mkdir()
             dataset.save(folder)
             write_json(folder / LEDGER, {"sides": ledger})
+            write_json(folder / GROUP_KEYS, {"groups": keys})
         write_ledger(store, intake.split.changes)
         if run is None:
             run = Run.start(store, request.title)
@@ -127,6 +134,13 @@ def ingest(request: Request, run: Run | None = None) -> Job:
     if request.usvs not in (1, len(dataset.usvs)):
         log.info("--usvs is not used: the data or the fleet file names %d", len(dataset.usvs))
     return job
+
+
+def parts_to_featurise(job: Job) -> list[str]:
+    """Enough clips in each to be worth a task's start."""
+    clips = 0 if job.recipe.front_end.sees else len(job.data.clips.shard)
+    parts = min(_MAX_PARTS, 1 + clips // job.recipe.clips_per_task)
+    return [f"{part + 1}/{parts}" for part in range(parts)]
 
 
 def _record(job: Job, summary: dict[str, Any]) -> None:

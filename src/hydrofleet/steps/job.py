@@ -19,6 +19,7 @@ from hydrofleet.store import Store, open_store
 from hydrofleet.tracking import Run, connect
 
 LEDGER = "ledger.json"
+GROUP_KEYS = "validation-keys.json"  # by which another model's ledger may know each group
 WEIGHTS = "weights.safetensors"
 
 

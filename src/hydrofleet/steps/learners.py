@@ -24,6 +24,7 @@ from hydrofleet.steps.job import Job
 from hydrofleet.training.broad import BroadLearning, Described
 from hydrofleet.training.examples import Examples, Learns, evenly, evenly_by_class
 from hydrofleet.training.sea_changes import at_sea
+from hydrofleet.training.team import place_in_team
 
 _SCALER_CLIPS = 2_000
 _VALIDATION_CLIPS = 4_096
@@ -66,6 +67,14 @@ def make_learner(job: Job, lesson: Lesson) -> Learns:
     if lesson.finetunes:
         rate = settings.learning_rate * lesson.share
         settings = settings.model_copy(update={"learning_rate": rate})
+    if (processes := place_in_team()[1]) > 1:
+        # Between them they take the recipe's batch.
+        batch, unlabelled = (
+            -(-own // processes) for own in (settings.batch, settings.unlabelled_batch)
+        )
+        settings = settings.model_copy(
+            update={"batch": max(2, batch), "unlabelled_batch": unlabelled}
+        )
     if settings.sea and not network.sees:
         examples = replace(examples, changed=_changed_at_sea(job))
     teaching = partial(Teaching, settings=settings, stage=lesson.stage, seed=seed)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -11,12 +12,14 @@ from torch import Tensor
 
 from hydrofleet.errors import Diverged, Pruned
 from hydrofleet.formats import digest, read_json, write_json
+from hydrofleet.hardware import choose_device
 from hydrofleet.models.weights import save_tensors, save_weights
 from hydrofleet.progress import log
 from hydrofleet.steps.job import WEIGHTS, Job
 from hydrofleet.store import Store
 from hydrofleet.tracking import Run
 from hydrofleet.training.examples import Learns, Point, Report
+from hydrofleet.training.team import team
 
 _LESSON = "lesson.json"
 _FIFTHS = 5
@@ -35,8 +38,9 @@ class History:
         self,
         stage: str,
         entry: str,
-        make_learner: Callable[[], Learns],
+        make_learner: Callable[[Job], Learns],
         watch: Report = lambda _: None,
+        processes: int = 1,
     ) -> None:
         """Fill `entry` with a learner's result, or replay its curve if an earlier run has."""
         if entry in self.lessons:
@@ -54,7 +58,7 @@ class History:
             for point in lesson_of(self.job, entry)["curve"]:
                 plot(point)
         else:
-            _fit(self.job, stage, entry, make_learner, plot)
+            _fit(self.job, stage, entry, make_learner, plot, processes)
         self.lessons[entry] = lesson_of(self.job, entry) | {"stage": stage}
 
     def keep(self, gain: dict[str, Any] | None = None) -> None:
@@ -93,14 +97,25 @@ class StoredCheckpoints:
             save_tensors(state, path)
 
 
+def _checkpoints(job: Job, entry: str) -> StoredCheckpoints:
+    return StoredCheckpoints(job.store, f"checkpoints/{PurePosixPath(entry).name}.safetensors")
+
+
+def _help(description: dict[str, Any], entry: str, make_learner: Callable[[Job], Learns]) -> None:
+    job = Job(**description)
+    make_learner(job).fit(job.recipe, lambda point: None, _checkpoints(job, entry))
+
+
 def _fit(
-    job: Job, stage: str, entry: str, make_learner: Callable[[], Learns], plot: Report
+    job: Job,
+    stage: str,
+    entry: str,
+    make_learner: Callable[[Job], Learns],
+    plot: Report,
+    processes: int,
 ) -> None:
-    started = time.monotonic()
-    learner, fifths = make_learner(), 0
-    checkpoints = StoredCheckpoints(
-        job.store, f"checkpoints/{PurePosixPath(entry).name}.safetensors"
-    )
+    started, fifths, checkpoints = time.monotonic(), 0, _checkpoints(job, entry)
+    helper = partial(_help, job.model_dump(), entry, make_learner)
 
     def report(point: Point) -> None:
         nonlocal fifths
@@ -112,7 +127,9 @@ def _fit(
         plot(point)
 
     try:
-        learner.fit(job.recipe, report, checkpoints)
+        with team(processes, cuda=choose_device(job.recipe).type == "cuda", helper=helper):
+            learner = make_learner(job)
+            learner.fit(job.recipe, report, checkpoints)
     except (Diverged, Pruned):
         job.store.remove(checkpoints.name)
         raise

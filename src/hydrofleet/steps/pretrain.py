@@ -33,7 +33,7 @@ def pretrain(job: Job) -> str:
         settings = recipe.model.of_backbone(recipe.front_end), recipe.pretrain.model_dump()
         entry = job.entry("backbones", job.sonar, settings, start)
         history, images = History(job, run, job.title("the backbone")), job.store.path(job.sonar)
-        history.learn("pre-training", entry, lambda: _pretraining(job, start, images))
+        history.learn("pre-training", entry, lambda job: _pretraining(job, start, images))
         history.keep()
         return entry
 

@@ -4,44 +4,54 @@ from collections.abc import Mapping
 from typing import Any
 
 from hydrofleet.progress import log
-from hydrofleet.registry import champion_tags, crown, register
+from hydrofleet.registry import Version, crown, holders, register
 from hydrofleet.steps.job import Job
 from hydrofleet.steps.publish import publish
 
 
 def promote(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> str:
     """Returns the entry that holds the run's outcome."""
-    store = job.store
     with job.step("promote") as run:
-        passed, reason = evaluation["verdict"]["passed"], evaluation["verdict"]["reason"]
-        with store.locked():
-            champion = champion_tags(store)
-            if passed and evaluation["simulated"] and champion and champion["simulated"] == "False":
-                passed = False
-                reason = "A model of simulated data does not replace one of real data."
-                publish(job, {**evaluation, "verdict": {"passed": passed, "reason": reason}})
-            facts = {"promoted": passed, "reason": reason}
-            facts |= {name: evaluation[name] for name in ("split_by", "simulated")}
-            version = register(store, bundle, run_id=job.run_id, tags=facts)
-            if passed:
-                crown(store, version)
+        while not (version := _register(job, bundle, evaluation)):
+            from hydrofleet.steps.challenge import challenge  # torch takes seconds to import
+
+            log.info("the champion has changed meanwhile, so the model is judged again")
+            evaluation = {**evaluation, **challenge(job, bundle, evaluation["beats_chance"])}
+            publish(job, evaluation)
+        facts = _facts(evaluation)
         for target in (run, job.run):
-            target.tags({**facts, "version": version})
+            target.tags({**facts, "version": version.number})
         outcome = {
             "run_id": job.run_id,
-            "version": version,
+            "version": version.number,
             **facts,
             "report": str(job.report),
-            "notes": evaluation["notes"],
-            "gains": evaluation["gains"],
-            "unscored": evaluation["unscored"],
-            "skipped": job.summary["skipped"],
-            "flagged": job.summary["flagged"],
+            **{name: evaluation[name] for name in ("notes", "gains", "unscored", "comparisons")},
+            **{name: job.summary[name] for name in ("skipped", "flagged")},
             "metrics": evaluation["test"],
         }
         entry = job.keep_outcome(outcome)
-        log.info(
-            "registered version %d, %s", version, "the new champion" if passed else "not promoted"
-        )
+        fate = "the new champion" if facts["promoted"] else "not promoted"
+        log.info("registered version %d, %s", version.number, fate)
+    job.run.end_children("KILLED")  # of steps that were cut off and tried again
     job.run.end()
     return entry
+
+
+def _facts(evaluation: Mapping[str, Any]) -> dict[str, Any]:
+    verdict = evaluation["verdict"]
+    facts = {"promoted": verdict["passed"], "reason": verdict["reason"]}
+    return facts | {name: evaluation[name] for name in ("split_by", "simulated", "leaks")}
+
+
+def _register(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> Version | None:
+    """None if the champions are no longer those that the verdict was reached against."""
+    store, passed = job.store, evaluation["verdict"]["passed"]
+    with store.exclusive():
+        rivals = {alias: own.number for alias, own in holders(store).items()}
+        if passed and rivals != evaluation["rivals"]:
+            return None
+        version = register(store, bundle, run_id=job.run_id, tags=_facts(evaluation))
+        if passed:
+            crown(store, version, best=evaluation["best"])
+        return version

@@ -58,7 +58,7 @@ def _results(job: Job, study: str, cell: Cell) -> list[dict[str, Any]]:
 
 def _score(job: Job, columns: tuple[str, ...]) -> dict[str, float]:
     backbone, bundle = build_model(job)
-    figures = figures_of(evaluate(job, bundle)["test"]["fleet"])
+    figures = figures_of(evaluate(job, bundle, challenges=False)["test"]["fleet"])
     figures["labelled_share"] = labelled_share(job)
     if "sonar_val_accuracy" in columns and job.sonar and job.recipe.start.sonar:
         kept = max(lesson_of(job, backbone)["curve"][::-1], key=lambda point: point["steadiness"])

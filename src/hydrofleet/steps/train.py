@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from hydrofleet.hardware import training_processes
 from hydrofleet.progress import log
 from hydrofleet.settings import Stage
 from hydrofleet.steps.featurise import features_of
@@ -108,13 +109,17 @@ def _teach(
     history: History, lesson: Lesson, watch: Report = lambda _: None, title: str = ""
 ) -> str:
     job, recipe = history.job, history.job.recipe
+    processes = training_processes(recipe) if recipe.model.head == "linear" else 1
     settings = [
         recipe.model.model_dump(),
         recipe.train.model_dump(exclude={"sharing", "stages", "stage_share", "guard"}),
         recipe.broad.model_dump(),
+        processes,
     ]
     entry = job.entry("networks", job.data.digest(), features_of(job).name, settings, vars(lesson))
-    history.learn(title or lesson.stage, entry, partial(make_learner, job, lesson), watch)
+    history.learn(
+        title or lesson.stage, entry, partial(make_learner, lesson=lesson), watch, processes
+    )
     return entry
 
 

@@ -21,6 +21,7 @@ from hydrofleet.progress import log
 from hydrofleet.settings import Recipe, Schedule
 from hydrofleet.training.examples import Checkpoints, Point, Report
 from hydrofleet.training.schedules import cosine_decay
+from hydrofleet.training.team import place_in_team
 
 # Reading a loss makes a GPU wait, so it is not read at every step.
 _STEPS_BETWEEN_LOOKS = 25
@@ -60,16 +61,23 @@ class Learner(lightning.LightningModule):
 
     def fit(self, recipe: Recipe, report: Report, checkpoints: Checkpoints | None = None) -> None:
         self._report, self._checkpoints = report, checkpoints
+        self._rank, processes = place_in_team()
+        # The self-supervised stage leaves the last layer unused.
+        strategy = "ddp_find_unused_parameters_true" if processes > 1 else "auto"
         self._interval = recipe.checkpoint_seconds
         self._due = time.monotonic() + self._interval
         if checkpoints and (state := checkpoints.load()):
             self._restore(state)
-        logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
+        for name in "lightning.pytorch", "lightning.fabric":
+            logging.getLogger(name).setLevel(logging.WARNING)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="lightning")
+            warnings.filterwarnings("ignore", "Grad strides")  # of one-channel convolutions
             lightning.Trainer(
                 accelerator=choose_device(recipe).type,
-                devices=1,
+                devices=processes,
+                strategy=strategy,
+                use_distributed_sampler=False,
                 precision="bf16-mixed" if trains_in_bfloat16(recipe) else "32-true",
                 max_epochs=1,
                 barebones=True,
@@ -93,7 +101,8 @@ class Learner(lightning.LightningModule):
 
     def training_step(self, step: int) -> Tensor:
         # The CPU's generator reads only 32 bits of its seed.
-        generator = torch.Generator().manual_seed((self.seed * 2_654_435_761 + step) % 2**32)
+        seed = self.seed * 2_654_435_761 + self._rank * 40_503_001 + step
+        generator = torch.Generator().manual_seed(seed % 2**32)
         losses = self.losses(step, generator)
         for name, value in losses.items():
             self._recent[name].append(value.detach())
@@ -101,6 +110,9 @@ class Learner(lightning.LightningModule):
 
     def on_train_batch_end(self, outputs: Any, batch: int, batch_idx: int) -> None:
         self.after_update(batch)
+        if self._rank:  # the leader validates and saves for all
+            self._recent.clear()
+            return
         done = batch + 1
         checks = done % self.check_every == 0 or done == self.steps
         saves = done < self.steps and time.monotonic() >= self._due

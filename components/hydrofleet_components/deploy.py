@@ -1,0 +1,11 @@
+from hydrofleet_components.definition import component
+
+
+@component
+def deploy(fleet: str) -> None:
+    """Brings every USV in the fleet file to the champion."""
+    from hydrofleet_components.runtime import task
+    from hydrofleet_serving.deployment.releases import deploy_champion
+
+    with task("deploy"):
+        deploy_champion(fleet)

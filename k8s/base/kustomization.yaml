@@ -1,0 +1,18 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - postgresql.yaml
+  - mlflow.yaml
+  - runtime.yaml
+  - rbac.yaml
+  - network-policies.yaml
+generatorOptions:
+  disableNameSuffixHash: true # the pipelines and the runtime know these by name
+configMapGenerator:
+  - name: hydrofleet
+    namespace: hydrofleet
+    envs: [addresses.env]
+  - name: hydrofleet
+    namespace: kubeflow
+    envs: [addresses.env]

@@ -1,0 +1,68 @@
+# PIPELINE DEFINITION
+# Name: mark-trained
+# Description: Notes that this data has been trained on, so that the next scheduled run can end early.
+# Inputs:
+#    news: str
+#    outcome: str
+components:
+  comp-mark-trained:
+    executorLabel: exec-mark-trained
+    inputDefinitions:
+      parameters:
+        news:
+          parameterType: STRING
+        outcome:
+          parameterType: STRING
+deploymentSpec:
+  executors:
+    exec-mark-trained:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - mark_trained
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef mark_trained(news: str, outcome: str) -> None:\n    \"\"\"Notes\
+          \ that this data has been trained on, so that the next scheduled run can\
+          \ end early.\"\"\"\n    from hydrofleet.steps import news as step\n    from\
+          \ hydrofleet_components.runtime import task\n\n    with task(\"note\"):\n\
+          \        step.mark_trained(news, outcome)\n\n"
+        image: hydrofleet-components:0.1.0
+pipelineInfo:
+  name: mark-trained
+root:
+  dag:
+    tasks:
+      mark-trained:
+        cachingOptions:
+          enableCache: true
+        componentRef:
+          name: comp-mark-trained
+        inputs:
+          parameters:
+            news:
+              componentInputParameter: news
+            outcome:
+              componentInputParameter: outcome
+        taskInfo:
+          name: mark-trained
+  inputDefinitions:
+    parameters:
+      news:
+        parameterType: STRING
+      outcome:
+        parameterType: STRING
+schemaVersion: 2.1.0
+sdkVersion: kfp-2.18.2

@@ -1,0 +1,55 @@
+"""What a task needs on Kubernetes. docs/cluster.md says who makes the objects named here."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from kfp import kubernetes
+
+from hydrofleet_components.definition import IMAGE
+
+_SHARED = "hydrofleet"
+_SETTINGS = "HYDROFLEET_STORE", "MLFLOW_TRACKING_URI", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL"
+_SECRETS = {
+    "hydrofleet.pipeline": ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+    _SHARED: ("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD", "HYDROFLEET_TUNING_DATABASE"),
+}
+_HOME, _USER = "/work", 10_001  # as in the image
+_GPU = "nvidia.com/gpu"
+# Those that train with gradients can share a step among GPUs. The rest use one.
+_MANY_GPUS = {"train-shared", "train-usv", "run-trials", "run-cells"}
+_HEAVY = _MANY_GPUS | {"featurise", "pretrain", "fuse", "evaluate"}
+
+
+@dataclass(frozen=True)
+class Cluster:
+    image: str = IMAGE
+    gpus: int = 1
+    memory_gb: int = 12
+    gpu_nodes: dict[str, str] = field(default_factory=lambda: {"hydrofleet.io/pool": "gpu"})
+
+    def place(self, task: Any) -> None:
+        name = task.component_spec.name
+        task.set_container_image(self.image)
+        memory = self.memory_gb if name in _HEAVY else min(4, self.memory_gb)
+        task.set_cpu_request("1").set_memory_request(f"{memory // 2}G").set_memory_limit(
+            f"{memory}G"
+        )
+        # A pre-empted pod is an error and not a failure. The step resumes from the store.
+        task.set_retry(3, backoff_duration="30s", backoff_factor=2, policy="Always")
+        kubernetes.use_config_map_as_env(
+            task, _SHARED, {own: own for own in _SETTINGS}, optional=True
+        )
+        for secret, keys in _SECRETS.items():
+            kubernetes.use_secret_as_env(task, secret, {own: own for own in keys})
+        kubernetes.set_security_context(task, _USER, _USER, run_as_non_root=True)
+        kubernetes.add_pod_label(task, "app.kubernetes.io/name", "hydrofleet-pipeline")
+        kubernetes.empty_dir_mount(task, "home", _HOME)
+        if name in _HEAVY:
+            kubernetes.empty_dir_mount(task, "shm", "/dev/shm", "Memory", f"{memory // 2}G")
+        if name in _HEAVY and self.gpus:
+            task.set_accelerator_type(_GPU).set_accelerator_limit(
+                self.gpus if name in _MANY_GPUS else 1
+            )
+            kubernetes.add_toleration(task, _GPU, "Exists", effect="NoSchedule")
+            for label, value in self.gpu_nodes.items():
+                kubernetes.add_node_selector(task, label, value)

@@ -1,0 +1,106 @@
+"""Starting runs on Kubeflow Pipelines, now or on a schedule."""
+
+import io
+import json
+import os
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import kfp
+from kfp_server_api import ApiException
+from urllib3.exceptions import HTTPError
+
+from hydrofleet.errors import UserError
+from hydrofleet.formats import digest
+from hydrofleet_pipelines.cluster import Cluster
+from hydrofleet_pipelines.compiling import write_pipeline
+
+TOKEN = "HYDROFLEET_KFP_TOKEN"
+_EXPERIMENT = "hydrofleet"
+_ACCOUNT = "hydrofleet-pipeline"
+
+
+def submit(host: str, name: str, cluster: Cluster, parameters: Mapping[str, Any]) -> dict[str, str]:
+    with _talking_to(host) as client:
+        started = _start_of(client, name, cluster, parameters)
+        run = client.run_pipeline(job_name=f"{name} on {parameters['data']}"[:120], **started)
+    return {"run_id": run.run_id, "url": f"{host}/#/runs/details/{run.run_id}"}
+
+
+def schedule(
+    host: str, title: str, cron: str, cluster: Cluster, parameters: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Kubeflow cannot change a recurring run, so any earlier one of that `title` is replaced."""
+    fields = cron.split()
+    if len(fields) != 5 or not re.fullmatch(r"[\w*/,? -]+", cron, re.ASCII):
+        raise UserError(f"--cron takes five fields, such as '0 2 * * 0', not {cron!r}.")
+    with _talking_to(host) as client:
+        started = _start_of(client, "retraining", cluster, parameters)
+        earlier = (
+            client.list_recurring_runs(
+                page_size=100, experiment_id=started["experiment_id"], filter=_named(title)
+            ).recurring_runs
+            or []
+        )
+        # The new one first, so that a refusal leaves the old. Kubeflow's first field is seconds.
+        made = client.create_recurring_run(
+            job_name=title,
+            cron_expression=" ".join(["0", *fields]),
+            max_concurrency="1",
+            no_catchup=True,
+            **started,
+        ).recurring_run_id
+        for own in earlier:
+            client.delete_recurring_run(own.recurring_run_id)
+    url = f"{host}/#/recurringrun/details/{made}"
+    return {"recurring_run_id": made, "replaced": bool(earlier), "url": url}
+
+
+@contextmanager
+def _talking_to(host: str) -> Iterator[Any]:
+    if not host.startswith(("http://", "https://")):
+        raise UserError("--kfp takes the address of Kubeflow's UI, such as http://127.0.0.1:8888.")
+    try:
+        with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+            yield kfp.Client(host, existing_token=os.environ.get(TOKEN))
+    except ApiException as error:
+        said = " ".join(str(error.body or error.reason).split())[:300]
+        raise UserError(f"Kubeflow refused with status {error.status}: {said}") from None
+    except (HTTPError, TimeoutError):
+        raise UserError(
+            f"Kubeflow does not answer at {host}. Forward its port, or give --kfp."
+        ) from None
+
+
+def _start_of(
+    client: Any, name: str, cluster: Cluster, parameters: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Uploads the pipeline, unless Kubeflow has this very version."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = write_pipeline(name, cluster, Path(folder))
+        title, version = f"hydrofleet-{name}", f"{name}-{digest(path.read_text())[:12]}"
+        pipeline = (
+            client.get_pipeline_id(title) or client.upload_pipeline(str(path), title).pipeline_id
+        )
+        known = client.list_pipeline_versions(pipeline, filter=_named(version)).pipeline_versions
+        uploaded = (
+            known[0] if known else client.upload_pipeline_version(str(path), version, pipeline)
+        )
+    return {
+        "experiment_id": client.create_experiment(_EXPERIMENT).experiment_id,
+        "pipeline_id": pipeline,
+        "version_id": uploaded.pipeline_version_id,
+        "params": dict(parameters),
+        "service_account": _ACCOUNT,
+    }
+
+
+def _named(name: str) -> str:
+    return json.dumps(
+        {"predicates": [{"operation": "EQUALS", "key": "display_name", "stringValue": name}]}
+    )

@@ -1,0 +1,111 @@
+"""The buckets, and credentials that reach no more than their owner needs, on MinIO."""
+
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import yaml
+from minio import Minio, MinioAdmin
+from minio.credentials.providers import EnvAWSProvider
+from minio.error import MinioException
+from urllib3.exceptions import HTTPError
+
+from hydrofleet.errors import StorageError, UserError
+from hydrofleet.fleet.file import Fleet
+from hydrofleet.s3 import S3Path
+from hydrofleet_serving.deployment import names
+from hydrofleet_serving.deployment.manifests import Manifest
+
+_READ = ["s3:GetObject"]
+_WRITE = [*_READ, "s3:PutObject", "s3:AbortMultipartUpload", "s3:ListMultipartUploadParts"]
+_PIPELINE, _MLFLOW = "hydrofleet.pipeline", "hydrofleet.mlflow"  # no USV's name has a dot
+
+Statements = list[dict[str, Any]]
+
+
+def set_up(fleet: Fleet, store: S3Path, recordings: S3Path) -> Path:
+    """Returns the folder of Secrets. Those that are there already keep their passwords."""
+    folder = fleet.key_file("").parent / "secrets"
+    policies = {
+        _PIPELINE: _within(store, [*_WRITE, "s3:DeleteObject"]) + _within(recordings, _READ),
+        _MLFLOW: _within(store / "artifacts", _READ),
+    }
+    extras: dict[str, dict[str, str]] = {_PIPELINE: {}, _MLFLOW: {}}
+    for usv in fleet.names:
+        if not (key := fleet.key_file(usv)).is_file():
+            raise UserError(f"No private key at {key}. Run `hydrofleet keys {fleet.path}`.")
+        uploads = _within(recordings / "unlabelled" / names.slug(usv), _WRITE)
+        policies[names.object_name(usv)] = uploads + _within(store / "bundles", _READ)
+        extras[names.object_name(usv)] = {names.KEY_FILE: key.read_text()}
+    admin = _connect({store.bucket, recordings.bucket})
+    folder.mkdir(0o700, exist_ok=True)
+    (folder / ".gitignore").write_text("*\n")
+    for user, statements in policies.items():
+        password = _keep_secret(folder / f"{user}.yaml", user, extras[user])
+        with _explained():
+            admin.user_add(user, password)
+            admin.policy_add(user, policy={"Version": "2012-10-17", "Statement": statements})
+            admin.policy_set(user, user=user)
+    return folder
+
+
+def _within(prefix: S3Path, actions: list[str]) -> Statements:
+    bucket, keys = f"arn:aws:s3:::{prefix.bucket}", f"{prefix.key}/*".lstrip("/")
+    listing = {
+        "Action": ["s3:ListBucket"],
+        "Resource": [bucket],
+        "Condition": {"StringLike": {"s3:prefix": [keys]}},
+    }
+    return [
+        {"Effect": "Allow", **own}
+        for own in (listing, {"Action": actions, "Resource": [f"{bucket}/{keys}"]})
+    ]
+
+
+def _connect(buckets: set[str]) -> MinioAdmin:
+    address = urlsplit(os.environ.get("AWS_ENDPOINT_URL", ""))
+    if not (address.netloc and os.environ.get("AWS_SECRET_ACCESS_KEY")):
+        raise UserError("Set AWS_ENDPOINT_URL to MinIO's address, and the AWS keys to its root's.")
+    how: dict[str, Any] = {"credentials": EnvAWSProvider(), "secure": address.scheme == "https"}
+    with _explained():
+        client = Minio(address.netloc, **how)
+        for bucket in buckets:
+            if not client.bucket_exists(bucket):
+                client.make_bucket(bucket)
+    return MinioAdmin(endpoint=address.netloc, **how)
+
+
+def _keep_secret(path: Path, user: str, extras: Mapping[str, str]) -> str:
+    """Returns the user's password."""
+    values = {"AWS_SECRET_ACCESS_KEY": secrets.token_hex(20)}
+    if extras:
+        values["HYDROFLEET_TOKEN"] = secrets.token_hex(20)
+    if path.exists():
+        values |= yaml.safe_load(path.read_bytes())["stringData"]
+    secret: Manifest = {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {
+            "name": user,
+            "namespace": "kubeflow" if user == _PIPELINE else names.NAMESPACE,
+        },
+        "stringData": {**values, "AWS_ACCESS_KEY_ID": user, **extras},
+    }
+    path.touch(0o600)
+    path.write_text(yaml.safe_dump(secret))
+    return values["AWS_SECRET_ACCESS_KEY"]
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (MinioException, HTTPError, ValueError) as error:
+        said = " ".join(str(error).split())[:300]
+        raise StorageError(
+            f"MinIO could not be set up: {said}. It takes MinIO's root keys."
+        ) from None

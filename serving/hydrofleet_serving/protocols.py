@@ -1,0 +1,95 @@
+"""A file and its parameters as KServe's V1 and V2 protocols carry them, and V2's answer."""
+
+import base64
+import json
+from typing import Any
+
+import numpy as np
+from kserve import InferInput, InferOutput, InferRequest, InferResponse
+from kserve.constants.constants import INFERENCE_CONTENT_LENGTH_HEADER
+from kserve.errors import InvalidInput
+from kserve.protocol.dataplane import DataPlane
+from kserve.protocol.grpc.grpc_predict_v2_pb2 import InferParameter
+
+INPUTS = [{"name": "file", "datatype": "BYTES", "shape": [1]}]
+_LENGTH_BYTES = 4  # before each of V2's byte strings
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+class FilePlane(DataPlane):
+    def decode(
+        self, body: Any, headers: Any, protocol_version: str = "v1", model_name: str = ""
+    ) -> tuple[Any, dict[str, Any]]:
+        """KServe takes a body without a content type for JSON, and V2's bytes for text."""
+        if protocol_version == "v1":
+            return body, {}
+        if not isinstance(body, bytes):
+            return super().decode(body, headers, protocol_version, model_name)
+        try:
+            length = int(headers[INFERENCE_CONTENT_LENGTH_HEADER])
+            head = json.loads(body[:length])
+            (given,) = head["inputs"]
+            file = InferInput(given["name"], given["shape"], given["datatype"], given.get("data"))
+            raw = [body[length:]] if len(body) > length else None
+            return InferRequest(
+                model_name, [file], head.get("id"), raw, parameters=head.get("parameters")
+            ), {}
+        except _MALFORMED:
+            raise InvalidInput("The body is not a V2 request with one input.") from None
+
+
+def unpack(payload: bytes | InferRequest) -> tuple[bytes, dict[str, Any]]:
+    """The file, and the request's parameters."""
+    if isinstance(payload, bytes) and not payload[:64].lstrip().startswith(b"{"):
+        return payload, {}
+    try:
+        if isinstance(payload, bytes):
+            document = json.loads(payload)
+            (instance,) = document["instances"]
+            return base64.b64decode(instance["b64"]), dict(document.get("parameters", {}))
+        (file,) = payload.inputs
+        return _bytes_of(file), {
+            name: _plain(own) for name, own in (payload.parameters or {}).items()
+        }
+    except _MALFORMED:
+        raise InvalidInput(
+            'Send one image or audio file: as the body, as {"instances": [{"b64": ...}]}, or in '
+            "V2 as one BYTES input of shape [1], which JSON holds in base64."
+        ) from None
+
+
+def output_types(classes: int) -> list[dict[str, Any]]:
+    return [
+        {"name": "label", "datatype": "BYTES", "shape": [-1]},
+        {"name": "scores", "datatype": "FP32", "shape": [-1, classes]},
+        {"name": "window", "datatype": "BYTES", "shape": [-1]},
+    ]
+
+
+def v2_answer(request: InferRequest, windows: list[dict[str, Any]]) -> InferResponse:
+    """`window` holds each whole window as JSON, and `scores` follows the order of its classes."""
+    columns = [
+        np.array([own["label"] for own in windows], object),
+        np.array([list(own["scores"].values()) for own in windows], np.float32),
+        np.array(list(map(json.dumps, windows)), object),
+    ]
+    outputs = []
+    for kind, values in zip(output_types(0), columns, strict=True):
+        outputs.append(InferOutput(kind["name"], list(values.shape), kind["datatype"]))
+        outputs[-1].set_data_from_numpy(values, binary_data=request.from_grpc is True)
+    return InferResponse(request.id or "", request.model_name, outputs)
+
+
+def _bytes_of(file: InferInput) -> bytes:
+    if file.datatype != "BYTES" or list(file.shape) != [1]:
+        raise ValueError
+    if file._raw_data is not None:
+        return file._raw_data[_LENGTH_BYTES:]
+    (content,) = file.data
+    return content if isinstance(content, bytes) else base64.b64decode(content)
+
+
+def _plain(parameter: Any) -> Any:
+    if isinstance(parameter, InferParameter):
+        return getattr(parameter, parameter.WhichOneof("parameter_choice"))
+    return parameter

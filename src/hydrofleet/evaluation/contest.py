@@ -1,0 +1,80 @@
+"""A challenger against an earlier champion, on the same validation clips."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from hydrofleet.bundle import Bundle
+from hydrofleet.data.dataset import Dataset
+from hydrofleet.data.feature_cache import FeatureCache
+from hydrofleet.data.recording import fold
+from hydrofleet.evaluation.metrics import Ints
+from hydrofleet.evaluation.scoring import moments_of
+from hydrofleet.fusion.baselines import average_vote
+from hydrofleet.fusion.hearing import Moments, hear
+from hydrofleet.settings import Promotion
+
+OVERALL = "overall"
+
+
+@dataclass(frozen=True)
+class Calls:
+    """A model's answers, as the data's class numbers."""
+
+    fleet: Ints  # for each moment
+    usvs: list[Ints]  # for each of the data's USVs, for each clip
+
+
+@dataclass(frozen=True)
+class Comparison:
+    about: str
+    challenger: float
+    rival: float
+    margin: float
+
+    @property
+    def lost(self) -> bool:
+        return self.challenger < self.rival - self.margin - 1e-9
+
+
+def calls_of(bundle: Bundle, data: Dataset, features: FeatureCache, device: torch.device) -> Calls:
+    """On the validation side. A USV that the bundle lacks has its first network, and votes."""
+    card, clips = bundle.card, data.labelled("val")
+    hearing = hear(bundle.networks(), features.batches(clips), device)
+    places = {fold(name): number for number, name in enumerate(card.usvs)}
+    theirs = [places.get(fold(name), 0) for name in data.usvs]
+    moments = moments_of(data, clips, [hearing.logits[own] for own in theirs])
+    if bundle.fuses and places.keys() >= set(map(fold, data.usvs)):
+        views = torch.full((len(moments.views), len(card.usvs)), -1)
+        views[:, theirs] = moments.views
+        sent = Moments(hearing.vectors(bundle.senders()), views, moments.labels)
+        fleet = sent.fused(bundle.fuser(), views)
+    else:
+        fleet = moments.fused(average_vote, moments.views)
+    ours = list(map(fold, data.classes))
+    numbers = np.array([ours.index(fold(name)) for name in card.classes])
+    fleet_calls, *own_calls = (numbers[own.argmax(1).numpy()] for own in (fleet, *moments.vectors))
+    return Calls(fleet_calls, own_calls)
+
+
+def compare(
+    challenger: Calls, rival: Calls, data: Dataset, fair: NDArray[np.bool_], margins: Promotion
+) -> Iterator[Comparison]:
+    """Accuracy overall, in each class and on each USV, over the `fair` validation clips."""
+    clips = data.labelled("val")
+    labels, first = data.clips.label[clips], data.views(clips).max(1)
+    right = [own.fleet == labels[first] for own in (challenger, rival)]
+    parts = [(OVERALL, right, fair[first], margins.margin)]
+    for label, name in enumerate(data.classes):
+        parts.append((f"in {name}", right, (fair & (labels == label))[first], margins.class_margin))
+    for usv, name in enumerate(data.usvs):
+        alone = [own.usvs[usv] == labels for own in (challenger, rival)]
+        parts.append((f"on {name}", alone, fair & data.heard_by(usv, clips), margins.usv_margin))
+    for about, (ours, theirs), chosen, margin in parts:
+        if chosen.any():
+            yield Comparison(
+                about, float(ours[chosen].mean()), float(theirs[chosen].mean()), margin
+            )

@@ -1,0 +1,42 @@
+"""A validation clip that travels in the bundle, to prove that an endpoint answers as it should."""
+
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+from PIL import Image
+
+from hydrofleet.clip import RATE
+from hydrofleet.formats import read_json, write_json
+from hydrofleet.predictor import Predictor
+
+LABEL, CLIP = "known.json", "known.clip"
+
+
+def write_known_clip(folder: Path, clip: NDArray[np.generic] | None, label: str) -> None:
+    """`clip` is samples or pixels, or None if the networks get none clearly right."""
+    write_json(folder / LABEL, {"label": None if clip is None else label})
+    if clip is None:
+        (folder / CLIP).touch()
+    elif clip.ndim == 1:
+        soundfile.write(folder / CLIP, clip, RATE, "FLOAT", format="WAV")
+    else:
+        Image.fromarray(clip.transpose(1, 2, 0)).save(folder / CLIP, "PNG")
+
+
+def known_label(folder: Path) -> str | None:
+    return read_json(folder / LABEL)["label"]
+
+
+def wrong_answer(predictor: Predictor) -> str:
+    """What is wrong with the answer for the bundle's known clip, if anything."""
+    folder = predictor.bundle.folder
+    if not (label := known_label(folder)):
+        return ""
+    with (folder / CLIP).open("rb") as file:
+        scores = next(predictor.label(file))["scores"]
+    called = max(scores, key=scores.get)
+    return (
+        "" if scores[called] <= scores[label] else f"{predictor.usv} calls a known {label} {called}"
+    )

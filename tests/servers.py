@@ -1,0 +1,261 @@
+"""Real servers on loopback. `make test-stack` installs them."""
+
+import json
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+
+import psycopg
+import pytest
+import yaml
+from botocore.exceptions import BotoCoreError, ClientError
+
+from fleets import wait_until
+from hydrofleet import s3
+
+KEY, SECRET = "hydrofleet-test", secrets.token_hex(16)
+
+
+def free_ports(count):
+    with ExitStack() as held:
+        return [
+            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+            for _ in range(count)
+        ]
+
+
+def minio(folder):
+    port, console = free_ports(2)
+    return port, [
+        "minio",
+        "server",
+        folder,
+        f"--address=127.0.0.1:{port}",
+        f"--console-address=127.0.0.1:{console}",
+    ]
+
+
+def seaweedfs(folder):
+    identity = {
+        "name": KEY,
+        "credentials": [{"accessKey": KEY, "secretKey": SECRET}],
+        "actions": ["Admin"],
+    }
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    names = [
+        f"{part}.port{grpc}"
+        for part in ("s3", "master", "volume", "filer")
+        for grpc in ("", ".grpc")
+    ]
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
+    options = ports | {
+        "dir": folder,
+        "ip": "127.0.0.1",
+        "ip.bind": "127.0.0.1",
+        "master.peers": "none",
+        "master.telemetry": "false",
+        "master.volumeSizeLimitMB": 64,
+        "volume.max": 200,
+        "s3.port.iceberg": 0,
+        "s3.config": folder / "s3.json",
+    }
+    return ports["s3.port"], [
+        "weed",
+        "server",
+        "-s3",
+        *(f"-{name}={value}" for name, value in options.items()),
+    ]
+
+
+@contextmanager
+def s3_server(kind, folder):
+    port, command = kind(folder)
+    quiet = {
+        "MINIO_ROOT_USER": KEY,
+        "MINIO_ROOT_PASSWORD": SECRET,
+        "MINIO_UPDATE": "off",
+        "MINIO_BROWSER": "off",
+        "HOME": str(folder),
+    }
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        (folder.parent / f"{folder.name}.log").open("w") as log,
+        subprocess.Popen(
+            command, env=os.environ | quiet, cwd=folder, stdout=log, stderr=log
+        ) as process,
+    ):
+        for name in [name for name in os.environ if name.startswith(("AWS_", "MLFLOW_S3"))]:
+            patch.delenv(name)
+        settings = {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+            "AWS_ACCESS_KEY_ID": KEY,
+            "AWS_SECRET_ACCESS_KEY": SECRET,
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": os.devnull,
+            "NO_PROXY": "127.0.0.1",
+        }
+        for name, value in settings.items():
+            patch.setenv(name, value)
+        s3.client.cache_clear()
+        try:
+            wait_until_writable(process)
+            yield port, process
+        finally:
+            process.kill()
+
+
+def wait_until_writable(process):
+    deadline = time.monotonic() + 90
+    while True:
+        try:
+            if not s3.client().list_buckets()["Buckets"]:
+                s3.client().create_bucket(Bucket="fleet")
+            return s3.client().put_object(Bucket="fleet", Key="ready", Body=b"yes")
+        except (BotoCoreError, ClientError):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise
+            time.sleep(0.3)
+
+
+@contextmanager
+def postgresql():
+    (port,) = free_ports(1)
+    # PostgreSQL refuses to run as root. In a user namespace of its own, root is someone else.
+    runner = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
+    with tempfile.TemporaryDirectory() as folder:
+        create = ["initdb", f"{folder}/data", "-U", "fleet", "-A", "scram-sha-256", "--no-sync"]
+        with tempfile.NamedTemporaryFile("w") as secret:
+            print(SECRET, file=secret, flush=True)
+            subprocess.run([*runner, *create, f"--pwfile={secret.name}"], check=True)
+        serve = ["postgres", "-D", f"{folder}/data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        with subprocess.Popen([*runner, *serve]) as server:
+            try:
+                yield wait_for(f"postgresql://fleet:{SECRET}@127.0.0.1:{port}/postgres", server)
+            finally:
+                server.send_signal(signal.SIGINT)
+
+
+def wait_for(address, server):
+    deadline = time.monotonic() + 30
+    while True:
+        try:
+            psycopg.connect(address).close()
+            return address
+        except psycopg.OperationalError:
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
+
+
+class Kubernetes:
+    """An API server with RBAC and Pod Security, and no controller."""
+
+    def __init__(self, stack, folder):
+        self.folder, (client, peer, self.port) = folder, free_ports(3)
+        key, tokens, etcd = (
+            folder / "accounts.key",
+            folder / "tokens.csv",
+            f"http://127.0.0.1:{client}",
+        )
+        subprocess.run(["openssl", "genrsa", "-out", key, "2048"], check=True, capture_output=True)
+        tokens.write_text(f"{SECRET},admin,admin,system:masters")
+        peers = f"http://127.0.0.1:{peer}"
+        programs = {
+            "etcd": {
+                "data-dir": folder / "etcd",
+                "listen-client-urls": etcd,
+                "advertise-client-urls": etcd,
+                "listen-peer-urls": peers,
+                "initial-advertise-peer-urls": peers,
+                "initial-cluster": f"default={peers}",
+            },
+            "kube-apiserver": {
+                "etcd-servers": etcd,
+                "bind-address": "127.0.0.1",
+                "advertise-address": "127.0.0.1",
+                "secure-port": self.port,
+                "endpoint-reconciler-type": "none",
+                "cert-dir": folder,
+                "service-account-key-file": key,
+                "service-account-signing-key-file": key,
+                "service-account-issuer": "https://127.0.0.1",
+                "token-auth-file": tokens,
+                "authorization-mode": "RBAC",
+                "service-cluster-ip-range": "10.96.0.0/24",
+            },
+        }
+        for name, options in programs.items():
+            start(
+                stack,
+                [name, *(f"--{key}={own}" for key, own in options.items())],
+                folder / f"{name}.log",
+            )
+        self.environment = os.environ | {
+            "KUBECONFIG": self.config("admin", SECRET),
+            "KUBECACHEDIR": str(folder / "cache"),
+        }
+        wait_until(lambda: not self.run("get --raw /readyz").returncode)
+
+    def config(self, user, token):
+        cluster = {
+            "server": f"https://127.0.0.1:{self.port}",
+            "certificate-authority": str(self.folder / "apiserver.crt"),
+        }
+        gone = cluster | {"server": f"https://127.0.0.1:{free_ports(1)[0]}"}
+        clusters = {"shore": cluster, "at-sea": gone}
+        document = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": name, "cluster": own} for name, own in clusters.items()],
+            "users": [{"name": user, "user": {"token": token}}],
+            "contexts": [
+                {"name": own, "context": {"cluster": own, "user": user}} for own in clusters
+            ],
+            "current-context": "shore",
+        }
+        (self.folder / user).write_text(yaml.safe_dump(document))
+        return str(self.folder / user)
+
+    def run(self, line, *more, given=None):
+        command = ["kubectl", *line.split(), *map(str, more)]
+        return subprocess.run(
+            command,
+            input=given and json.dumps(given),
+            env=self.environment,
+            text=True,
+            capture_output=True,
+        )
+
+    def __call__(self, *arguments, **options):
+        result = self.run(*arguments, **options)
+        assert (result.returncode, "PodSecurity" in result.stderr) == (0, False), result.stderr
+        return result.stdout
+
+    def get(self, what, namespace="hydrofleet"):
+        return json.loads(self(f"get {what} -n {namespace} -o json"))
+
+    def set_ready(self, what, ready=True):
+        status = {"status": {"conditions": [{"type": "Ready", "status": str(ready)}]}}
+        self(f"patch {what} -n hydrofleet --subresource=status --type=merge -p", json.dumps(status))
+
+
+def start(stack, command, log, **options):
+    """With its children, until `stack` closes."""
+    with log.open("a") as file:
+        process = subprocess.Popen(
+            command, stdout=file, stderr=file, start_new_session=True, **options
+        )
+    stack.callback(stop, process)
+    return process
+
+
+def stop(process):
+    if process.poll() is None:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()

@@ -1,0 +1,145 @@
+"""A challenger against the champions, in a real registry."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
+
+from helpers import (
+    BROAD,
+    hydrofleet,
+    misleading_manifest,
+    request_for,
+    run_steps,
+    stored,
+    tone_folders,
+    write_tone,
+)
+from hydrofleet import registry
+from hydrofleet.bundle import Bundle
+from hydrofleet.data.dataset import build_dataset
+from hydrofleet.data.splits import split_recordings
+from hydrofleet.errors import UserError
+from hydrofleet.evaluation.contest import Calls, compare
+from hydrofleet.formats import read_json
+from hydrofleet.predictor import Predictor
+from hydrofleet.settings import Promotion, Split
+from hydrofleet.steps.build import build_model
+from hydrofleet.steps.challenge import challenge
+from hydrofleet.steps.evaluate import evaluate
+from hydrofleet.steps.ingest import ingest
+from hydrofleet.steps.promote import promote
+from hydrofleet.store import Store
+from hydrofleet_serving.model import UsvModel
+
+pytestmark = pytest.mark.xdist_group("promotion")
+CHEAP = *BROAD, "front_end.kind=log-mel", "model.resnext=false"
+LENIENT = "promote.margin=1", "promote.class_margin=1", "promote.usv_margin=1"
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return tone_folders(tmp_path_factory.mktemp("data"), Cargo=20, Tug=20, Tanker=20)
+
+
+@pytest.fixture(scope="module")
+def first(data, tmp_path_factory):
+    return run_steps(data, tmp_path_factory.mktemp("home"), *CHEAP)[0]
+
+
+@pytest.fixture(scope="module")
+def misleading(first, tmp_path_factory):
+    return misleading_manifest(first, write_tone(tmp_path_factory.mktemp("odd") / "odd.wav", 3_000))
+
+
+@pytest.fixture
+def store(first, home):
+    return Store(shutil.copytree(first.store.root, home))
+
+
+def holders(store):
+    return {alias: own.number for alias, own in registry.holders(store).items()}
+
+
+@given(st.integers(0, 9), st.sampled_from([0, 0.1, 0.3]))
+def test_a_loss_in_one_class_or_on_one_usv_counts_once_it_passes_its_margin(wrong, margin):
+    items = [stored(f"{n}", "ab"[n % 2], usv=f"usv-{n % 2}", split="val") for n in range(20)]
+    data = build_dataset(items, split_recordings(items, Split(), {}), usvs=1)
+    labels = data.clips.label[data.labelled("val")]
+    worse = labels.copy()
+    worse[np.flatnonzero(labels)[:wrong]] = 0
+    margins = Promotion(margin=1, class_margin=margin, usv_margin=margin)
+    found = compare(
+        Calls(worse, [worse] * 2), Calls(labels, [labels] * 2), data, labels >= 0, margins
+    )
+    assert [own.about for own in found if own.lost] == ["in b", "on usv-1"] * (wrong > 10 * margin)
+
+
+def test_losses_cannot_add_up_and_promotion_by_hand_can_be_rolled_back(store, misleading):
+    assert run_steps(misleading, store.root, *CHEAP, *LENIENT)[1]["promoted"]
+    assert holders(store) == {"champion": 2, "best": 1}
+    job, outcome = run_steps(misleading, store.root, *CHEAP)
+    assert outcome["reason"].startswith("Worse than the best earlier champion, version 1")
+    assert "0.0% against 100.0% in Tug" in registry.find_version(store, "3").tags["reason"]
+    assert "Against earlier champions" in job.report.read_text()
+    hydrofleet("promote", "latest")
+    assert holders(store) == {"champion": 3, "best": 3}
+    for version in 2, 1:
+        assert f"Version {version} is the champion again" in hydrofleet("rollback").stdout
+    with pytest.raises(UserError, match="no way back"):
+        registry.previous_champion(store)
+
+
+def test_two_runs_that_finish_together_leave_the_better_champion(data, misleading, store):
+    client = registry.connect(store)
+    for alias in "champion", "best":
+        client.delete_registered_model_alias("hydrofleet", alias)
+    jobs = [ingest(request_for(own, store.root, *CHEAP)) for own in (data, misleading)]
+    bundles = [build_model(job)[1] for job in jobs]
+    evaluations = list(map(evaluate, jobs, bundles))
+    assert [own["verdict"]["passed"] for own in evaluations] == [True, True]
+    with ThreadPoolExecutor(2) as pool:
+        good, _ = (
+            read_json(store.path(own)) for own in pool.map(promote, jobs, bundles, evaluations)
+        )
+    assert holders(store)["champion"] == good["version"]
+    again = read_json(
+        store.path(promote(jobs[0], bundles[0], evaluations[0]))
+    )  # as after pre-emption
+    assert (again["version"], registry.find_version(store, "latest").number) == (good["version"], 3)
+
+
+def test_a_model_that_lacks_a_class_of_the_champions_is_refused(data, store, tmp_path):
+    fewer = shutil.copytree(data, tmp_path / "fewer", ignore=shutil.ignore_patterns("Tanker"))
+    assert "lacks the classes Tanker" in run_steps(fewer, store.root, *CHEAP)[1]["reason"]
+
+
+def test_a_champion_is_not_scored_on_what_it_trained_on(first, store, tmp_path):
+    clips, paths = first.data.clips, first.recall("recordings")["paths"]
+    turned = {"train": "val", "val": "train", "test": "test"}
+    rows = (
+        f"{paths[n]},{first.data.classes[own]},{turned[side]}"
+        for n, own, side in zip(clips.recording, clips.label, clips.side, strict=True)
+    )
+    (tmp_path / "turned.csv").write_text("\n".join(["path,label,split", *rows]))
+    outcome = run_steps(tmp_path / "turned.csv", store.root, *CHEAP)[1]
+    assert "trained on these validation groups" in outcome["reason"]
+
+
+def test_a_bundle_that_gets_its_known_clip_wrong_is_neither_promoted_nor_served(data, store):
+    job = ingest(request_for(data, store.root, *CHEAP))
+    bundle = build_model(job)[1]
+    weights = load_file(file := store.path(bundle) / "network-0.safetensors")
+    evaluation = evaluate(job, bundle)
+    save_file(weights | {"head.weight": torch.roll(weights["head.weight"], 1, 0)}, file)
+    assert (
+        "usv-1 calls a known"
+        in challenge(job, bundle, evaluation["beats_chance"])["verdict"]["reason"]
+    )
+    with pytest.raises(UserError, match="The model is damaged"):
+        UsvModel(Predictor(Bundle.open(store.path(bundle))))
