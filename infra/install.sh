@@ -12,6 +12,7 @@ echo "Installing on $(kubectl config current-context)"
 apply -f "https://github.com/cert-manager/cert-manager/releases/download/$cert_manager/cert-manager.yaml"
 await cert-manager
 
+kubectl create namespace kserve --dry-run=client --output yaml | apply -f -
 for part in kserve-crds kserve; do
   apply -f "https://github.com/kserve/kserve/releases/download/$kserve/$part.yaml"
 done

@@ -29,7 +29,6 @@ def start_container(stack, kube, pod, folder, replacements):
     (container,) = pod["containers"]
     variables = {
         "PATH": _PATH,
-        "HOME": str(folder),
         "MLFLOW_DISABLE_TELEMETRY": "true",
         "AWS_EC2_METADATA_DISABLED": "true",
     }
@@ -68,6 +67,7 @@ def start_container(stack, kube, pod, folder, replacements):
             (path / name).write_text(local(text))
     paths = ("HYDROFLEET_HOME", "MLFLOW_AUTH_CONFIG_PATH")
     variables |= {name: f"{folder}{variables[name]}" for name in paths if name in variables}
+    variables["HOME"] = str(folder)
     command = [*container["command"], *map(local, container["args"])]
     return start(stack, command, folder / "log", env=variables, cwd=folder), variables
 
@@ -159,6 +159,9 @@ class Controller:
             "volumes",
         )
         spec = {name: predictor[name] for name in own} | {"containers": [container]}
+        claim = {"claimName": model["storageUri"].removeprefix("pvc://")}
+        spec["volumes"].append({"name": "kserve-pvc-source", "persistentVolumeClaim": claim})
+        container["volumeMounts"].append({"name": "kserve-pvc-source", "mountPath": "/mnt/models"})
         pod = {
             "apiVersion": "v1",
             "kind": "Pod",

@@ -41,6 +41,7 @@ def test_every_parameter_has_a_description_and_a_default_and_no_task_is_cached(n
         assert {"description", "defaultValue"} <= parameter.keys()
     assert "enableCache" not in text
     assert "pip install" not in text
+    assert " policy:" not in text, "the pinned backend refuses a retry policy"
 
 
 @pytest.mark.parametrize("gpus", [0, 2])
@@ -76,7 +77,7 @@ class Kubeflow(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(json.dumps(answer).encode())
 
-    do_GET = do_POST = do_DELETE = answer  # noqa: N815
+    do_GET = do_POST = answer  # noqa: N815
 
     def log_message(self, *_):
         pass
@@ -109,8 +110,8 @@ def act(made, method, path, query, body):
         "versions": "pipeline_versions",
     }
     kind = uploads.get(path[-1], path[0].replace("recurringruns", "recurring_runs"))
-    if method == "DELETE":
-        del made[kind][path[1]]
+    if path[-1].endswith(":disable"):
+        made[kind][path[1].removesuffix(":disable")]["status"] = "DISABLED"
         return {}
     if method == "GET" and len(path) == 2:
         return made[kind][path[1]]
@@ -168,7 +169,7 @@ def test_schedule_keeps_one_recurring_run_that_never_overlaps_itself(kubeflow):
         schedule(host, "weekly", own, Cluster(), ASKED)["replaced"]
         for own in ("0 2 * * 0", "30 4 * * 1")
     ]
-    (run,) = made["recurring_runs"].values()
+    (run,) = (own for own in made["recurring_runs"].values() if "status" not in own)
     assert (replaced, run["trigger"]["cron_schedule"]["cron"]) == ([False, True], "0 30 4 * * 1")
     assert (run["max_concurrency"], run["no_catchup"], run["mode"]) == ("1", True, "ENABLE")
     with pytest.raises(UserError, match="five fields"):

@@ -82,13 +82,13 @@ def test_a_loss_in_one_class_or_on_one_usv_counts_once_it_passes_its_margin(wron
 
 def test_losses_cannot_add_up_and_promotion_by_hand_can_be_rolled_back(store, misleading):
     assert run_steps(misleading, store.root, *CHEAP, *LENIENT)[1]["promoted"]
-    assert holders(store) == {"champion": 2, "best": 1}
+    assert holders(store) == {"champion": 2, "best": 1, "floor": 1}
     job, outcome = run_steps(misleading, store.root, *CHEAP)
     assert outcome["reason"].startswith("Worse than the best earlier champion, version 1")
     assert "0.0% against 100.0% in Tug" in registry.find_version(store, "3").tags["reason"]
     assert "Against earlier champions" in job.report.read_text()
     hydrofleet("promote", "latest")
-    assert holders(store) == {"champion": 3, "best": 3}
+    assert holders(store) == {"champion": 3, "best": 3, "floor": 3}
     for version in 2, 1:
         assert f"Version {version} is the champion again" in hydrofleet("rollback").stdout
     with pytest.raises(UserError, match="no way back"):
@@ -97,7 +97,7 @@ def test_losses_cannot_add_up_and_promotion_by_hand_can_be_rolled_back(store, mi
 
 def test_two_runs_that_finish_together_leave_the_better_champion(data, misleading, store):
     client = registry.connect(store)
-    for alias in "champion", "best":
+    for alias in registry.ALIASES:
         client.delete_registered_model_alias("hydrofleet", alias)
     jobs = [ingest(request_for(own, store.root, *CHEAP)) for own in (data, misleading)]
     bundles = [build_model(job)[1] for job in jobs]

@@ -151,7 +151,7 @@ def test_a_usv_needs_only_its_own_part_of_the_bundle(store):
         Predictor(Bundle.open(folder), "usv-3")
 
 
-@pytest.mark.parametrize("model", ["7", "best", "1' OR '1'='1"])
+@pytest.mark.parametrize("model", ["7", "greatest", "1' OR '1'='1"])
 def test_an_unknown_version_is_refused(first, model):
     with pytest.raises(UserError, match="from 1 to 1"):
         find_bundle(first[0].store, model)

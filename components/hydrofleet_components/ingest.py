@@ -1,4 +1,3 @@
-
 from kfp.dsl import Dataset, Output
 
 from hydrofleet_components.definition import component

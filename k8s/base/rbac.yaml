@@ -31,7 +31,7 @@ metadata: {name: hydrofleet-deploy, namespace: hydrofleet}
 rules:
   - {apiGroups: [serving.kserve.io], resources: [inferenceservices], verbs: [list, create, patch]}
   - {apiGroups: [""], resources: [configmaps, persistentvolumeclaims, services], verbs: [create, patch]}
-  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [configmaps, pods], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -15,7 +15,8 @@ spec:
       envFrom:
         - configMapRef: {name: hydrofleet}
       env:
-        - {name: HYDROFLEET_HOME, value: /work/hydrofleet}
+        - {name: HYDROFLEET_HOME, value: /mnt/models} # where KServe mounts the USV's volume
+        - {name: HOME, value: /tmp}
         - {name: OMP_NUM_THREADS, value: "2"}
       ports:
         - {name: http, containerPort: 8080, protocol: TCP}

@@ -25,9 +25,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: deploy
         evaluate:
@@ -50,9 +49,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: evaluate
         for-loop-2:
@@ -129,9 +127,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: fuse
         ingest:
@@ -158,9 +155,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: ingest
         list-parts:
@@ -178,9 +174,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: list-parts
         mark-trained:
@@ -200,9 +195,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: mark-trained
         pretrain:
@@ -220,9 +214,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: pretrain
         promote:
@@ -250,9 +243,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: promote
         train-shared:
@@ -280,9 +272,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: train-shared
     inputDefinitions:
@@ -315,9 +306,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: deploy-2
     inputDefinitions:
@@ -461,9 +451,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: featurise
     inputDefinitions:
@@ -511,9 +500,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: train-usv
     inputDefinitions:
@@ -1231,9 +1219,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: look-for-news
   inputDefinitions:

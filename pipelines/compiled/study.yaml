@@ -55,9 +55,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: run-cells
     inputDefinitions:
@@ -276,9 +275,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: conclude-study
       for-loop-1:
@@ -335,9 +333,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: plan-study
   inputDefinitions:

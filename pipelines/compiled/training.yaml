@@ -77,9 +77,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: featurise
     inputDefinitions:
@@ -125,9 +124,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: train-usv
     inputDefinitions:
@@ -666,9 +664,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: evaluate
       for-loop-1:
@@ -741,9 +738,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: fuse
       ingest:
@@ -770,9 +766,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: ingest
       list-parts:
@@ -790,9 +785,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: list-parts
       pretrain:
@@ -810,9 +804,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: pretrain
       promote:
@@ -840,9 +833,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: promote
       train-shared:
@@ -870,9 +862,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: train-shared
   inputDefinitions:

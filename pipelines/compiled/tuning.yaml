@@ -130,9 +130,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: featurise
     inputDefinitions:
@@ -180,9 +179,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: run-trials
     inputDefinitions:
@@ -232,9 +230,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: featurise-2
     inputDefinitions:
@@ -280,9 +277,8 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 3
-            policy: POLICY_ALWAYS
           taskInfo:
             name: train-usv
     inputDefinitions:
@@ -1208,9 +1204,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: choose-best
       conclude-tuning:
@@ -1234,9 +1229,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: conclude-tuning
       evaluate:
@@ -1259,9 +1253,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: evaluate
       for-loop-1:
@@ -1387,9 +1380,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: fuse
       ingest:
@@ -1416,9 +1408,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: ingest
       ingest-2:
@@ -1449,9 +1440,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: ingest-2
       list-parts:
@@ -1469,9 +1459,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: list-parts
       list-parts-2:
@@ -1489,9 +1478,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: list-parts-2
       open-search:
@@ -1517,9 +1505,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: open-search
       pretrain:
@@ -1537,9 +1524,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: pretrain
       pretrain-2:
@@ -1557,9 +1543,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: pretrain-2
       promote:
@@ -1587,9 +1572,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: promote
       train-shared:
@@ -1617,9 +1601,8 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 3
-          policy: POLICY_ALWAYS
         taskInfo:
           name: train-shared
   inputDefinitions:

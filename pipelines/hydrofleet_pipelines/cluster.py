@@ -34,8 +34,9 @@ class Cluster:
         task.set_cpu_request("1").set_memory_request(f"{memory // 2}G").set_memory_limit(
             f"{memory}G"
         )
-        # A pre-empted pod is an error and not a failure. The step resumes from the store.
-        task.set_retry(3, backoff_duration="30s", backoff_factor=2, policy="Always")
+        # Kubeflow retries a pod that was deleted, as by pre-emption, but by default only for an
+        # hour from its start. The step resumes from the store.
+        task.set_retry(3, backoff_duration="30s", backoff_factor=2, backoff_max_duration="168h")
         kubernetes.use_config_map_as_env(
             task, _SHARED, {own: own for own in _SETTINGS}, optional=True
         )

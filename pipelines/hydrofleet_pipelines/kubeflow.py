@@ -35,7 +35,10 @@ def submit(host: str, name: str, cluster: Cluster, parameters: Mapping[str, Any]
 def schedule(
     host: str, title: str, cron: str, cluster: Cluster, parameters: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Kubeflow cannot change a recurring run, so any earlier one of that `title` is replaced."""
+    """Kubeflow cannot change a recurring run, so any earlier one of that `title` is disabled.
+
+    Deleting it would kill a run that is under way.
+    """
     fields = cron.split()
     if len(fields) != 5 or not re.fullmatch(r"[\w*/,? -]+", cron, re.ASCII):
         raise UserError(f"--cron takes five fields, such as '0 2 * * 0', not {cron!r}.")
@@ -47,6 +50,7 @@ def schedule(
             ).recurring_runs
             or []
         )
+        earlier = [own for own in earlier if own.status != "DISABLED"]
         # The new one first, so that a refusal leaves the old. Kubeflow's first field is seconds.
         made = client.create_recurring_run(
             job_name=title,
@@ -56,7 +60,7 @@ def schedule(
             **started,
         ).recurring_run_id
         for own in earlier:
-            client.delete_recurring_run(own.recurring_run_id)
+            client.disable_recurring_run(own.recurring_run_id)
     url = f"{host}/#/recurringrun/details/{made}"
     return {"recurring_run_id": made, "replaced": bool(earlier), "url": url}
 

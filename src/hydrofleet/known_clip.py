@@ -1,6 +1,7 @@
 """A validation clip that travels in the bundle, to prove that an endpoint answers as it should."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -14,13 +15,16 @@ from hydrofleet.predictor import Predictor
 LABEL, CLIP = "known.json", "known.clip"
 
 
-def write_known_clip(folder: Path, clip: NDArray[np.generic] | None, label: str) -> None:
+def write_known_clip(folder: Path, clip: NDArray[Any] | None, label: str) -> None:
     """`clip` is samples or pixels, or None if the networks get none clearly right."""
     write_json(folder / LABEL, {"label": None if clip is None else label})
     if clip is None:
         (folder / CLIP).touch()
     elif clip.ndim == 1:
-        soundfile.write(folder / CLIP, clip, RATE, "FLOAT", format="WAV")
+        # A WAV of floats would hold the time of writing.
+        soundfile.write(
+            folder / CLIP, 0.5 * clip / np.abs(clip).max(), RATE, "PCM_32", format="WAV"
+        )
     else:
         Image.fromarray(clip.transpose(1, 2, 0)).save(folder / CLIP, "PNG")
 

@@ -1,6 +1,6 @@
 """Model versions, in MLflow's registry. A version points at a bundle in the store."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,9 @@ from hydrofleet.tracking import connect, is_tracked
 
 MODEL = "hydrofleet"
 CHAMPION = "champion"
-BEST = "best"  # of all champions so far
+BEST = "best"  # overall, of all champions so far
+FLOOR = "floor"  # the last champion that was behind in no class and on no USV
+ALIASES = CHAMPION, BEST, FLOOR
 _PREVIOUS = "previous_champion"
 
 
@@ -49,25 +51,21 @@ def tag(store: Store, version: Version, tags: Mapping[str, Any]) -> None:
 
 
 def holders(store: Store) -> dict[str, Version]:
-    """The champion, and the best champion so far, by their aliases."""
+    """The versions that a challenger must be no worse than, by their aliases."""
     aliases = _model(store).aliases if _model(store) else {}
-    return {
-        name: find_version(store, str(aliases[name]))
-        for name in (CHAMPION, BEST)
-        if name in aliases
-    }
+    return {name: find_version(store, str(aliases[name])) for name in ALIASES if name in aliases}
 
 
-def crown(store: Store, version: Version, *, best: bool) -> None:
+def crown(store: Store, version: Version, aliases: Sequence[str] = ALIASES) -> None:
     """Hold `store.exclusive`."""
     if (before := holders(store).get(CHAMPION)) and before.number != version.number:
         tag(store, version, {_PREVIOUS: before.number})
-    _alias(store, version, best=best)
+    _alias(store, version, aliases)
 
 
 def restore(store: Store, version: Version) -> None:
     """Make an earlier champion the champion again, and forget those since."""
-    _alias(store, version, best=True)
+    _alias(store, version, ALIASES)
 
 
 def previous_champion(store: Store) -> Version:
@@ -112,8 +110,8 @@ def find_version(store: Store, model: str) -> Version:
     return Version(int(wanted), dict(found[0].tags))
 
 
-def _alias(store: Store, version: Version, *, best: bool) -> None:
-    for alias in (BEST, CHAMPION) if best else (CHAMPION,):
+def _alias(store: Store, version: Version, aliases: Sequence[str]) -> None:
+    for alias in aliases:
         connect(store).set_registered_model_alias(MODEL, alias, str(version.number))
 
 

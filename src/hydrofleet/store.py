@@ -76,6 +76,7 @@ class Store:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the store against this machine's other runs."""
+        self.root.mkdir(parents=True, exist_ok=True)
         folder = os.open(self.root, os.O_RDONLY)
         try:
             fcntl.flock(folder, fcntl.LOCK_EX)

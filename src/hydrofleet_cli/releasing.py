@@ -78,7 +78,7 @@ def promote(
         )
     states = _roll_out(store, version, fleet, timeout) if fleet else {}
     with store.exclusive():
-        registry.crown(store, version, best=True)
+        registry.crown(store, version)
     registry.tag(store, version, {"promoted_by_hand": True})
     _report(version, states, as_json, f"Version {version.number} is the champion.")
 

@@ -46,8 +46,18 @@ def run(
 
 
 def run_pipeline(pipeline: str, /, **arguments: Any) -> dict[str, Any]:
+    from hydrofleet.recipe import load_recipe
     from hydrofleet_pipelines.local import PipelineError, run_locally
 
+    recipe = (
+        load_recipe(arguments["recipe"], arguments.get("overrides", ()))
+        if pipeline != "study"
+        else None
+    )
+    if recipe and recipe.device == "cuda":
+        from hydrofleet.hardware import choose_device  # torch takes seconds to import
+
+        choose_device(recipe)
     started = time.monotonic()
 
     def progress(step: str, message: str) -> None:

@@ -183,3 +183,9 @@ def test_one_machine_at_a_time_holds_the_store_and_a_dead_one_loses_it(prefix, t
     assert most == [1] * 4
     claims = [(prefix / "lock").claim(stale_seconds=own) for own in (60, 60, -1)]
     assert claims == [True, False, True]
+
+
+def test_a_store_can_be_held_from_an_empty_disk(prefix, tmp_path):
+    store = open_store(tmp_path / "new", str(prefix))
+    with store.locked(), store.exclusive():
+        assert (prefix / "lock").is_file()

@@ -11,7 +11,7 @@ from hydrofleet_serving.deployment import names
 from hydrofleet_serving.link.membership import require_joinable
 
 Manifest = dict[str, Any]
-_FLEET, _KEY, _CACHE = "/etc/hydrofleet/fleet", "/etc/hydrofleet/key", "/work"
+_FLEET, _KEY = "/etc/hydrofleet/fleet", "/etc/hydrofleet/key"
 _LINK_PORT = 7447
 _NODE_PORTS = range(30_000, 32_768)
 _SECRETS = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "HYDROFLEET_TOKEN"
@@ -85,22 +85,21 @@ class Release:
                 "seccompProfile": {"type": "RuntimeDefault"},
             },
             "volumes": [
-                {"name": "cache", "persistentVolumeClaim": {"claimName": name}},
                 {"name": "fleet", "configMap": {"name": fleet_file}},
                 {"name": "key", "secret": key},
                 {"name": "tmp", "emptyDir": {}},
             ],
-            # No storageUri: KServe's initialiser would download at every start, and so need shore.
             "model": {
                 "modelFormat": {"name": names.SHARED},
                 "runtime": names.SHARED,
+                # The cache. Given the model's address, KServe would download it at every start.
+                "storageUri": f"pvc://{name}",
                 "args": arguments,
                 "env": [
                     {"name": own, "valueFrom": {"secretKeyRef": {"name": name, "key": own}}}
                     for own in _SECRETS
                 ],
                 "volumeMounts": [
-                    {"name": "cache", "mountPath": _CACHE},
                     {"name": "fleet", "mountPath": _FLEET, "readOnly": True},
                     {"name": "key", "mountPath": _KEY, "readOnly": True},
                     {"name": "tmp", "mountPath": "/tmp"},
@@ -116,6 +115,7 @@ class Release:
         service["metadata"]["annotations"] = {
             "serving.kserve.io/deploymentMode": "Standard",
             "serving.kserve.io/autoscalerClass": "none",
+            "storage.kserve.io/readonly": "false",
         }
         return service | {"spec": {"predictor": predictor}}
 

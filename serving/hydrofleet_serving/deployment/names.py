@@ -10,7 +10,7 @@ USV_LABEL, VERSION_LABEL, REVISION_LABEL = (
     f"hydrofleet.io/{own}" for own in ("usv", "version", "revision")
 )
 KEY_FILE = "usv.key"
-_LONGEST = 32
+_LONGEST = 31  # KServe makes a DNS label of hydrofleet-USV-predictor-hydrofleet
 
 
 def slug(usv: str) -> str:

@@ -29,6 +29,8 @@ def roll_out(release: Release, *, timeout: float) -> dict[str, str]:
             if READY in rollout.states.values():
                 rollout.update([own for own in stations if own.usv.name not in rollout.states])
                 break
+        else:
+            rollout.undo()
     except BaseException:
         rollout.undo()
         raise
@@ -40,6 +42,7 @@ class _Rollout:
     release: Release
     timeout: float
     states: dict[str, str] = field(default_factory=dict)
+    given: dict[Station, Manifest] = field(default_factory=dict)
     earlier: dict[Station, Manifest] = field(default_factory=dict)
 
     def update(self, stations: Sequence[Station]) -> None:
@@ -47,10 +50,10 @@ class _Rollout:
         for station in stations:
             manifests = self.release.manifests(station.usv)
             try:
-                if service := station.service():
+                if service := station.last_ready():
                     self.earlier[station] = service
                 station.apply(manifests)
-                waiting[station] = manifests[-1]
+                waiting[station] = self.given[station] = manifests[-1]
             except OutOfRange:
                 self._note(station, PENDING)
         deadline = time.monotonic() + self.timeout
@@ -73,16 +76,21 @@ class _Rollout:
     def undo(self) -> None:
         for station, service in self.earlier.items():
             try:
-                station.apply([service])
+                if station in self.given and station.has(self.given[station]):
+                    station.apply([service])
+                    station.note_ready(service)
             except (OutOfRange, UserError):
                 log.info("%s could not be put back. Deploy again once it answers", station.usv.name)
 
     def _settled(self, station: Station, service: Manifest) -> bool:
         state = PENDING
         with suppress(OutOfRange):
+            if not station.has(service):
+                raise UserError(f"Another deployment has changed {station.usv.name} meanwhile.")
             if station.in_range():
                 if not station.serves(service):
                     return False
+                station.note_ready(service)
                 state = READY
         self._note(station, state)
         return True

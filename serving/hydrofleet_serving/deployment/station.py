@@ -24,9 +24,12 @@ class OutOfRange(Exception):
 class Station:
     def __init__(self, usv: Member) -> None:
         self.usv, self.selector = usv, f"{names.USV_LABEL}={names.slug(usv.name)}"
+        self.memory = f"{names.object_name(usv.name)}-ready"
         settings = client.Configuration()
+        in_a_pod = "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ
+        self.beyond_reach = bool(in_a_pod and usv.context)
         try:
-            if not usv.context and "KUBERNETES_SERVICE_HOST" in os.environ:
+            if in_a_pod:
                 config.load_incluster_config(settings)
             else:
                 config.load_kube_config(os.environ.get("KUBECONFIG"), usv.context, settings)
@@ -45,15 +48,21 @@ class Station:
             )
         return any(map(_is_ready, nodes))
 
-    def service(self) -> Manifest | None:
-        """Its InferenceService, in a form that can be applied again."""
-        if not (found := self._service()):
-            return None
-        kept = {
-            key: found["metadata"].get(key)
-            for key in ("name", "namespace", "labels", "annotations")
-        }
-        return {key: found[key] for key in ("apiVersion", "kind", "spec")} | {"metadata": kept}
+    def last_ready(self) -> Manifest | None:
+        """The InferenceService to go back to. The live one may be a failed rollout's."""
+        found = self._call(
+            "GET", f"{_CORE}/configmaps", fieldSelector=f"metadata.name={self.memory}"
+        )["items"]
+        return json.loads(found[0]["data"]["service"]) if found else None
+
+    def note_ready(self, service: Manifest) -> None:
+        note = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": self.memory}}
+        self.apply([note | {"data": {"service": json.dumps(service)}}])
+
+    def has(self, service: Manifest) -> bool:
+        """Whether `service` is the live one, which another rollout may have replaced."""
+        live = self._service()
+        return live is not None and _revision(live) == _revision(service)
 
     def apply(self, manifests: list[Manifest]) -> None:
         for own in manifests:
@@ -72,8 +81,7 @@ class Station:
 
     def serves(self, service: Manifest) -> bool:
         """KServe's Ready may still speak of the last version, so a pod of this one must be too."""
-        revision = service["spec"]["predictor"]["labels"][names.REVISION_LABEL]
-        selector = f"{self.selector},{names.REVISION_LABEL}={revision}"
+        selector = f"{self.selector},{names.REVISION_LABEL}={_revision(service)}"
         pods = self._call("GET", f"{_CORE}/pods", labelSelector=selector)["items"]
         staying = (own for own in pods if "deletionTimestamp" not in own["metadata"])
         return any(map(_is_ready, staying)) and _is_ready(self._service() or {})
@@ -83,6 +91,8 @@ class Station:
         return found[0] if found else None
 
     def _call(self, method: str, path: str, body: Manifest | None = None, **query: str) -> Any:
+        if self.beyond_reach:
+            raise OutOfRange
         try:
             answer = self.api.call_api(
                 path,
@@ -107,6 +117,10 @@ class Station:
             raise UserError(
                 f"The cluster at {self.api.configuration.host} does not answer."
             ) from None
+
+
+def _revision(service: Manifest) -> str | None:
+    return service["spec"]["predictor"].get("labels", {}).get(names.REVISION_LABEL)
 
 
 def _is_ready(thing: Manifest) -> bool:

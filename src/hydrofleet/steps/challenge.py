@@ -18,11 +18,15 @@ from hydrofleet.formats import read_json
 from hydrofleet.hardware import choose_device
 from hydrofleet.known_clip import known_label, wrong_answer
 from hydrofleet.predictor import Predictor
-from hydrofleet.registry import BEST, CHAMPION, Version, bundle_entry, holders
+from hydrofleet.registry import BEST, CHAMPION, FLOOR, Version, bundle_entry, holders
 from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import GROUP_KEYS, LEDGER, Job
 
-_TITLES = {CHAMPION: "the champion", BEST: "the best earlier champion"}
+_TITLES = {
+    CHAMPION: "the champion",
+    BEST: "the best earlier champion",
+    FLOOR: "the last champion that lost nothing",
+}
 _NAMED = 3
 
 
@@ -42,12 +46,13 @@ def challenge(job: Job, bundle: str, chance: Mapping[str, Any]) -> dict[str, Any
             verdict = {"passed": False, "reason": str(refusal)}
     if comparisons:
         verdict = _judged(comparisons, verdict["reason"])
-    overall = [own for own in comparisons if own["about"] == OVERALL]
+    behind = {own["about"] for own in comparisons if own["challenger"] < own["rival"]}
+    earned = {CHAMPION: True, BEST: OVERALL not in behind, FLOOR: not behind}
     return {
         "verdict": verdict,
         "comparisons": comparisons,
         "rivals": {alias: own.number for alias, own in rivals.items()},
-        "best": all(own["challenger"] >= own["rival"] for own in overall),
+        "aliases": [alias for alias in earned if earned[alias]],
     }
 
 
@@ -62,10 +67,10 @@ def _require_known_clip(bundle: Bundle) -> None:
 def _comparisons(job: Job, bundle: str, rivals: Mapping[str, Version]) -> list[dict[str, Any]]:
     calls = cache(lambda entry: _calls(job, Bundle.open(job.store.path(entry))))
     found: list[dict[str, Any]] = []
-    for alias, rival in rivals.items():
-        title = f"{_TITLES[alias]}, version {rival.number}"
-        if alias == BEST and rival == rivals.get(CHAMPION):
+    for place, (alias, rival) in enumerate(rivals.items()):
+        if rival in list(rivals.values())[:place]:
             continue
+        title = f"{_TITLES[alias]}, version {rival.number}"
         if (rival.tags["simulated"] == "True") != job.data.simulated:
             if job.data.simulated:
                 raise _Refused("A model of simulated data does not replace one of real data.")
@@ -108,7 +113,9 @@ def _require_same_task(card: Card, job: Job) -> None:
 
 def _calls(job: Job, bundle: Bundle) -> Calls:
     """Through the bundle's own front end."""
-    front_end, device = bundle.card.front_end, choose_device(job.recipe)
+    # The step that promotes has no GPU, and may have to judge again.
+    asked = job.recipe.model_copy(update={"device": job.recipe.device.replace("cuda", "auto")})
+    front_end, device = bundle.card.front_end, choose_device(asked)
     features = (
         PictureCache(job.store, job.data.clips, front_end)
         if front_end.sees

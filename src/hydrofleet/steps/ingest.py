@@ -65,12 +65,7 @@ class Request(Settings):
 
     def load_recipe(self) -> Recipe:
         fleet = {"fleet.file": self.fleet} if self.fleet else {}
-        recipe = load_recipe(self.recipe, [*self.overrides, *as_overrides(fleet)])
-        if recipe.device == "cuda":
-            from hydrofleet.hardware import choose_device  # torch takes seconds to import
-
-            choose_device(recipe)
-        return recipe
+        return load_recipe(self.recipe, [*self.overrides, *as_overrides(fleet)])
 
 
 def ingest(request: Request, run: Run | None = None) -> Job:

@@ -53,5 +53,5 @@ def _register(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> Version |
             return None
         version = register(store, bundle, run_id=job.run_id, tags=_facts(evaluation))
         if passed:
-            crown(store, version, best=evaluation["best"])
+            crown(store, version, evaluation["aliases"])
         return version

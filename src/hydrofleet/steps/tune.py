@@ -44,12 +44,16 @@ def run_trials(job: Job, worker: int) -> int:
     search = _search(job)
     seed = int(digest(job.recipe.seed, worker, len(search.trials))[:8], 16)
     search.sampler = optuna.samplers.TPESampler(n_startup_trials=6, seed=seed)
-    ran = 0
+    ran, name = 0, f"{job.run_id}/{worker}"
+    for own in search.get_trials(states=[TrialState.RUNNING]):
+        if own.user_attrs.get("worker") == name:  # this task is being tried again
+            _take_up(search, own)
     while True:
-        with job.store.locked():
+        with job.store.exclusive():
             if len(search.get_trials(deepcopy=False, states=_COUNTED)) >= job.recipe.tune.trials:
                 return ran
             trial = search.ask()
+        trial.set_user_attr("worker", name)
         _run_trial(job, search, trial)
         ran += 1
 

@@ -18,7 +18,7 @@ def open_storage(store: Store, study: str) -> BaseStorage:
     if address := os.environ.get(DATABASE):
         return _postgresql(address)
     journal = store.root / "tuning" / f"{study}.journal"
-    journal.parent.mkdir(exist_ok=True)
+    journal.parent.mkdir(parents=True, exist_ok=True)
     # A worker that is killed leaves its lock behind, and no write takes this many seconds.
     lock = JournalFileSymlinkLock(str(journal), grace_period=10)
     return JournalStorage(JournalFileBackend(str(journal), lock))
