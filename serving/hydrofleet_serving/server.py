@@ -6,6 +6,7 @@ socket of its own.
 
 import asyncio
 import socket
+import warnings
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -62,6 +63,7 @@ def serve(
     predictor: Predictor, membership: Membership | None, doors: Doors, say: Callable[[str], None]
 ) -> None:
     """Answer until interrupted. Nothing answers, a probe included, before the model is warm."""
+    warnings.filterwarnings("ignore", "ORJSONResponse")  # KServe's use of FastAPI
     model, models, guard = UsvModel(predictor), ModelRepository(), Guard(doors.token)
     models.update(model)
     plane, repository = FilePlane(models), _FixedRepository(models)

@@ -33,6 +33,13 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run the whole pipeline here: ingest, featurise, pre-train, train, fuse, evaluate, promote."""
+    from hydrofleet.recipe import load_recipe
+
+    # Here and not in ingest, which on a cluster has no GPU of its own.
+    if (settings := load_recipe(recipe, overrides or ())).device == "cuda":
+        from hydrofleet.hardware import choose_device  # torch takes seconds to import
+
+        choose_device(settings)
     outcome = run_pipeline(
         "training",
         data=data,
@@ -46,18 +53,8 @@ def run(
 
 
 def run_pipeline(pipeline: str, /, **arguments: Any) -> dict[str, Any]:
-    from hydrofleet.recipe import load_recipe
     from hydrofleet_pipelines.local import PipelineError, run_locally
 
-    recipe = (
-        load_recipe(arguments["recipe"], arguments.get("overrides", ()))
-        if pipeline != "study"
-        else None
-    )
-    if recipe and recipe.device == "cuda":
-        from hydrofleet.hardware import choose_device  # torch takes seconds to import
-
-        choose_device(recipe)
     started = time.monotonic()
 
     def progress(step: str, message: str) -> None:

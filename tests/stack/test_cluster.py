@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -20,12 +21,19 @@ from helpers import (
     hydrofleet,
     misleading_manifest,
     request_for,
-    run_steps,
     tone_folders,
     write_tone,
 )
 from hydrofleet import registry, s3
+from hydrofleet.formats import read_json
+from hydrofleet.steps.evaluate import evaluate
+from hydrofleet.steps.featurise import featurise
+from hydrofleet.steps.fuse import fuse
 from hydrofleet.steps.ingest import ingest
+from hydrofleet.steps.job import Job
+from hydrofleet.steps.pretrain import pretrain
+from hydrofleet.steps.promote import promote
+from hydrofleet.steps.train import train_shared, train_usv
 from hydrofleet.store import open_store
 from hydrofleet.tracking import connect
 from hydrofleet_pipelines.local import local_runner
@@ -233,10 +241,20 @@ def test_new_data_with_a_new_class_makes_a_second_version_and_a_usv_out_of_range
     shore.kube.set_ready("node/usv-3")
 
 
-def test_a_worse_model_is_refused(home, tmp_path):
+def test_a_worse_model_is_refused_by_steps_that_share_no_disk(home, tmp_path):
     job = ingest(request_for(RECORDINGS, home))
     worse = misleading_manifest(job, write_tone(tmp_path / "odd.wav", 3_000))
-    _, outcome = run_steps(worse, home, *BROAD, f"fleet.file={FLEET}")
+    description = ingest(request_for(worse, home, *BROAD, f"fleet.file={FLEET}")).model_dump()
+
+    def in_a_new_pod(step, *arguments):
+        shutil.rmtree(home, ignore_errors=True)
+        return step(Job(**description), *arguments)
+
+    in_a_new_pod(featurise)
+    shared = in_a_new_pod(train_shared, in_a_new_pod(pretrain))
+    bundle = in_a_new_pod(fuse, {usv: in_a_new_pod(train_usv, shared, usv) for usv in USVS})
+    entry = in_a_new_pod(promote, bundle, in_a_new_pod(evaluate, bundle))
+    outcome = read_json(open_store().path(entry))
     assert outcome["reason"].startswith("Worse than the champion, version 2")
     assert (outcome["version"], outcome["promoted"], champion().number) == (3, False, 2)
     assert registry.find_version(open_store(), "3").tags["reason"] == outcome["reason"]
