@@ -52,7 +52,8 @@ def tag(store: Store, version: Version, tags: Mapping[str, Any]) -> None:
 
 def holders(store: Store) -> dict[str, Version]:
     """The versions that a challenger must be no worse than, by their aliases."""
-    aliases = _model(store).aliases if _model(store) else {}
+    registered = _model(store)
+    aliases = registered.aliases if registered else {}
     return {name: find_version(store, str(aliases[name])) for name in ALIASES if name in aliases}
 
 

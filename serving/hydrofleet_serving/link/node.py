@@ -82,10 +82,9 @@ class Node:
         request, started = reports[0].request, time.monotonic()
         acked = self._acked[request] = defaultdict(set)
         contents = list(map(encode, reports))
+        until = max(deadline, started) + self.settings.patience_s + _REPEAT_SECONDS
         try:
-            while (now := time.monotonic()) < max(
-                deadline, started
-            ) + self.settings.patience_s + _REPEAT_SECONDS:
+            while (now := time.monotonic()) < until:
                 for peer in self.peers():
                     for index, content in enumerate(contents):
                         if index not in acked[peer]:

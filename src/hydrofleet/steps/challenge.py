@@ -86,12 +86,13 @@ def _fair_clips(job: Job, rival: Version, title: str) -> NDArray[np.bool_]:
     data = job.data
     try:
         folder = job.store.path(bundle_entry(job.store, str(rival.number)))
-        _require_same_task(read_card(folder), job)
+        card = read_card(folder)
+        _require_same_task(card, job)
     except StorageError:
         raise
     except UserError as error:
         raise _Refused(f"It cannot be compared with {title}. {error}") from None
-    sides, known = read_json(folder / LEDGER)["sides"], set(map(fold, read_card(folder).classes))
+    sides, known = read_json(folder / LEDGER)["sides"], set(map(fold, card.classes))
     groups = read_json(job.store.path(job.dataset) / GROUP_KEYS)["groups"]
     unseen = [int(group) for group, keys in groups.items() if "train" not in map(sides.get, keys)]
     labels = [label for label, name in enumerate(data.classes) if fold(name) in known]
