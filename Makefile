@@ -63,7 +63,8 @@ $(SERVERS)/.installed: Makefile | $(UV)
 	@command -v micromamba >/dev/null || { echo "Install micromamba, which gets the servers."; exit 1; }
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(SERVERS)" --override-channels \
 		--channel conda-forge minio-server=2025.01.20.14.49.07 seaweedfs=4.18 postgresql=17 \
-		etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 opentofu=1.11.5
+		etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 opentofu=1.11.5 \
+		prometheus=2.34.0
 	touch $@
 
 # Every pipeline step is a new process, and compiled bytecode halves its imports.

@@ -138,7 +138,7 @@ def unknown(data, work):
     splits = [[], *([f"split.fold={fold}"] for fold in FOLDS)]
     for settings in ([f"unknown.keep={keep}", *own] for keep in (0.95, 0.9) for own in splits):
         bundle, test = tested(job_for(data / "deepship", work / "deepship", *settings))
-        ships, predictor = test.answers[FLEET].unknown, Predictor(bundle)
+        ships, predictor = test.answers[FLEET].unknown, Predictor(bundle.folder)
         line = f"DeepShip sample {' '.join(settings)}: {sum(~ships)} of {len(ships)} ships labelled"
         for title, pattern in others.items():
             labels = []

@@ -81,7 +81,7 @@ def cut(content, **options):
 def label_of(bundle, content):
     from hydrofleet.predictor import Predictor
 
-    return next(Predictor(bundle).label(io.BytesIO(content)))["label"]
+    return next(Predictor(bundle.folder).label(io.BytesIO(content)))["label"]
 
 
 def stored(name, label="", *, clips=1, audio=None, **known):

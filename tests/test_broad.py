@@ -54,7 +54,7 @@ def test_unlabelled_clips_teach_what_two_labels_a_class_cannot():
     def accuracy(unlabelled):
         own = torch.arange(len(unlabelled))
         described = Described(
-            clips[:6], labels[:6], unlabelled, own, own, clips[606:], labels[606:]
+            clips[:6], labels[:6], torch.arange(6), unlabelled, own, own, clips[606:], labels[606:]
         )
         learner = BroadLearning(network, described, Broad())
         learner.fit(Recipe(device="cpu"), lambda point: None)

@@ -12,7 +12,7 @@ from fleets import Usv, ask_all, evaluated, fetch, wait_for_peers, wait_until, w
 from helpers import hydrofleet, trained_fleet
 from hydrofleet.bundle import Bundle
 from hydrofleet.fleet.file import read_fleet
-from hydrofleet.registry import find_bundle
+from hydrofleet.versions import find_bundle
 
 pytestmark = pytest.mark.xdist_group("fleet")
 ALL = ["usv-1", "usv-2", "usv-3"]

@@ -17,15 +17,14 @@ from helpers import (
     summary_of,
     write_tone,
 )
-from hydrofleet.bundle import Bundle
 from hydrofleet.errors import UnusableFile, UserError
 from hydrofleet.features import Features
 from hydrofleet.models.network import Network
 from hydrofleet.pictures import read_pixels
 from hydrofleet.predictor import Predictor
-from hydrofleet.registry import find_bundle
 from hydrofleet.settings import Architecture, FrontEnd
 from hydrofleet.steps.ingest import ingest
+from hydrofleet.versions import find_bundle
 
 pytestmark = pytest.mark.xdist_group("images")
 
@@ -70,7 +69,7 @@ def test_images_go_through_run_predict_and_serve(data, home):
 
 def test_a_broad_head_learns_images_and_a_covered_lens_is_unknown(data, home):
     job, outcome = run_steps(data, home, *BROAD, "front_end.pixels=48")
-    predictor = Predictor(Bundle.open(find_bundle(job.store, "latest")))
+    predictor = Predictor(find_bundle(job.store, "latest"))
     images = picture(99, 1, (500, 300)), Image.new("L", (50, 50))
     assert [next(predictor.label(saved(own)))["label"] for own in images] == ["Ship", "unknown"]
     assert outcome["gains"]

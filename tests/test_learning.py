@@ -29,7 +29,6 @@ from helpers import (
 from hydrofleet.bundle import Bundle
 from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json
-from hydrofleet.registry import find_bundle
 from hydrofleet.steps import train
 from hydrofleet.steps.featurise import features_of, featurise
 from hydrofleet.steps.ingest import ingest
@@ -38,6 +37,7 @@ from hydrofleet.steps.pretrain import pretrain
 from hydrofleet.steps.train import train_shared, validation_accuracy
 from hydrofleet.store import Store
 from hydrofleet.training import broad
+from hydrofleet.versions import find_bundle
 
 pytestmark = pytest.mark.xdist_group("learning")
 IMAGENET = "model.backbone=mobilenetv3_small_100", "start.weights=imagenet"

@@ -21,7 +21,6 @@ from helpers import (
     write_tone,
 )
 from hydrofleet import registry
-from hydrofleet.bundle import Bundle
 from hydrofleet.data.dataset import build_dataset
 from hydrofleet.data.splits import split_recordings
 from hydrofleet.errors import UserError
@@ -142,4 +141,4 @@ def test_a_bundle_that_gets_its_known_clip_wrong_is_neither_promoted_nor_served(
         in challenge(job, bundle, evaluation["beats_chance"])["verdict"]["reason"]
     )
     with pytest.raises(UserError, match="The model is damaged"):
-        UsvModel(Predictor(Bundle.open(store.path(bundle))))
+        UsvModel(Predictor(store.path(bundle)))

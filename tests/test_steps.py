@@ -11,11 +11,11 @@ from helpers import children, run_steps, snapshot, tone_folders, write_tone
 from hydrofleet.bundle import Bundle
 from hydrofleet.errors import UserError
 from hydrofleet.predictor import Predictor
-from hydrofleet.registry import find_bundle
 from hydrofleet.sound import SIMULATED
 from hydrofleet.steps.job import Job
 from hydrofleet.store import Store
 from hydrofleet.tracking import connect
+from hydrofleet.versions import find_bundle
 
 pytestmark = pytest.mark.xdist_group("steps")
 ODD_NAME = "<b>Tug & 'co' $_$"
@@ -47,9 +47,7 @@ def test_a_model_that_learns_is_promoted_and_labels_files(first, data):
     assert (outcome["version"], outcome["promoted"]) == (1, True)
     assert outcome["metrics"]["fleet"]["accuracy"] == 1
     with (data / "Cargo/0.wav").open("rb") as stream:
-        (window,) = Predictor(Bundle.open(find_bundle(job.store, "champion")), "USV-2").label(
-            stream
-        )
+        (window,) = Predictor(find_bundle(job.store, "champion"), "USV-2").label(stream)
     assert window["label"] == "Cargo"
     assert sum(window["scores"].values()) == pytest.approx(1, abs=1e-4)
 
@@ -144,11 +142,11 @@ def test_a_simulated_model_does_not_replace_a_real_champion(data, store, tmp_pat
 
 def test_a_usv_needs_only_its_own_part_of_the_bundle(store):
     folder = find_bundle(store, "champion")
-    for name in ("network-0.safetensors", "fusion.safetensors", "ledger.json"):
+    for name in ("network-0.onnx", "network-0.safetensors", "fusion.safetensors", "ledger.json"):
         (folder / name).unlink()
-    assert Predictor(Bundle.open(folder), "usv-2").usv == "usv-2"
+    assert Predictor(folder, "usv-2").usv == "usv-2"
     with pytest.raises(UserError, match="Choose from usv-1, usv-2"):
-        Predictor(Bundle.open(folder), "usv-3")
+        Predictor(folder, "usv-3")
 
 
 @pytest.mark.parametrize("model", ["7", "greatest", "1' OR '1'='1"])

@@ -4,8 +4,6 @@ import builtins
 import io
 import json
 import logging
-import os
-import shlex
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -21,6 +19,7 @@ from hydrofleet.formats import read_json
 from hydrofleet.store import Store
 from hydrofleet_components.runtime import EVENT, TASKS_AT_ONCE
 from hydrofleet_pipelines.compiling import build
+from hydrofleet_pipelines.forking import forking_tasks
 
 Progress = Callable[[str, str], None]
 
@@ -31,10 +30,10 @@ class PipelineError(Exception):
 
 def run_locally(name: str, store: Store, progress: Progress, /, **arguments: Any) -> dict[str, Any]:
     """Run a pipeline on `store` and return its outcome. `progress` gets each step and message."""
-    pipeline, transcript = build(name), _Transcript(progress)
+    transcript = _Transcript(progress)
     try:
         with local_runner(store), redirect_stdout(transcript):
-            entry = pipeline(**arguments).output
+            entry = build(name)(**arguments).output
     except KeyboardInterrupt:
         _abandon(store, transcript.run_id, "KILLED")
         raise
@@ -81,9 +80,11 @@ def local_runner(store: Store) -> Iterator[None]:
     root = logging.getLogger()
     with (
         tempfile.TemporaryDirectory(prefix="hydrofleet-") as scratch,
-        patch.dict(os.environ, environment),
+        forking_tasks(environment) as run_task,
         warnings.catch_warnings(),
-        patch.object(subprocess_task_handler, "replace_python_executable", _use_python),
+        patch.object(subprocess_task_handler, "run_local_subprocess", run_task),
+        # Its own would rewrite "python3" in users' paths.
+        patch.object(subprocess_task_handler, "replace_python_executable", lambda same, _: same),
         # Its threads swap these and can put them back in the wrong order.
         patch.object(builtins, "print", print),
         patch.object(root, "handlers", root.handlers[:]),
@@ -94,12 +95,6 @@ def local_runner(store: Store) -> Iterator[None]:
         runner = local.SubprocessRunner(use_venv=False)
         local.init(runner, pipeline_root=f"{scratch}/tasks", workspace_root=f"{scratch}/workspace")
         yield
-
-
-def _use_python(command: list[str], python: str) -> list[str]:
-    """KFP's own breaks on a space in `python`, and rewrites "python3" in users' paths."""
-    shell, option, script, *arguments = command
-    return [shell, option, script.replace("python3", shlex.quote(python)), *arguments]
 
 
 def _abandon(store: Store, run_id: str | None, status: str) -> None:

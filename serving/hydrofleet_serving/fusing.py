@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from hydrofleet.bundle import Bundle
 from hydrofleet.clip import SECONDS
 from hydrofleet.data.recording import fold
 from hydrofleet.errors import UserError
@@ -24,7 +25,7 @@ class Fusing:
     """Make it on the server's event loop."""
 
     def __init__(self, predictor: Predictor, membership: Membership) -> None:
-        bundle, self.settings = predictor.bundle, membership.fleet.contents
+        bundle, self.settings = Bundle.open(predictor.folder), membership.fleet.contents
         if not bundle.fuses:
             raise UserError(
                 "This model was trained for one USV, so it cannot fuse. Train one with "
@@ -40,7 +41,7 @@ class Fusing:
         events = events.model_copy(
             update={"hearing_km": self.settings.hearing_km or events.hearing_km}
         )
-        self.node = Node(membership, events, model=bundle.identity(), width=self.fuser.width)
+        self.node = Node(membership, events, model=bundle.card.identity, width=self.fuser.width)
 
     async def answer(
         self, heard: Sequence[Heard], asked: Asked, arrived: float
@@ -57,8 +58,8 @@ class Fusing:
 
     def _reports(self, heard: Sequence[Heard], asked: Asked) -> list[Report]:
         request = secrets.token_bytes(8)
-        hidden, logits = zip(*((own.hidden, own.logits) for own in heard), strict=True)
-        vectors = self.sender(torch.stack(hidden), torch.stack(logits)).numpy()
+        columns = zip(*((own.hidden, own.logits) for own in heard), strict=True)
+        vectors = self.sender(*(torch.from_numpy(np.array(own)) for own in columns)).numpy()
         return [
             Report(
                 request=request,
@@ -83,6 +84,6 @@ class Fusing:
         vectors = np.zeros((1, len(names), self.fuser.width), np.float32)
         vectors[0, list(party)] = [own.floats() for own in party.values()]
         present = torch.tensor([[number in party for number in range(len(names))]])
-        logits = self.fuser(torch.from_numpy(vectors), present)[0]
-        fused = self.predictor.named(logits, known=not all(own.novel for own in party.values()))
+        scores = self.fuser(torch.from_numpy(vectors), present)[0].softmax(0).detach().numpy()
+        fused = self.predictor.named(scores, known=not all(own.novel for own in party.values()))
         return {**fused, "usvs": [names[number] for number in sorted(party)]}

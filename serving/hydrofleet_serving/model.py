@@ -4,7 +4,7 @@ import asyncio
 import io
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import kserve
 from kserve.errors import InvalidInput
@@ -13,10 +13,14 @@ from hydrofleet.clip import SECONDS
 from hydrofleet.errors import UnusableFile, UserError
 from hydrofleet.known_clip import wrong_answer
 from hydrofleet.predictor import Heard, Predictor
+from hydrofleet.progress import cores
 from hydrofleet_serving.asking import this_request
-from hydrofleet_serving.fusing import Fusing
+from hydrofleet_serving.gauges import DriftGauges
 from hydrofleet_serving.link.messages import MAX_WINDOWS
 from hydrofleet_serving.protocols import INPUTS, output_types, unpack, v2_answer
+
+if TYPE_CHECKING:
+    from hydrofleet_serving.fusing import Fusing
 
 NAME = "hydrofleet"
 
@@ -26,9 +30,9 @@ class UsvModel(kserve.Model):
         super().__init__(NAME)
         self.predictor = predictor
         self.fusing: Fusing | None = None
-        self.takes = "an image file" if predictor.network.sees else "an audio file"
-        # One request at a time gets the cores, and the event loop stays free for the link.
-        self.worker = ThreadPoolExecutor(1)
+        self.takes = "an image file" if predictor.sees else "an audio file"
+        self.gauges = DriftGauges(predictor)
+        self.worker = ThreadPoolExecutor(cores())  # so that the event loop stays free for the link
         self.worker.submit(predictor.warm_up).result()
         if problem := self.worker.submit(wrong_answer, predictor).result():
             raise UserError(f"The model is damaged, or does not run as it should here: {problem}.")
@@ -46,6 +50,8 @@ class UsvModel(kserve.Model):
         file, parameters = unpack(payload)
         arrived, asked = this_request(parameters)
         heard = await asyncio.wrap_future(self.worker.submit(self._listen, file))
+        for own in heard:
+            self.gauges.note(own)
         windows = list(map(self.predictor.answer, heard))
         if self.fusing or asked.fuses:
             for window in windows:

@@ -19,13 +19,13 @@ from kserve.errors import InvalidInput
 from kserve.model_server import app
 from kserve.protocol.model_repository_extension import ModelRepositoryExtension
 from kserve.protocol.rest.server import RESTServer
+from prometheus_client import REGISTRY
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
 from hydrofleet.predictor import Predictor
 from hydrofleet_serving.asking import noting_requests
-from hydrofleet_serving.fusing import Fusing
 from hydrofleet_serving.guard import MAX_BODY_BYTES, Guard
 from hydrofleet_serving.link.membership import Membership
 from hydrofleet_serving.model import NAME, UsvModel
@@ -66,6 +66,7 @@ def serve(
     warnings.filterwarnings("ignore", "ORJSONResponse")  # KServe's use of FastAPI
     model, models, guard = UsvModel(predictor), ModelRepository(), Guard(doors.token)
     models.update(model)
+    REGISTRY.register(model.gauges)
     plane, repository = FilePlane(models), _FixedRepository(models)
     host, port = doors.listener.getsockname()
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
@@ -81,6 +82,8 @@ def serve(
         server = _Server(rest.config)
         async with AsyncExitStack() as stack:
             if membership:
+                from hydrofleet_serving.fusing import Fusing  # only this needs torch
+
                 model.fusing = Fusing(predictor, membership)
                 stack.callback(model.fusing.node.close)
             if doors.grpc_port is not None:

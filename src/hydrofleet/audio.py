@@ -40,11 +40,13 @@ def windows(
     start: float = 0.0,
     end: float | None = None,
     cover_end: bool = False,
+    overlap: float = 0,
 ) -> Iterator[Window]:
     """Consecutive clips of one channel (counted from 1) between `start` and `end` seconds.
 
     A recording of 1 to 5 s is looped to one clip. A longer one's last partial clip is dropped or,
     with `cover_end`, covered by a window over the last 5 s.
+    Each shares `overlap` seconds with the next.
     """
     peaks = _Peaks(sound.rate)
 
@@ -54,23 +56,24 @@ def windows(
             start + first / RATE, start + last / RATE, samples, not marks, b"".join(marks)
         )
 
+    hop = SAMPLES - round(overlap * RATE)
     pending = previous = np.empty(0, np.float32)
-    done = 0
+    first = covered = 0  # where `pending` starts, and where `previous` ends
     for block in _resampled(map(peaks.note, sound.blocks(channel, start, end)), sound.rate):
         pending = np.concatenate([pending, block])
         while len(pending) >= SAMPLES:
-            previous, pending = pending[:SAMPLES], pending[SAMPLES:]
-            yield window(done, done + SAMPLES, previous)
-            done += SAMPLES
-    total = done + len(pending)
+            previous, pending, covered = pending[:SAMPLES], pending[hop:], first + SAMPLES
+            yield window(first, covered, previous)
+            first += hop
+    total = first + len(pending)
     if total < RATE:
         if sound.faults:
             raise UnreadableFile(sound.faults[0])
         raise UnusableFile(f"shorter than 1 s ({total / RATE:.2f} s)")
-    if not done:
+    if not covered:
         yield window(0, total, np.resize(pending, SAMPLES))
-    elif cover_end and len(pending) > HOP:
-        yield window(total - SAMPLES, total, np.concatenate([previous, pending])[-SAMPLES:])
+    elif cover_end and total - covered > HOP:
+        yield window(total - SAMPLES, total, np.concatenate([previous[:hop], pending])[-SAMPLES:])
 
 
 def quantised(clip: Samples) -> tuple[NDArray[np.int16], np.float32]:

@@ -1,6 +1,5 @@
 """A model version on disk: one folder that holds all that is needed to use it."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,19 +7,16 @@ from typing import Self, TypeVar
 
 from torch import nn
 
-from hydrofleet.card import CARD, Card, read_card
-from hydrofleet.errors import UserError
+from hydrofleet.card import FUSION, NETWORK, NOVELTY, SENDER, Card, read_card
 from hydrofleet.fusion.fuser import Fuser
 from hydrofleet.fusion.graphs import links_of
 from hydrofleet.fusion.sender import Sender
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
+from hydrofleet.models.stages import Classifying, Doubting, Featurising, Part
 from hydrofleet.models.weights import load_weights
 
-FUSION, NOVELTY = "fusion.safetensors", "novelty.safetensors"
-NETWORK, SENDER = "network-{}.safetensors", "sender-{}.safetensors"
-
-Part = TypeVar("Part", bound=nn.Module)
+Weights = TypeVar("Weights", bound=nn.Module)
 
 
 def new_fuser(card: Card) -> Fuser:
@@ -42,21 +38,14 @@ class Bundle:
     def fuses(self) -> bool:
         return len(self.card.usvs) > 1
 
-    def usv_named(self, name: str | None) -> str:
-        """The fleet's spelling of `name`, or the first USV's name."""
-        for usv in self.card.usvs:
-            if name is None or usv.casefold() == name.casefold():
-                return usv
-        raise UserError(f"This model has no USV {name!r}. Choose from {', '.join(self.card.usvs)}.")
-
     def network(self, usv: str) -> Network:
-        return self._network(self.card.networks[self.card.usvs.index(usv)])
+        return self._network(self.card.network_of(usv))
 
     def networks(self) -> list[Network]:
         return self._for_each_usv(self._network)
 
     def sender(self, usv: str) -> Sender:
-        return self._sender(self.card.networks[self.card.usvs.index(usv)])
+        return self._sender(self.card.network_of(usv))
 
     def senders(self) -> list[Sender]:
         return self._for_each_usv(self._sender)
@@ -64,14 +53,18 @@ class Bundle:
     def fuser(self) -> Fuser:
         return self._load(new_fuser(self.card), FUSION)
 
-    def identity(self) -> str:
-        """Equal only for bundles whose vectors can be fused, in whatever store they lie."""
-        parts = ((self.folder / name).read_bytes() for name in (CARD, FUSION))
-        return hashlib.sha256(b"".join(parts)).hexdigest()
+    def parts(self, usv: str) -> list[Part]:
+        """What `Card.graphs` holds, for torch."""
+        front_end, novelty = self.card.front_end, self.novelty()
+        network = Classifying(front_end, self.network(usv))
+        if novelty is None:
+            return [network]
+        return [Featurising(front_end), network, Doubting(front_end, novelty)]
 
     def novelty(self) -> Novelty | None:
         """Images have none."""
-        return None if self.card.front_end.sees else Novelty.load(self.folder / NOVELTY)
+        sees = self.card.front_end.sees
+        return None if sees else Novelty.load(self.card.checked(self.folder / NOVELTY))
 
     def _network(self, number: int) -> Network:
         network = Network(self.card.front_end, self.card.models[number], len(self.card.classes))
@@ -81,10 +74,10 @@ class Bundle:
         sender = Sender(self.card.widths[number], self.card.fusion.width)
         return self._load(sender, SENDER.format(number))
 
-    def _for_each_usv(self, load: Callable[[int], Part]) -> list[Part]:
+    def _for_each_usv(self, load: Callable[[int], Weights]) -> list[Weights]:
         loaded = [load(number) for number in range(len(self.card.models))]
         return [loaded[number] for number in self.card.networks]
 
-    def _load(self, part: Part, name: str) -> Part:
-        load_weights(part, self.folder / name)
+    def _load(self, part: Weights, name: str) -> Weights:
+        load_weights(part, self.card.checked(self.folder / name))
         return part.eval()

@@ -5,11 +5,21 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from hydrofleet.errors import UserError
-from hydrofleet.formats import read_json
+from hydrofleet.formats import digest, file_hash, read_json
 from hydrofleet.fusion.graphs import Edge
 from hydrofleet.settings import Architecture, Events, FrontEnd, Fusion, Settings
 
-CARD = "bundle.json"
+CARD, LEDGER = "bundle.json", "ledger.json"
+FUSION, NOVELTY = "fusion.safetensors", "novelty.safetensors"
+NETWORK, SENDER = "network-{}.safetensors", "sender-{}.safetensors"
+FRONT_END_GRAPH, NOVELTY_GRAPH, NETWORK_GRAPH = "front-end.onnx", "novelty.onnx", "network-{}.onnx"
+
+
+class Levels(Settings):
+    """For each band, in dB."""
+
+    low: list[float]
+    high: list[float]
 
 
 class Card(Settings):
@@ -25,6 +35,37 @@ class Card(Settings):
     events: Events
     split_by: str
     simulated: bool
+    levels: list[Levels]  # for each USV, and none for images
+    files: dict[str, str]  # the SHA-256 of each of the bundle's parts
+
+    def usv_named(self, name: str | None) -> str:
+        """The fleet's spelling of `name`, or the first USV's name."""
+        for usv in self.usvs:
+            if name is None or usv.casefold() == name.casefold():
+                return usv
+        raise UserError(f"This model has no USV {name!r}. Choose from {', '.join(self.usvs)}.")
+
+    def network_of(self, usv: str) -> int:
+        return self.networks[self.usvs.index(usv)]
+
+    def graphs(self, usv: str) -> list[str]:
+        """The files that take a USV from a waveform or an image to scores, in order."""
+        network = NETWORK_GRAPH.format(self.network_of(usv))
+        return [network] if self.front_end.sees else [FRONT_END_GRAPH, network, NOVELTY_GRAPH]
+
+    @property
+    def identity(self) -> str:
+        """Equal only for the same model, in whatever store it lies."""
+        return digest(self.model_dump())
+
+    def checked(self, part: Path) -> Path:
+        """Damaged weights would still load, and give wrong answers."""
+        if not part.is_file() or file_hash(part) != self.files.get(part.name):
+            raise UserError(
+                f"{part} is {'damaged' if part.exists() else 'missing'}. Restore it, or delete "
+                f"{part.parent} and train or fetch the model again."
+            )
+        return part
 
 
 def read_card(folder: Path) -> Card:

@@ -17,6 +17,13 @@ class UnreadableFile(UnusableFile):
     """A file that is missing or broken, as opposed to one that is merely short or silent."""
 
 
+class Damaged(StorageError):
+    """A file that hydrofleet wrote is no longer as it was."""
+
+    def __init__(self, path: object) -> None:
+        super().__init__(f"{path} is damaged. Restore it, or delete it and run the command again.")
+
+
 class Diverged(UserError):
     """Training's loss is no longer a number."""
 

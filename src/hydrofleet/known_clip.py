@@ -35,7 +35,7 @@ def known_label(folder: Path) -> str | None:
 
 def wrong_answer(predictor: Predictor) -> str:
     """What is wrong with the answer for the bundle's known clip, if anything."""
-    folder = predictor.bundle.folder
+    folder = predictor.folder
     if not (label := known_label(folder)):
         return ""
     with (folder / CLIP).open("rb") as file:

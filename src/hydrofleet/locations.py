@@ -17,6 +17,11 @@ def locate(text: str, base: Location | None = None) -> Location:
     return base / text if base else Path(text)
 
 
+def address_of(path: Location) -> str:
+    """Equal for two spellings of one path."""
+    return os.path.normpath(path.absolute()) if isinstance(path, Path) else str(path)
+
+
 def is_file(path: Location) -> bool:
     # Unlike Path.is_file, it takes names that are too long, or hold a null.
     return os.path.isfile(path) if isinstance(path, Path) else path.is_file()  # noqa: PTH113

@@ -3,10 +3,11 @@
 import shutil
 from pathlib import Path
 
-from hydrofleet import bundle, known_clip
-from hydrofleet.card import CARD
+from hydrofleet import known_clip
+from hydrofleet.card import CARD, FUSION, NETWORK, NOVELTY, SENDER, Card, read_card
 from hydrofleet.errors import UserError
 from hydrofleet.formats import digest
+from hydrofleet.predictor import needs_torch
 from hydrofleet.s3 import S3Path
 from hydrofleet.store import Store
 
@@ -21,8 +22,10 @@ def fetch_part(source: S3Path, usv: str | None, cache: Store) -> Path:
         with cache.writing(name) as folder:
             folder.mkdir()
             (source / CARD).download(folder / CARD)
-            for file in _files(bundle.Bundle.open(folder), usv):
+            card = read_card(folder)
+            for file in _files(card, card.usv_named(usv)):
                 (source / file).download(folder / file)
+                card.checked(folder / file)
     cache.path(name).touch()
     by_use = sorted(map(cache.path, cache.names("models")), key=lambda own: own.stat().st_mtime)
     for old in by_use[:-_KEPT]:
@@ -30,8 +33,8 @@ def fetch_part(source: S3Path, usv: str | None, cache: Store) -> Path:
     return cache.path(name)
 
 
-def _files(model: bundle.Bundle, usv: str | None) -> list[str]:
-    number = model.card.networks[model.card.usvs.index(model.usv_named(usv))]
-    files = [bundle.NETWORK.format(number), known_clip.LABEL, known_clip.CLIP]
-    files += [bundle.SENDER.format(number), bundle.FUSION] if model.fuses else []
-    return files if model.card.front_end.sees else [*files, bundle.NOVELTY]
+def _files(card: Card, usv: str) -> list[str]:
+    number = card.network_of(usv)
+    wanted = [*card.graphs(usv), known_clip.LABEL, known_clip.CLIP, SENDER.format(number), FUSION]
+    wanted += [NETWORK.format(number), NOVELTY] if needs_torch(card, usv) else []
+    return [name for name in wanted if name in card.files]

@@ -1,25 +1,32 @@
-"""Labelling a file with one USV's network. `predict` and the endpoint both answer from here."""
+"""Labelling a file with one USV's network. `predict` and the endpoint both answer from here.
 
+On a CPU it does without torch, which takes longer to import than a short file takes to label.
+"""
+
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
-from hydrofleet.audio import quantised, windows
-from hydrofleet.bundle import Bundle
+from hydrofleet.audio import Window, quantised, windows
+from hydrofleet.card import Card, read_card
 from hydrofleet.clip import SAMPLES
-from hydrofleet.features import Extractor, Features
+from hydrofleet.errors import UserError
+from hydrofleet.onnx_graph import Arrays, Graph, Stage
+from hydrofleet.parallel import in_batches, in_order
 from hydrofleet.pictures import is_plain, read_pixels
 from hydrofleet.sound import open_sound
 
 UNKNOWN = "unknown"
-_BATCH = 16
+_GPU_BATCH = 64
 
 Warn = Callable[[str], None]
+Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -29,71 +36,116 @@ class Heard:
     start: float
     end: float
     blank: bool  # silent, or one colour all over
-    hidden: Tensor
-    logits: Tensor
+    logits: Floats
     novelty: float
+    hidden: Floats | None = None
+    levels: Floats | None = None  # of its bands, in dB
 
     @property
     def novel(self) -> bool:
         return self.novelty > 1
 
+    @property
+    def known(self) -> bool:
+        return not (self.blank or self.novel)
+
+    @property
+    def scores(self) -> Floats:
+        """A blank window's are equal."""
+        return softmax(self.logits * (not self.blank))
+
+
+def softmax(logits: Floats) -> Floats:
+    odds = np.exp(logits - logits.max(-1, keepdims=True))
+    return odds / odds.sum(-1, keepdims=True)
+
 
 class Predictor:
-    def __init__(self, bundle: Bundle, usv: str | None = None) -> None:
-        self.bundle, self.card = bundle, bundle.card
-        self.usv = bundle.usv_named(usv)
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.network = bundle.network(self.usv).to(self.device)
-        self.novelty = bundle.novelty()
-        if not self.network.sees:
-            self.front_end = Extractor(self.card.front_end).to(self.device)
+    """Each window gets `threads`. More than one helps only where windows come one at a time."""
+
+    def __init__(self, folder: Path, usv: str | None = None, *, threads: int = 1) -> None:
+        self.folder, self.card = folder, read_card(folder)
+        self.usv, self.sees = self.card.usv_named(usv), self.card.front_end.sees
+        self.stages: Sequence[Stage]
+        gpu = _has_gpu()
+        if needs_torch(self.card, self.usv):
+            from hydrofleet.bundle import Bundle
+
+            parts = Bundle.open(folder).parts(self.usv)
+            self.stages = [part.on("cuda" if gpu else "cpu") for part in parts]
+        else:
+            graphs = (self.card.checked(folder / name) for name in self.card.graphs(self.usv))
+            self.stages = [Graph(graph, threads=threads) for graph in graphs]
+        self.batch = _GPU_BATCH if gpu else 1
 
     def label(self, file: BinaryIO, warn: Warn = lambda fault: None) -> Iterator[dict[str, Any]]:
         return map(self.answer, self.listen(file, warn))
 
-    def listen(self, file: BinaryIO, warn: Warn = lambda fault: None) -> Iterator[Heard]:
-        if self.network.sees:
+    def listen(
+        self, file: BinaryIO, warn: Warn = lambda fault: None, *, overlap: float = 0, skip: int = 0
+    ) -> Iterator[Heard]:
+        """The file's windows, after the first `skip`."""
+        if self.sees:
             pixels = read_pixels(file, self.card.front_end.size[0])
-            yield from self._hear(torch.from_numpy(pixels[None]), [(0.0, 0.0, is_plain(pixels))])
+            yield from self._see(pixels)[skip:]
             return
         with open_sound(file) as sound:
-            cut = windows(sound, channel=self.card.channel, cover_end=True)
-            while batch := list(islice(cut, _BATCH)):
-                # Rounded as the store rounds them, so that scores are those that were evaluated.
-                clips = np.stack([np.multiply(*quantised(own.samples)) for own in batch])
-                spans = [(own.start, own.end, own.silent) for own in batch]
-                yield from self._hear(torch.from_numpy(clips), spans)
+            cut = windows(sound, channel=self.card.channel, cover_end=True, overlap=overlap)
+            for heard in in_order(self.hear, in_batches(islice(cut, skip, None), self.batch)):
+                yield from heard
         for fault in sound.faults:
             warn(fault)
 
+    def hear(self, batch: Sequence[Window]) -> list[Heard]:
+        # Rounded as the store rounds them, so that scores are those that were evaluated.
+        clips = np.stack([np.multiply(*quantised(own.samples)) for own in batch])
+        return self._run({"waveform": clips}, [(own.start, own.end, own.silent) for own in batch])
+
     def warm_up(self) -> None:
-        shape = (3, *self.card.front_end.size) if self.network.sees else (SAMPLES,)
-        self._hear(torch.zeros(1, *shape), [(0.0, 0.0, True)])
+        if self.sees:
+            self._see(np.zeros((3, *self.card.front_end.size), np.uint8))
+        else:
+            self.hear([Window(0, 0, np.zeros(SAMPLES, np.float32), True, b"")])
+
+    def require_audio(self, what: str) -> None:
+        if self.sees:
+            raise UserError(f"This model is for images, and {what} is for audio.")
 
     def answer(self, heard: Heard) -> dict[str, Any]:
-        """A blank window has equal scores. It is `unknown`, and so is a novel one."""
         return {
             "start": round(heard.start, 3),
             "end": round(heard.end, 3),
-            **self.named(heard.logits * (not heard.blank), known=not (heard.blank or heard.novel)),
-            **({"novelty": round(heard.novelty, 3)} if self.novelty else {}),
+            **self.named(heard.scores, known=heard.known),
+            **({} if self.sees else {"novelty": round(heard.novelty, 3)}),
             **({"simulated": True} if self.card.simulated else {}),
         }
 
-    def named(self, logits: Tensor, *, known: bool) -> dict[str, Any]:
-        classes, scores = self.card.classes, logits.softmax(0).tolist()
+    def named(self, scores: Floats, *, known: bool) -> dict[str, Any]:
+        each = zip(self.card.classes, scores.tolist(), strict=True)
         return {
-            "label": classes[int(logits.argmax())] if known else UNKNOWN,
-            "scores": {name: round(own, 6) for name, own in zip(classes, scores, strict=True)},
+            "label": self.card.classes[scores.argmax()] if known else UNKNOWN,
+            "scores": {name: round(own, 6) for name, own in each},
         }
 
-    @torch.no_grad()
-    def _hear(self, clips: Tensor, spans: Sequence[tuple[float, float, bool]]) -> list[Heard]:
-        if self.network.sees:
-            features = Features(clips, torch.empty(len(clips), 0)).to(self.device)
-        else:
-            features = self.front_end(clips.to(self.device)).as_cached()
-        hidden, logits = (own.cpu() for own in self.network(features))
-        novelty = self.novelty(features.profile.cpu()) if self.novelty else torch.zeros(len(clips))
-        each = zip(spans, hidden, logits, novelty.tolist(), strict=True)
-        return [Heard(*span, *results) for span, *results in each]
+    def _see(self, pixels: NDArray[np.uint8]) -> list[Heard]:
+        arrays = {"maps": pixels[None].astype(np.float32), "profile": np.empty((1, 0), np.float32)}
+        return self._run(arrays | {"novelty": np.zeros(1)}, [(0.0, 0.0, is_plain(pixels))])
+
+    def _run(self, arrays: Arrays, spans: Sequence[tuple[float, float, bool]]) -> list[Heard]:
+        for stage in self.stages:
+            arrays |= stage(arrays)
+        levels = arrays.get("levels", [None] * len(spans))
+        results: Any = arrays["logits"], arrays["novelty"].tolist(), arrays["hidden"], levels
+        return [Heard(*span, *own) for span, *own in zip(spans, *results, strict=True)]
+
+
+def needs_torch(card: Card, usv: str) -> bool:
+    return _has_gpu() or not card.files.keys() >= set(card.graphs(usv))
+
+
+def _has_gpu() -> bool:
+    if not shutil.which("nvidia-smi"):
+        return False
+    import torch
+
+    return torch.cuda.is_available()

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 log = logging.getLogger("hydrofleet")
 Item = TypeVar("Item")
-_EVERY_SECONDS = 5
+EVERY_SECONDS = 5
 _HUSHED_SECONDS = 30
 
 
@@ -18,7 +18,7 @@ def counted(items: Iterable[Item], total: int, what: str) -> Iterator[Item]:
     last = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
-        if time.monotonic() - last > _EVERY_SECONDS:
+        if time.monotonic() - last > EVERY_SECONDS:
             last = time.monotonic()
             log.info("%s of %s %s", f"{done:,}", f"{total:,}", what)
 
@@ -47,6 +47,7 @@ def plain(text: str) -> str:
 
 
 def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """A pod sees all of its node's, and OMP_NUM_THREADS gives its share."""
+    seen = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(seen, int(asked))) if asked.isdecimal() else seen

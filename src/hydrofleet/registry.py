@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from mlflow.exceptions import MlflowException
@@ -10,8 +9,8 @@ from mlflow.exceptions import MlflowException
 from hydrofleet.errors import UserError
 from hydrofleet.store import Store
 from hydrofleet.tracking import connect, is_tracked
+from hydrofleet.versions import MODEL
 
-MODEL = "hydrofleet"
 CHAMPION = "champion"
 BEST = "best"  # overall, of all champions so far
 FLOOR = "floor"  # the last champion that was behind in no class and on no USV
@@ -74,11 +73,6 @@ def previous_champion(store: Store) -> Version:
     if _PREVIOUS not in champion.tags:
         raise UserError(f"Version {champion.number} replaced no champion, so there is no way back.")
     return find_version(store, champion.tags[_PREVIOUS])
-
-
-def find_bundle(store: Store, model: str) -> Path:
-    """The folder of `champion`, `latest` or a version number."""
-    return store.path(bundle_entry(store, model))
 
 
 def bundle_entry(store: Store, model: str) -> str:

@@ -71,6 +71,7 @@ class Data(Settings):
     max_unreadable: Share = 0.25
     shipsear_classes: Literal[5, 12] = 5
     dates: Literal["day-first", "month-first"] | None = None
+    review: str | None = None
 
 
 class Events(Settings):

@@ -16,11 +16,17 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
 from hydrofleet.store import Store
+from hydrofleet.versions import DATABASE
 
 EXPERIMENT = "hydrofleet"
-DATABASE = "mlflow.db"
 # Without it, the UI opens on a page about language models.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
+_ADDRESSES = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
 
 
 def server_of(store: Store) -> str:
@@ -59,9 +65,10 @@ def open_experiment(store: Store) -> str:
     if unquote(before) != unquote(artifacts) and not server_of(store):
         # MLflow has no call for this, and would go on writing to the folder that was moved.
         with closing(sqlite3.connect(store.root / DATABASE)) as database, database:
-            for table, column in ("experiments", "artifact_location"), ("runs", "artifact_uri"):
+            old, new = (own.removesuffix("artifacts") for own in (before, artifacts))
+            for table, column in _ADDRESSES:
                 database.execute(
-                    f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (before, artifacts)
+                    f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, new)
                 )
     return experiment.experiment_id
 

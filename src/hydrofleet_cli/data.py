@@ -26,12 +26,25 @@ def simulate(
     labelled: Annotated[
         float, Option(min=0, max=1, help="The share of vessels with a label.")
     ] = 0.4,
+    hours: Annotated[
+        int | None, Option(min=1, max=8_760, help="Unbroken audio of other ships, for predict.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write simulated recordings, their manifest, AIS, tracks and sonar images."""
     from hydrofleet.simulation import survey
 
-    manifest = survey.simulate(folder, survey.Survey(seed, usvs, vessels, seconds, labelled))
+    asked = survey.Survey(seed, usvs, vessels, seconds, labelled)
+    if hours:
+        from hydrofleet.simulation.watch import Watch, keep_watch
+
+        truth = keep_watch(folder, Watch(asked, hours))
+        if as_json:
+            show_json({"passages": str(truth), "simulated": True})
+        else:
+            show(f"Simulated recordings: {folder / 'audio'}. The ships that passed: {truth}")
+        return
+    manifest = survey.simulate(folder, asked)
     if as_json:
         show_json({"manifest": str(manifest), "sonar": str(folder / "sonar"), "simulated": True})
     else:

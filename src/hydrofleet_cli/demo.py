@@ -9,8 +9,8 @@ from typing import Any
 from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json
 from hydrofleet.store import Store, open_store
-from hydrofleet_cli.models import describe
 from hydrofleet_cli.output import say, show
+from hydrofleet_cli.predict import describe
 from hydrofleet_cli.training import run_pipeline, show_outcome
 
 
@@ -18,9 +18,9 @@ def demo() -> None:
     """Simulate three USVs, train them, and ask an endpoint about a vessel that it has not heard."""
     from hydrofleet.data.layouts import list_recordings
     from hydrofleet.data.recording import vessel_key
-    from hydrofleet.registry import find_bundle
     from hydrofleet.settings import Recipe
     from hydrofleet.simulation.survey import Survey, simulate
+    from hydrofleet.versions import find_bundle
 
     store = open_store()
     here = Store(store.home)

@@ -17,7 +17,9 @@ from hydrofleet_cli import (
     kubeflow,
     label,
     models,
+    predict,
     releasing,
+    review,
     training,
 )
 from hydrofleet_cli.output import say
@@ -39,7 +41,9 @@ for command in (
     experiments.study,
     training.recipe,
     fleet.keys,
-    models.predict,
+    predict.predict,
+    review.review,
+    models.export,
     models.serve,
     training.ui,
     kubeflow.compile,

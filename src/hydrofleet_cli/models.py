@@ -2,16 +2,13 @@
 
 import os
 import re
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
-from hydrofleet.errors import UnusableFile, UserError
-from hydrofleet.locations import is_file, locate
-from hydrofleet.s3 import S3Path
-from hydrofleet.store import open_store
+from hydrofleet.errors import UserError
+from hydrofleet.progress import cores
 from hydrofleet_cli.loopback import HOST, listen
 from hydrofleet_cli.options import Json, Model, Port, Usv
 from hydrofleet_cli.output import say, show, show_json
@@ -21,36 +18,27 @@ if TYPE_CHECKING:
 
 TOKEN = "HYDROFLEET_TOKEN"
 _SHORTEST_TOKEN = 16
+_MAX_THREADS = 4  # that one clip has work for
 
 
-def predict(
-    files: Annotated[
-        list[str], Argument(metavar="FILE...", help="Audio files, or images for a model of images.")
-    ],
+def export(
+    out: Annotated[str, Argument(metavar="FILE")] = "hydrofleet.onnx",
     model: Model = "champion",
     usv: Usv = None,
     as_json: Json = False,
 ) -> None:
-    """Label recordings, five seconds at a time."""
+    """Write one USV's model as one ONNX file, from waveform to scores."""
+    from hydrofleet import export as exporting
+    from hydrofleet.locations import locate
+    from hydrofleet.model import bundle_folder
 
-    for name in files:
-        if not is_file(locate(name)):
-            raise UserError(f"{name} is not a file. Give predict one or more files.")
-    predictor = _load(model, usv)
-    failed = False
-    for name in files:
-        try:
-            with locate(name).open("rb") as stream:
-                for window in predictor.label(stream, partial(_warn, name)):
-                    if as_json:
-                        show_json({"path": name, **window})
-                    else:
-                        show(f"{name}  {describe(window)}")
-        except (UnusableFile, PermissionError) as error:
-            say(f"Error: {name}: {error}.")
-            failed = True
-    if failed:
-        raise Exit(2)
+    if not out.lower().endswith(".onnx"):
+        raise UserError(f"{out} does not end in .onnx. To choose a version, use --model.")
+    facts = exporting.export(bundle_folder(model, usv), usv, locate(out))
+    if as_json:
+        show_json({"path": out, **facts})
+    else:
+        show(f"Wrote {out}: {facts['usv']}, with the classes {', '.join(facts['classes'])}.")
 
 
 def serve(
@@ -83,38 +71,18 @@ def serve(
     if (key or addresses) and not fleet:
         raise UserError("--key and --listen are for joining a fleet. Add --fleet FILE.")
     member = membership_of(read_fleet(fleet), usv, key, addresses or ()) if fleet else None
-    predictor = _load(model, member.name if member else usv)
+    predictor = load(model, member.name if member else usv, threads=min(cores(), _MAX_THREADS))
     from hydrofleet_serving import server
 
     with listen(port, host) as listener:
         server.serve(predictor, member, server.Doors(listener, grpc_port, token), say)
 
 
-def describe(window: dict[str, Any]) -> str:
-    span = f"{window['start']:8.1f} to {window['end']:.1f} s  " if window["end"] else ""
-    line = span + window["label"]
-    score = window["scores"].get(window["label"])  # `unknown` has none
-    return line if score is None else f"{line}  {score:.2f}"
-
-
-def _warn(name: str, fault: str) -> None:
-    say(f"Warning: {name}: {fault}.")
-
-
-def _load(model: str, usv: str | None) -> "Predictor":
-    if isinstance(source := locate(model), S3Path):
-        from hydrofleet.on_board import fetch_part
-
-        folder = fetch_part(source, usv, open_store(bucket=""))
-    else:
-        from hydrofleet.registry import find_bundle
-
-        folder = find_bundle(open_store(), model)
-
-    from hydrofleet.bundle import Bundle
+def load(model: str, usv: str | None, threads: int = 1) -> "Predictor":
+    from hydrofleet.model import bundle_folder
     from hydrofleet.predictor import Predictor
 
-    predictor = Predictor(Bundle.open(folder), usv)
+    predictor = Predictor(bundle_folder(model, usv), usv, threads=threads)
     if predictor.card.simulated:
         say("This model was trained on simulated data, and knows no real ships.")
     return predictor

@@ -15,7 +15,7 @@ Overrides = Annotated[
 ]
 Sonar = Annotated[str | None, Option(metavar="DIR", help="Sonar images to pre-train on.")]
 Usvs = Annotated[int, Option(min=1, max=256, help="The fleet's size, if the data names no USVs.")]
-Model = Annotated[str, Option(help="champion, latest, a version, or its s3:// address.")]
+Model = Annotated[str, Option(help="champion, latest, a version, or its folder or s3:// address.")]
 Usv = Annotated[str | None, Option(help="Whose network answers. Default: the first USV's.")]
 Port = Annotated[int, Option(min=0, max=65_535, help="The port to listen at.")]
 FleetFile = Annotated[

@@ -51,6 +51,11 @@ def test_the_pipeline_runs_from_a_bucket_into_a_bucket(prefix, tmp_path, monkeyp
     client = connect(open_store())
     assert client.get_model_version("hydrofleet", "1").source.startswith(f"{store}/bundles/")
 
+    windows = json_lines(hydrofleet("predict", data / "audio", "--model", "latest", "--json"))
+    assert [own["path"] for own in windows] == sorted(map(str, (data / "audio").objects()))
+    hydrofleet("predict", data / "audio", "--model", "latest", "--out", prefix / "windows.csv")
+    assert len((prefix / "windows.csv").read_bytes().splitlines()) == 1 + len(windows)
+
     # The copies on this machine are only a cache.
     file = next((data / "audio").objects())
     answer = hydrofleet("predict", file, "--model", "latest", "--json").stdout

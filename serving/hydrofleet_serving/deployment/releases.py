@@ -8,6 +8,7 @@ from hydrofleet.fleet.file import read_fleet
 from hydrofleet.locations import locate
 from hydrofleet.progress import log
 from hydrofleet.store import Store, open_store
+from hydrofleet.versions import find_bundle
 from hydrofleet_serving.deployment import READY_SECONDS
 from hydrofleet_serving.deployment.manifests import Release
 from hydrofleet_serving.deployment.rollout import PENDING, RolloutFailed, roll_out
@@ -21,7 +22,7 @@ def release_of(store: Store, version: registry.Version, fleet_file: str) -> Rele
         raise UserError(
             "USVs fetch their model from S3. Train with HYDROFLEET_STORE set to a bucket."
         )
-    known = list(map(fold, read_card(registry.find_bundle(store, str(version.number))).usvs))
+    known = list(map(fold, read_card(find_bundle(store, str(version.number))).usvs))
     if new := [own for own in fleet.names if fold(own) not in known]:
         raise UserError(
             f"Version {version.number} was not trained for {', '.join(new)}. "

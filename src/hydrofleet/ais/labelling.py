@@ -21,9 +21,10 @@ from hydrofleet.data.tracks import TRACKS, Track, recorded_by
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location
 from hydrofleet.progress import counted, log
+from hydrofleet.writing import FORMULA, replacing
 
 _HEADER = ("path", "label", "vessel", "nearby", "usv", "start", "end", "note")
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA = (*FORMULA, "\t", "\r")
 
 
 def require_free(manifest: Path) -> None:
@@ -125,7 +126,8 @@ def _fixes(tracks: Mapping[str, Track]) -> Iterator[Sequence[Any]]:
 
 
 def _write(path: Path, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("w", newline="", encoding="utf-8", errors="backslashreplace") as stream:
+    with (
+        replacing(path) as partial,
+        partial.open("w", newline="", encoding="utf-8", errors="backslashreplace") as stream,
+    ):
         csv.writer(stream).writerows([header, *rows])
-    partial.replace(path)

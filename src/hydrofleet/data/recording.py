@@ -19,6 +19,7 @@ SIDE_NAMES: dict[str, Side] = {
     **dict.fromkeys(["test", "testing"], "test"),
 }
 BACKGROUND = "Background"
+NO_VESSEL = {"background", "ambient", "noise", "none", "no ship"}  # as labels, folded
 
 # How people and programs write "not known". `unknown` is also the model's own word for it.
 _BLANKS = {
@@ -73,6 +74,8 @@ class Listing:
     recordings: list[Recording] = field(default_factory=list)
     skipped: list[Remark] = field(default_factory=list)
     flagged: list[Remark] = field(default_factory=list)
+    rounds: list[Location] = field(default_factory=list)  # of review, found among the recordings
+    reviewed: dict[Location, list[tuple[float, float]]] = field(default_factory=dict)  # in seconds
 
 
 def shard_entry(shard: str) -> str:
@@ -87,6 +90,7 @@ def fold(name: str) -> str:
 
 def tidy(name: str) -> str:
     name = " ".join(unicodedata.normalize("NFC", name).split())
+    name = re.sub("^'(?=[=+@-])", "", name)  # which keeps a name from being a formula
     # An MMSI comes out of pandas as 316001234.0, and out of a spreadsheet as 316,001,234.
     if re.fullmatch(r"\d{3}([,. ]\d{3}){2}", name):
         return re.sub(r"\D", "", name)

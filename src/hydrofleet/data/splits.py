@@ -8,13 +8,12 @@ from functools import partial
 from hydrofleet.data.events import Moment
 from hydrofleet.data.groups import connect, group_keys
 from hydrofleet.data.ledger import Ledger, deal_folds, draw_sides, record
-from hydrofleet.data.recording import SIDES, Recording, Side, fold, vessel_key
+from hydrofleet.data.recording import NO_VESSEL, SIDES, Recording, Side, fold, vessel_key
 from hydrofleet.data.shards import Stored
 from hydrofleet.errors import UserError
 from hydrofleet.settings import Split
 
 LEFT_OUT = "none"
-_NO_VESSEL = {"background", "ambient", "noise", "none", "no ship"}
 _UNLABELLED_RESERVE = 0.5
 
 
@@ -55,7 +54,7 @@ def split_recordings(
     keys = keys_of(by_vessel=True)
     groups = connect(keys)
     labels = [item.recording.label for item in stored]
-    ships = [own.recording for own in stored if fold(own.recording.label) not in {"", *_NO_VESSEL}]
+    ships = [own.recording for own in stored if fold(own.recording.label) not in {"", *NO_VESSEL}]
     unnamed = sum(not ship.vessel for ship in ships)
     shares: dict[Side, float] = {"val": settings.val, "test": settings.test}
     named = [item.recording.split for item in stored]

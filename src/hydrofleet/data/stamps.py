@@ -32,6 +32,11 @@ class Stamp:
     certain: bool
 
 
+def is_date(folder: str) -> bool:
+    """Whether it is a recorder's folder for one day."""
+    return bool(re.fullmatch(r"(19|20)\d\d[-_.]?\d\d([-_.]?\d\d([-_.T ]?\d+Z?)?)?", folder))
+
+
 def read_stamp(stem: str) -> Stamp | None:
     for pattern in _PATTERNS:
         at = 0

@@ -1,42 +1,21 @@
-"""Charts for the report and for studies. In an SVG, users' names stay text."""
+"""The report's charts."""
 
 import io
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from itertools import cycle, product
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.metrics import precision_recall_curve
 
+from hydrofleet.drawing import drawing, short
 from hydrofleet.evaluation.metrics import Answers, Floats, Ints
-from hydrofleet.progress import plain
 
-_STYLE: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "hydrofleet",
-    "text.parse_math": False,
-    "font.family": "sans-serif",
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-}
 _NAMED = 20
-_NAME_LENGTH = 24
 _EMBEDDED = 600
-
-
-@contextmanager
-def drawing(width: float = 5.4, height: float = 3.6) -> Iterator[Figure]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # the browser has the fonts
-        yield Figure((width, height), layout="constrained")
 
 
 def precision_recall(answers: Answers, classes: Sequence[str]) -> str:
@@ -101,8 +80,7 @@ def _looks(styles: Sequence[str]) -> Iterator[tuple[str, str]]:
 
 def _name(figure: Figure, axes: Axes, names: Sequence[str]) -> None:
     if len(names) <= _NAMED:
-        short = [plain(own[:_NAME_LENGTH]) + "…" * (len(own) > _NAME_LENGTH) for own in names]
-        figure.legend(axes.lines, short, loc="outside right upper")
+        figure.legend(axes.lines, list(map(short, names)), loc="outside right upper")
 
 
 def _svg(figure: Figure) -> str:

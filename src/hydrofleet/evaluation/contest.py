@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from hydrofleet.bundle import Bundle
 from hydrofleet.data.dataset import Dataset
+from hydrofleet.data.descriptions import hear_clips
 from hydrofleet.data.feature_cache import FeatureCache
 from hydrofleet.data.recording import fold
 from hydrofleet.evaluation.metrics import Ints
 from hydrofleet.evaluation.scoring import moments_of
 from hydrofleet.fusion.baselines import average_vote
-from hydrofleet.fusion.hearing import Moments, hear
+from hydrofleet.fusion.hearing import Moments
 from hydrofleet.settings import Promotion
 
 OVERALL = "overall"
@@ -43,7 +44,7 @@ class Comparison:
 def calls_of(bundle: Bundle, data: Dataset, features: FeatureCache, device: torch.device) -> Calls:
     """On the validation side. A USV that the bundle lacks has its first network, and votes."""
     card, clips = bundle.card, data.labelled("val")
-    hearing = hear(bundle.networks(), features.batches(clips), device)
+    hearing = hear_clips(bundle.networks(), features, clips, device)
     places = {fold(name): number for number, name in enumerate(card.usvs)}
     theirs = [places.get(fold(name), 0) for name in data.usvs]
     moments = moments_of(data, clips, [hearing.logits[own] for own in theirs])

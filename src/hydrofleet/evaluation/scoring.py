@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from hydrofleet.bundle import Bundle
 from hydrofleet.data.dataset import Dataset
+from hydrofleet.data.descriptions import hear_clips
 from hydrofleet.data.feature_cache import FeatureCache
 from hydrofleet.data.recording import Side
 from hydrofleet.evaluation.chance import ChanceTest, against_chance
 from hydrofleet.evaluation.metrics import Answers, Floats, Ints, score
-from hydrofleet.fusion.hearing import Moments, hear
+from hydrofleet.fusion.hearing import Moments
 
 FLEET = "the fleet"
 
@@ -43,7 +44,7 @@ def score_side(
     bundle: Bundle, dataset: Dataset, features: FeatureCache, side: Side, device: torch.device
 ) -> SideScores:
     clips, table = dataset.labelled(side), dataset.clips
-    hearing = hear(bundle.networks(), features.batches(clips), device)
+    hearing = hear_clips(bundle.networks(), features, clips, device)
     unknown: NDArray[Any] = np.zeros(len(clips), bool)
     if novelty := bundle.novelty():
         parts = features.profiles(clips).split(1_024)

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from hydrofleet.clip import RATE, SAMPLES
-from hydrofleet.features import long_fft
 from hydrofleet.features.cqt import ConstantQ
+from hydrofleet.features.fourier import hilbert
 from hydrofleet.features.spectra import MelSpectrum, dct_matrix, decibels, standardise
 from hydrofleet.features.wavelet import WaveletApproximation
 from hydrofleet.settings import BANDS, FRAMES, HOP, FrontEnd
@@ -27,10 +27,8 @@ class Cqt(nn.Module):
         )
 
     def forward(self, unit: Tensor) -> Tensor:
-        slope = unit.diff(append=unit[:, -1:])
-        spectrum = long_fft.rfft(slope, SAMPLES).mul_(-1j)
-        spectrum[:, [0, -1]] = 0
-        envelope = long_fft.irfft(spectrum, SAMPLES).square().addcmul_(slope, slope).sqrt()
+        slope = pad(unit[:, 1:] - unit[:, :-1], (0, 1))
+        envelope = hilbert(slope).square().addcmul_(slope, slope).sqrt()
         power = self.constant_q(envelope - envelope.mean(-1, keepdim=True))
         return decibels(power[:, None], depth=80, below_peak=True) + 50
 
@@ -60,10 +58,17 @@ class Mfcc(LogMel):
 class MfccDeltas(Mfcc):
     """Table 7's 3D_MFCC: the coefficients, and their first and second differences in time."""
 
+    gradient: Tensor
+
+    def __init__(self, settings: FrontEnd) -> None:
+        super().__init__(settings)
+        (gradient,) = torch.gradient(torch.eye(FRAMES), dim=1)
+        self.register_buffer("gradient", gradient, persistent=False)
+
     def forward(self, unit: Tensor) -> Tensor:
         mfcc = super().forward(unit)
-        (delta,) = torch.gradient(mfcc, dim=-1)
-        return torch.cat([mfcc, delta, *torch.gradient(delta, dim=-1)], dim=1)
+        delta = mfcc @ self.gradient
+        return torch.cat([mfcc, delta, delta @ self.gradient], dim=1)
 
 
 class Fbank(nn.Module):

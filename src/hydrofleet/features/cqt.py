@@ -10,8 +10,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from hydrofleet.features import long_fft
-from hydrofleet.features.spectra import power_of
+from hydrofleet.features.fourier import Complex, ifft, rfft
 
 # How far an octave's kernels are kept past its outer bands, in widths of a band.
 _REACH = 4.0
@@ -26,7 +25,7 @@ class ConstantQ(nn.Module):
         super().__init__()
         ratio = 2 ** (2 / per_octave)
         quality = (ratio + 1) / (ratio - 1)
-        self.frames = 1 + samples // hop
+        self.frames, self.bands = 1 + samples // hop, octaves * per_octave
         # Zeros past the end keep the longest kernel from wrapping round; 16 keeps the FFT quick.
         self.folded = 16 * math.ceil((samples + quality * rate / fmin / 2) / hop / 16)
         self.size = self.folded * hop
@@ -34,18 +33,23 @@ class ConstantQ(nn.Module):
         top = fmin / rate * 2 ** (octaves - 1 + steps)
         kernels = _kernels(top, quality)
         band = float(top[0]) * (1 - _REACH / quality), float(top[-1]) * (1 + _REACH / quality)
+        kernels = kernels / self.folded  # for the inverse FFT
         # Every octave uses the top one's kernels, at half the sample rate of the one above.
-        self.octaves = nn.ModuleList(
+        bank = [
             _Octave(kernels * 2 ** (down / 2) / hop, band, self.size >> down, self.folded)
             for down in reversed(range(octaves))
-        )
+        ]
+        self.octaves, self.reached = nn.ModuleList(bank), bank[-1].span.stop
 
     def forward(self, signal: Tensor) -> Tensor:
-        spectrum = long_fft.rfft(signal, self.size)[:, :-1]
-        folds = spectrum.unflatten(1, (-1, self.folded)).permute(2, 0, 1).contiguous()
-        bands = torch.cat([octave(folds) for octave in self.octaves], dim=-1)
-        frames = torch.fft.ifft(bands.permute(1, 2, 0))[..., : self.frames]
-        return power_of(frames)
+        used = self.reached * self.folded
+        parts = torch.stack([part[:, :used] for part in rfft(signal, self.size)], dim=1)
+        folds = parts.reshape(-1, self.reached, self.folded).permute(2, 0, 1).contiguous()
+        products = torch.cat([octave(folds) for octave in self.octaves], dim=-1).permute(1, 2, 0)
+        # Each part of the signal's spectrum times each part of the kernels'.
+        real, imag = products.reshape(-1, 2, self.bands, 2, self.folded).unbind(1)
+        bands = Complex(real[:, :, 0] - imag[:, :, 1], real[:, :, 1] + imag[:, :, 0])
+        return ifft(bands).power()[..., : self.frames]
 
 
 def _kernels(centres: Tensor, quality: float) -> Tensor:
@@ -83,9 +87,8 @@ class _Octave(nn.Module):
         taps = kernels.shape[1]
         centred = nn.functional.pad(kernels, (0, size - taps)).roll(-taps // 2, dims=1)
         spectra = torch.fft.ifft(centred, norm="forward").unflatten(1, (-1, folded))[:, self.span]
-        # Stored as pairs of reals, which survive Module.to(dtype).
-        pairs = torch.view_as_real(spectra.permute(2, 1, 0)).float().contiguous()
+        pairs = torch.view_as_real(spectra.permute(2, 1, 0)).flatten(2).float().contiguous()
         self.register_buffer("spectra", pairs, persistent=False)
 
     def forward(self, folds: Tensor) -> Tensor:
-        return folds[..., self.span] @ torch.view_as_complex(self.spectra)
+        return folds[..., self.span] @ self.spectra

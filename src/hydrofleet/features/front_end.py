@@ -12,13 +12,13 @@ from torch import Tensor, nn
 from hydrofleet.clip import RATE, SAMPLES
 from hydrofleet.features.channels import KINDS
 from hydrofleet.features.profile import Profile
-from hydrofleet.features.spectra import standardise
+from hydrofleet.features.spectra import split_on_cpu, standardise
 from hydrofleet.settings import FrontEnd
 
 # Raise this when the values change: it is part of the name of cached features.
 REVISION = 2
 # On a CPU, a few clips at a time stay in the cache.
-_CPU_BATCH = 4
+_CPU_BATCH = 8
 
 
 class Features(NamedTuple):
@@ -67,9 +67,9 @@ def _in_parts(transform: Callable[[Tensor], Tensor], clips: Tensor) -> Tensor:
             f"The front end takes (batch, {SAMPLES}), five seconds at {RATE} Hz, "
             f"not {tuple(clips.shape)}. Cut recordings with hydrofleet.audio first."
         )
-    if not len(clips):  # FFTs refuse an empty batch
+    if not clips.shape[0]:  # FFTs refuse an empty batch
         return _in_parts(transform, clips.new_zeros(1, SAMPLES))[:0]
-    parts = clips.split(_CPU_BATCH) if clips.is_cpu else [clips]
+    parts = split_on_cpu(clips, _CPU_BATCH)
     # Spectra 100 dB deep need float32, whatever the surrounding training loop uses.
     with torch.autocast(clips.device.type, enabled=False):
         return torch.cat([transform(standardise(part.float())) for part in parts])

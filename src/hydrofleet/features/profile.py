@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from hydrofleet.clip import SAMPLES, SECONDS
-from hydrofleet.features import long_fft
-from hydrofleet.features.spectra import Filterbank, power_of
+from hydrofleet.features.fourier import Complex, ifft, rfft
+from hydrofleet.features.spectra import Filterbank
 
 _FADE = 2_205  # samples at each end, which keeps strong bands from leaking into weak ones
 _BANDS = 96
@@ -39,26 +39,35 @@ class Profile(nn.Module):
         self.register_buffer("taper", taper / SAMPLES**0.5, persistent=False)
         window = torch.hann_window(_STRIP_BINS).sqrt() / _STRIP_BINS**0.5
         self.register_buffer("envelope_window", window, persistent=False)
-        self.bands = Filterbank(_log_bands(5, 11_000, _BANDS, bins=SAMPLES // 2 + 1))
-        self.beats = Filterbank(_log_bands(0.8, 90, _BEATS, bins=_STRIP_BINS // 2 + 1))
+        self.bands = Filterbank(_log_bands(5, 11_000, _BANDS, bins=SAMPLES // 2 + 1), runs=12)
+        self.beats = Filterbank(_log_bands(0.8, 90, _BEATS, bins=_STRIP_BINS // 2 + 1), runs=1)
 
     def forward(self, unit: Tensor) -> Tensor:
-        spectrum = long_fft.rfft(unit * self.taper, SAMPLES)
-        power = power_of(spectrum) + _FLOOR
+        spectrum = rfft(unit * self.taper, SAMPLES)
+        power = spectrum.power() + _FLOOR
         # A mean of logarithms ignores narrow lines, and a logarithm of the mean does not.
         broadband = self.bands(power.log10())
         tonal = self.bands(power).log10() - broadband
         return 10 * torch.cat([broadband, tonal, self._modulation(spectrum, power)], dim=1)
 
-    def _modulation(self, spectrum: Tensor, power: Tensor) -> Tensor:
+    def _modulation(self, spectrum: Complex, power: Tensor) -> Tensor:
         """DEMON: the spectrum of the noise's envelope, from 0.8 to 90 Hz, on each carrier."""
         span = slice(_FIRST_BIN, _FIRST_BIN + _STRIPS * _STRIP_BINS)
-        level = power[:, span].unflatten(1, (-1, _WHITENED_BINS)).mean(-1, keepdim=True)
-        white = spectrum[:, span].unflatten(1, (-1, _WHITENED_BINS)) * level.rsqrt()
-        strips = power_of(torch.fft.ifft(white.view(-1, _STRIPS, _STRIP_BINS), norm="ortho")).sqrt()
-        envelopes = torch.stack([strips[:, low:high].mean(1) for low, high in _CARRIERS], dim=1)
+        runs = -1, _STRIPS * _STRIP_BINS // _WHITENED_BINS, _WHITENED_BINS
+        gain = (_STRIP_BINS * power[:, span].reshape(runs).mean(-1, keepdim=True)).rsqrt()
+        white = (part[:, span].reshape(runs) * gain for part in spectrum)
+        strips = ifft(Complex(*(part.reshape(-1, _STRIPS, _STRIP_BINS) for part in white)))
+        sizes = strips.power().sqrt()
+        envelopes = torch.stack([sizes[:, low:high].mean(1) for low, high in _CARRIERS], dim=1)
         swing = (envelopes - envelopes.mean(-1, keepdim=True)) * self.envelope_window
-        return (self.beats(power_of(torch.fft.rfft(swing))) + 1e-3).log10().flatten(1)
+        return (self.beats(rfft(swing, _STRIP_BINS).power()) + 1e-3).log10().flatten(1)
+
+
+def band_levels(clips: Tensor, profiles: Tensor) -> Tensor:
+    """Eight wide bands of each clip as it was recorded, in dB of full scale."""
+    centred = clips - clips.mean(1, keepdim=True)
+    loudness = 10 * (centred * centred).mean(1, keepdim=True).clamp_min(1e-20).log10()
+    return profiles[:, :_BANDS].reshape(-1, 8, _BANDS // 8).mean(2) + loudness
 
 
 def _log_bands(low: float, high: float, count: int, *, bins: int) -> Tensor:

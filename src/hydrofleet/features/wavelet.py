@@ -5,6 +5,8 @@ import pywt
 import torch
 from torch import Tensor, nn
 
+from hydrofleet.features.spectra import frames_of
+
 
 class WaveletApproximation(nn.Module):
     """PyWavelets' level-`levels` approximation, symmetric at the edges, of (batch, samples).
@@ -32,8 +34,8 @@ class WaveletApproximation(nn.Module):
 
     def forward(self, signal: Tensor) -> Tensor:
         edge, short = len(self.taps), len(self.head)
-        strides = signal[:, self.stride :].unfold(-1, self.stride, self.stride)
+        strides = frames_of(signal[:, self.stride :], self.stride, self.stride)
         partial = self.taps @ strides.transpose(1, 2)
-        inner = partial.shape[-1] - edge + 1
+        inner = int(partial.shape[-1]) - edge + 1
         middle = torch.stack([partial[:, tap, tap : tap + inner] for tap in range(edge)]).sum(0)
         return torch.cat([signal[:, :short] @ self.head, middle, signal[:, -short:] @ self.tail], 1)

@@ -2,9 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool1d
 
 from hydrofleet.features import Features
+from hydrofleet.features.spectra import split_on_cpu
 from hydrofleet.models.backbones import channels_last, make_backbone
 from hydrofleet.models.broad_nodes import BroadNodes
 from hydrofleet.models.scalers import BandScaler, PixelScaler
@@ -41,17 +41,29 @@ class Network(nn.Module):
         if self.broad is None:
             hidden = self.backbone(channels_last(images))
         else:
-            hidden = self.broad(self.describe(images, profile))
+            hidden = self.widen(self.describe(images, profile))
         return hidden.float(), self.head(hidden).float()
 
     def describe(self, images: Tensor, profile: Tensor) -> Tensor:
         """What a broad head reads, none of which it changes."""
-        parts = images.split(_CPU_BATCH) if images.is_cpu else [images]
+        parts = split_on_cpu(images, _CPU_BATCH)
         picture = torch.cat([torch.cat(self._pooled_stages(part), dim=1) for part in parts])
         return torch.cat([picture, profile], dim=1)
+
+    def widen(self, descriptions: Tensor) -> Tensor:
+        """Descriptions to hidden features."""
+        assert self.broad is not None
+        return self.broad(descriptions)
 
     def _pooled_stages(self, images: Tensor) -> list[Tensor]:
         stages = self.backbone.stages(channels_last(images))[-_STAGES:]
         # A sound is the same later and another one higher, so pooling keeps some rows apart.
         rows = 1 if self.sees else _ROWS
-        return [adaptive_avg_pool1d(maps.mean(-1), rows).flatten(1) for maps in stages]
+        return [_pooled(maps.mean(-1), rows).flatten(1) for maps in stages]
+
+
+def _pooled(columns: Tensor, rows: int) -> Tensor:
+    """Adaptive average pooling, which ONNX has only where `rows` divides the height."""
+    height = int(columns.shape[-1])
+    spans = ((row * height // rows, -(-(row + 1) * height // rows)) for row in range(rows))
+    return torch.stack([columns[..., low:high].mean(-1) for low, high in spans], dim=-1)

@@ -11,6 +11,7 @@ from typing import Self
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from hydrofleet.features import profile
 from hydrofleet.models.scalers import ColumnScaler
@@ -57,5 +58,6 @@ class Novelty(nn.Module):
         return novelty
 
     def forward(self, profiles: Tensor) -> Tensor:
-        distances = torch.cdist(self.scaler(profiles) * self.weights, self.known)
-        return distances.amin(1) / self.limit
+        ours = self.scaler(profiles) * self.weights
+        nearest = (self.known.square().sum(1) - 2 * linear(ours, self.known)).amin(1)
+        return (nearest + ours.square().sum(1)).clamp_min(0).sqrt() / self.limit

@@ -41,14 +41,14 @@ class BandScaler(nn.Module):
         self.spread.copy_((square - mean.square()).clamp_min(1).sqrt())
 
     def forward(self, maps: Tensor) -> Tensor:
-        return self._bands(maps).sub_(self.mean).mul_(self.weights / self.spread)
+        return (self._bands(maps) - self.mean).mul_(self.weights / self.spread)
 
     def _bands(self, maps: Tensor) -> Tensor:
-        maps = maps.to(torch.float32, copy=True)
-        if self.inverse_dct is not None:
-            with torch.autocast(maps.device.type, enabled=False):
-                maps[:, 1] = self.inverse_dct @ maps[:, 1]
-        return maps
+        if self.inverse_dct is None:
+            return maps.float()
+        cqt, mfcc, fbank = maps.float().unbind(1)
+        with torch.autocast(maps.device.type, enabled=False):
+            return torch.stack([cqt, self.inverse_dct @ mfcc, fbank], dim=1)
 
 
 class PixelScaler(nn.Module):

@@ -46,18 +46,24 @@ def hear_passage(
         range_m = _draw_range(rng)
         bearing = rng.uniform(0, 2 * np.pi)
         place_m = range_m * np.exp(1j * bearing)
-        ranges_m = np.maximum(np.abs(place_m - along_m), 50)
-        ship = propagate(
-            source,
-            ranges_m,
-            sea,
-            source_depth_m=vessel.depth_m,
-            hydrophone_depth_m=usv.hydrophone_depth_m,
-        )
-        # A hull shields its propeller from listeners ahead.
-        aspect = 10 ** (-4 * max(np.cos(bearing), 0) ** 2 / 20)
-        pressure = np.float32(aspect) * ship + sea_noise(sea, seconds * RATE, rng)
+        ship = arriving(vessel, source, np.abs(place_m - along_m), bearing, usv, sea)
+        pressure = ship + sea_noise(sea, seconds * RATE, rng)
         yield Heard(usv, range_m, record(usv, pressure, sea, rng), place_m, speed_ms)
+
+
+def arriving(
+    vessel: Vessel, source: Signal, ranges_m: Signal, bearing: float, usv: Usv, sea: Sea
+) -> Signal:
+    """The vessel's pressure at a USV that lies `bearing` radians off its bow."""
+    ship = propagate(
+        source,
+        np.maximum(ranges_m, 50),
+        sea,
+        source_depth_m=vessel.depth_m,
+        hydrophone_depth_m=usv.hydrophone_depth_m,
+    )
+    # A hull shields its propeller from listeners ahead.
+    return np.float32(10 ** (-4 * max(np.cos(bearing), 0) ** 2 / 20)) * ship
 
 
 def hear_recording(sound: Signal, usv: Usv, sea: Sea, rng: Generator) -> NDArray[np.int16]:

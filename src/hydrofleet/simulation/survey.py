@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from hydrofleet.data.recording import BACKGROUND
 from hydrofleet.errors import UserError
@@ -38,6 +39,14 @@ class Survey:
         """Each thing has its own stream, so a larger survey keeps a smaller one's vessels."""
         return np.random.default_rng([self.seed, *stream])
 
+    def fleet(self) -> list[Usv]:
+        return [draw_usv(f"usv-{n}", self.rng(0, n)) for n in range(1, self.usvs + 1)]
+
+    @property
+    def start(self) -> datetime:
+        """Surveys are years apart, so that none shares a block of time."""
+        return _FIRST_PASSAGE + timedelta(days=self.seed * 2_503 % 25_000)
+
 
 @dataclass(frozen=True)
 class _Passage:
@@ -48,14 +57,8 @@ class _Passage:
 
 def simulate(folder: Path, survey: Survey) -> Path:
     """Write `survey` into `folder`, which must be new or empty, and return its manifest."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder} is not empty. Give simulate a new or empty folder.")
-    fleet = [draw_usv(f"usv-{n}", survey.rng(0, n)) for n in range(1, survey.usvs + 1)]
-    try:
-        for usv in fleet:
-            (folder / "audio" / usv.name).mkdir(parents=True)
-    except OSError as error:
-        raise UserError(f"Cannot make {folder}: {error.strerror}. Choose another folder.") from None
+    fleet = survey.fleet()
+    make_folders(folder, fleet)
     passages, rows, logs = _schedule(survey), [], Logs()
     with ThreadPoolExecutor(cores()) as pool:
         written = pool.map(lambda passage: _write(passage, fleet, survey, folder), passages)
@@ -74,6 +77,24 @@ def simulate(folder: Path, survey: Survey) -> Path:
         writer.writeheader()
         writer.writerows(rows)
     return manifest
+
+
+def make_folders(folder: Path, fleet: list[Usv]) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} is not empty. Give simulate a new or empty folder.")
+    try:
+        for usv in fleet:
+            (folder / "audio" / usv.name).mkdir(parents=True)
+    except OSError as error:
+        raise UserError(f"Cannot make {folder}: {error.strerror}. Choose another folder.") from None
+
+
+def write_recording(folder: Path, usv: Usv, start: datetime, samples: NDArray[np.int16]) -> str:
+    path = f"audio/{usv.name}/{usv.name}_{start:%Y%m%dT%H%M%SZ}.wav"
+    with soundfile.SoundFile(folder / path, "w", RATE, 1, "PCM_16") as sound:
+        sound.comment = SIMULATED
+        sound.write(samples)
+    return path
 
 
 def _schedule(survey: Survey) -> list[_Passage]:
@@ -96,25 +117,18 @@ def _schedule(survey: Survey) -> list[_Passage]:
 def _write(
     passage: _Passage, fleet: list[Usv], survey: Survey, folder: Path
 ) -> tuple[list[dict[str, str]], Logs]:
-    # Passages are hours apart, and surveys years, so that none shares a block of time.
-    days = survey.seed * 2_503 % 25_000
-    start = _FIRST_PASSAGE + timedelta(days=days, hours=2 * passage.number)
+    start = survey.start + timedelta(hours=2 * passage.number)
     rows = []
     everyone = list(
         hear_passage(passage.vessel, fleet, survey.seconds, survey.rng(2, passage.number))
     )
     for heard in everyone:
-        name = heard.usv.name
-        path = f"audio/{name}/{name}_{start:%Y%m%dT%H%M%SZ}.wav"
-        with soundfile.SoundFile(folder / path, "w", RATE, 1, "PCM_16") as sound:
-            sound.comment = SIMULATED
-            sound.write(heard.samples)
         rows.append(
             {
-                "path": path,
+                "path": write_recording(folder, heard.usv, start, heard.samples),
                 "label": passage.label,
                 "vessel": passage.vessel.name if passage.vessel else "",
-                "usv": name,
+                "usv": heard.usv.name,
                 "event": f"sim{survey.seed}-passage-{passage.number:05}",
                 "range_m": f"{heard.range_m:.0f}" if heard.range_m else "",
             }

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hydrofleet.bundle import Bundle
-from hydrofleet.card import Card, read_card
+from hydrofleet.card import LEDGER, Card, read_card
 from hydrofleet.data.feature_cache import FeatureCache, PictureCache
 from hydrofleet.data.recording import fold
 from hydrofleet.errors import StorageError, UserError
@@ -20,7 +20,7 @@ from hydrofleet.known_clip import known_label, wrong_answer
 from hydrofleet.predictor import Predictor
 from hydrofleet.registry import BEST, CHAMPION, FLOOR, Version, bundle_entry, holders
 from hydrofleet.steps.featurise import features_of
-from hydrofleet.steps.job import GROUP_KEYS, LEDGER, Job
+from hydrofleet.steps.job import GROUP_KEYS, Job
 
 _TITLES = {
     CHAMPION: "the champion",
@@ -60,7 +60,7 @@ def _require_known_clip(bundle: Bundle) -> None:
     if not known_label(bundle.folder):
         raise _Refused("There is no validation clip that every USV's network gets clearly right.")
     for usv in dict(zip(bundle.card.networks, bundle.card.usvs, strict=True)).values():
-        if problem := wrong_answer(Predictor(bundle, usv)):
+        if problem := wrong_answer(Predictor(bundle.folder, usv)):
             raise _Refused(f"From its files, {problem}.")
 
 
@@ -68,7 +68,7 @@ def _comparisons(job: Job, bundle: str, rivals: Mapping[str, Version]) -> list[d
     calls = cache(lambda entry: _calls(job, Bundle.open(job.store.path(entry))))
     found: list[dict[str, Any]] = []
     for place, (alias, rival) in enumerate(rivals.items()):
-        if rival in list(rivals.values())[:place]:
+        if rival.bundle == bundle or rival in list(rivals.values())[:place]:
             continue
         title = f"{_TITLES[alias]}, version {rival.number}"
         if (rival.tags["simulated"] == "True") != job.data.simulated:

@@ -1,6 +1,7 @@
 """Step 6: score the bundle, judge it on validation data, and write the report."""
 
 import os
+import shutil
 from dataclasses import asdict
 from typing import Any
 
@@ -8,38 +9,41 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hydrofleet.bundle import Bundle
+from hydrofleet.data.recording import SIDES
+from hydrofleet.evaluation.chance import ChanceTest
 from hydrofleet.evaluation.gate import judge
 from hydrofleet.evaluation.scoring import FLEET, SideScores, score_side
+from hydrofleet.formats import read_json, write_json
 from hydrofleet.hardware import choose_device
 from hydrofleet.progress import log
 from hydrofleet.steps.challenge import challenge
+from hydrofleet.steps.drifting import drift_since_champion
 from hydrofleet.steps.featurise import features_of
-from hydrofleet.steps.illustrate import illustrate
 from hydrofleet.steps.job import Job
 from hydrofleet.steps.learning import recall_histories
 from hydrofleet.steps.notes import data_notes, learning_notes
 from hydrofleet.steps.publish import publish
 from hydrofleet.tracking import metric_name
 
-_ANSWERS = "test-scores.parquet"
+_ANSWERS, _SCORES = "test-scores.parquet", "scores.json"
 
 
 def evaluate(job: Job, bundle: str, *, challenges: bool = True) -> dict[str, Any]:
     """Writes `evaluation.json` and `report.html` into the job's folder, and returns the first."""
     data, store = job.data, job.store
     with job.step("evaluate") as run:
-        model, device = Bundle.open(store.path(bundle)), choose_device(job.recipe)
-        val = score_side(model, data, features_of(job), "val", device)
-        test = score_side(model, data, features_of(job, "test"), "test", device)
-        chance = val.against_chance()
+        histories = recall_histories(job)
+        folder = store.path(_scored(job, bundle, histories))
+        scores = read_json(folder / _SCORES)
+        val, test = scores["val"], scores["test"]
+        chance = {name: ChanceTest(**own) for name, own in scores["chance"].items()}
         verdict = judge(
             chance,
             split_by=data.split_by,
             shared_groups=data.shared_groups,
             significance=job.recipe.promote.significance,
         )
-        unscored = [name for name in data.classes if name not in test.metrics["fleet"]["classes"]]
-        histories = recall_histories(job)
+        unscored = [name for name in data.classes if name not in test["fleet"]["classes"]]
         gains = [own["gain"] for own in histories if own["gain"]]
         evaluation = {
             "classes": data.classes,
@@ -48,24 +52,48 @@ def evaluate(job: Job, bundle: str, *, challenges: bool = True) -> dict[str, Any
             "simulated": data.simulated,
             "notes": [
                 *data_notes(job, unscored),
-                *learning_notes(job, gains, val.metrics["fleet"]["groups"]),
+                *learning_notes(job, gains, val["fleet"]["groups"]),
             ],
             "gains": gains,
+            "drift": drift_since_champion(job) if challenges else [],
             "leaks": data.split_by == "clip" or data.shared_groups > 0,
             "beats_chance": asdict(verdict),
             "verdict": asdict(verdict),
             **(challenge(job, bundle, asdict(verdict)) if challenges else {}),
-            "chance": {name: asdict(result) for name, result in chance.items()},
-            "val": val.metrics,
-            "test": test.metrics,
+            **{name: scores[name] for name in ("chance", "val", "test")},
         }
-        job.keep("figures", illustrate(job, test, histories))
+        job.keep("figures", scores["figures"])
         publish(job, evaluation)
-        _keep_answers(job, test)
+        with store.writing(f"{job.folder}/{_ANSWERS}") as path:
+            shutil.copyfile(folder / _ANSWERS, path)
+        job.run.artifact(folder / _ANSWERS)
         job.run.metrics(headlines(evaluation))
         run.metrics(_details(evaluation))
-        log.info("scored %d test groups", test.metrics["fleet"]["groups"])
+        log.info("scored %d test groups", test["fleet"]["groups"])
         return evaluation
+
+
+def _scored(job: Job, bundle: str, histories: list[dict[str, Any]]) -> str:
+    """The entry with the bundle's scores and figures, which depend on no other model."""
+    features = {side: features_of(job, side) for side in SIDES}
+    inputs = job.dataset, features["val"].name, features["test"].name, job.recall("recordings")
+    entry = job.entry("evaluations", bundle, inputs, histories)
+    if not job.store.has(entry):
+        from hydrofleet.steps.illustrate import illustrate  # slow to import
+
+        model, device = Bundle.open(job.store.path(bundle)), choose_device(job.recipe)
+        val, test = (score_side(model, job.data, features[own], own, device) for own in SIDES[1:])
+        scores = {
+            "chance": {name: asdict(own) for name, own in val.against_chance().items()},
+            "val": val.metrics,
+            "test": test.metrics,
+            "figures": illustrate(job, test, histories),
+        }
+        with job.store.writing(entry) as folder:
+            folder.mkdir()
+            write_json(folder / _SCORES, scores)
+            pq.write_table(_answers(job, test), folder / _ANSWERS)
+    return entry
 
 
 def _figures(scores: dict[str, Any]) -> dict[str, float]:
@@ -102,7 +130,7 @@ def _details(evaluation: dict[str, Any]) -> dict[str, float]:
     return details
 
 
-def _keep_answers(job: Job, test: SideScores) -> None:
+def _answers(job: Job, test: SideScores) -> pa.Table:
     """The fleet's scores for each test moment, with the clips that it was heard in."""
     data, answers, paths = job.data, test.answers[FLEET], job.recall("recordings")["paths"]
     files = [os.fsencode(own).decode(errors="backslashreplace") for own in paths]
@@ -122,6 +150,4 @@ def _keep_answers(job: Job, test: SideScores) -> None:
         }
         for clips, label, scores in zip(test.views, answers.labels, answers.scores, strict=True)
     ]
-    with job.store.writing(f"{job.folder}/{_ANSWERS}") as path:
-        pq.write_table(pa.Table.from_pylist(rows), path)
-    job.run.artifact(job.store.path(f"{job.folder}/{_ANSWERS}"))
+    return pa.Table.from_pylist(rows)

@@ -6,15 +6,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
 from torch.nn.functional import one_hot
 
-from hydrofleet.bundle import FUSION, NETWORK, NOVELTY, SENDER, new_fuser
-from hydrofleet.card import CARD, Card
+from hydrofleet.bundle import new_fuser
+from hydrofleet.card import LEDGER, Card
 from hydrofleet.data.dataset import Indices
+from hydrofleet.data.descriptions import hear_clips
 from hydrofleet.data.picture_store import read_picture
 from hydrofleet.evaluation.scoring import moments_of
-from hydrofleet.formats import write_json
 from hydrofleet.fusion.fitting import fit_blend, fit_head
 from hydrofleet.fusion.fuser import Fuser
 from hydrofleet.fusion.hearing import Hearing, hear
@@ -24,10 +23,11 @@ from hydrofleet.known_clip import write_known_clip
 from hydrofleet.models.calibration import best_scale
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
-from hydrofleet.models.weights import save_weights
+from hydrofleet.packing import pack
 from hydrofleet.progress import counted, log
+from hydrofleet.steps.drifting import usual_levels_of
 from hydrofleet.steps.featurise import features_of
-from hydrofleet.steps.job import LEDGER, Job
+from hydrofleet.steps.job import Job
 from hydrofleet.steps.learners import load_network
 from hydrofleet.training.augment import STRONG
 from hydrofleet.training.examples import evenly_by_class
@@ -71,12 +71,12 @@ def hear_training(job: Job, networks: Sequence[Network]) -> tuple[Indices, list[
     labels = torch.from_numpy(data.clips.label)
     chosen = evenly_by_class(torch.from_numpy(clips[first]), labels, settings.max_samples).numpy()
     clips = clips[np.isin(data.clips.moment[clips], data.clips.moment[chosen])]
-    frozen = recipe.model.head == "broad"
-    passes = 1 if frozen else max(1, min(settings.passes, settings.max_samples // len(chosen)))
+    if recipe.model.head == "broad":
+        return clips, [hear_clips(networks, features, clips, choose_device(recipe))]
+    passes = max(1, min(settings.passes, settings.max_samples // len(chosen)))
 
     def change(maps: torch.Tensor) -> torch.Tensor:
-        disturb = STRONG[recipe.front_end.sees]
-        return maps if frozen else disturb(maps, generator, strength=settings.augment)
+        return STRONG[recipe.front_end.sees](maps, generator, strength=settings.augment)
 
     def one_pass() -> Hearing:
         batches = counted(
@@ -104,27 +104,23 @@ def _make_bundle(job: Job, entries: list[str], bundle: str) -> None:
         events=recipe.events.model_copy(update={"tracks": None}),
         split_by=data.split_by,
         simulated=data.simulated,
+        levels=usual_levels_of(job),
+        files={},
     )
     fleet = [networks[number] for number in card.networks]
     validation = _calibrate(job, fleet)
-    parts: dict[str, nn.Module] = {NETWORK.format(n): own for n, own in enumerate(networks)}
-    if len(fleet) > 1:
-        senders, parts[FUSION] = fit_fusion(job, card, fleet, validation)
-        parts |= {SENDER.format(n): own for n, own in enumerate(senders)}
-    if not recipe.front_end.sees:
-        parts[NOVELTY] = _fit_novelty(job)
+    fusion = fit_fusion(job, card, fleet, validation) if len(fleet) > 1 else None
+    novelty = None if recipe.front_end.sees else _fit_novelty(job)
     with job.store.writing(bundle) as folder:
         folder.mkdir()
-        write_json(folder / CARD, card.model_dump())
-        for name, part in parts.items():
-            save_weights(part, folder / name)
         write_known_clip(folder, *_surest_clip(job, validation))
         shutil.copyfile(job.store.path(job.dataset) / LEDGER, folder / LEDGER)
+        pack(folder, card, networks, fusion, novelty)
 
 
 def hear_validation(job: Job, networks: Sequence[Network]) -> Hearing:
-    batches = features_of(job).batches(job.data.labelled("val"))
-    return hear(networks, batches, choose_device(job.recipe))
+    clips = job.data.labelled("val")
+    return hear_clips(networks, features_of(job), clips, choose_device(job.recipe))
 
 
 @torch.no_grad()

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
+from hydrofleet.card import LEDGER
 from hydrofleet.data.dataset import build_dataset
 from hydrofleet.data.intake import require_classes, take_in
 from hydrofleet.data.label_budget import hide_labels
@@ -21,7 +22,7 @@ from hydrofleet.progress import log
 from hydrofleet.recipe import as_overrides, flatten, idle_settings, load_recipe
 from hydrofleet.settings import MAX_USVS, Recipe, Settings
 from hydrofleet.steps.crew import fleet_of, require_members, with_backbones
-from hydrofleet.steps.job import GROUP_KEYS, LEDGER, Job, code_version
+from hydrofleet.steps.job import GROUP_KEYS, Job, code_version
 from hydrofleet.steps.supplies import (
     store_images,
     store_sea_noise,

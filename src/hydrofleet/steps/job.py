@@ -18,7 +18,6 @@ from hydrofleet.settings import Recipe, Settings
 from hydrofleet.store import Store, open_store
 from hydrofleet.tracking import Run, connect
 
-LEDGER = "ledger.json"
 GROUP_KEYS = "validation-keys.json"  # by which another model's ledger may know each group
 WEIGHTS = "weights.safetensors"
 

@@ -1,6 +1,5 @@
 """Setting up one stage of training from a job's data."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -11,13 +10,12 @@ import torch
 from torch import Tensor
 
 from hydrofleet.data.dataset import EVERY_USV, UNLABELLED, Indices
+from hydrofleet.data.descriptions import describe
 from hydrofleet.data.shards import read_clip
 from hydrofleet.features import Extractor, Features
-from hydrofleet.formats import digest
 from hydrofleet.hardware import choose_device
 from hydrofleet.models.network import Network
 from hydrofleet.models.weights import load_weights
-from hydrofleet.progress import counted
 from hydrofleet.settings import Stage
 from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import Job
@@ -30,9 +28,6 @@ _SCALER_CLIPS = 2_000
 _VALIDATION_CLIPS = 4_096
 _BROAD_CLIPS = {"cpu": 30_000, "cuda": 200_000}
 _BATCH = 32
-# A frozen backbone's output, which the next stage or tuning trial in this process will want.
-_described: dict[str, Tensor] = {}
-_KEPT_DESCRIPTIONS = 3
 
 
 @dataclass(frozen=True)
@@ -157,42 +152,17 @@ def _describe_all(job: Job, network: Network, examples: Examples) -> Described:
     distinct = stretches[unlabelled].unique()
     fitting = len(distinct) * (most - len(labelled)) // max(1, len(unlabelled))
     unlabelled = unlabelled[torch.isin(stretches[unlabelled], evenly(distinct, fitting))]
+
+    def described(clips: Tensor) -> Tensor:
+        return describe(network, features_of(job), clips.numpy(), choose_device(job.recipe))
+
     return Described(
-        labelled=_describe(job, network, labelled),
+        labelled=described(labelled),
         labels=examples.labels[labelled],
-        unlabelled=_describe(job, network, unlabelled),
+        labelled_stretches=stretches[labelled],
+        unlabelled=described(unlabelled),
         groups=torch.from_numpy(job.data.clips.group)[unlabelled],
         stretches=stretches[unlabelled],
-        validation=_describe(job, network, examples.validation),
+        validation=described(examples.validation),
         validation_labels=examples.labels[examples.validation],
     )
-
-
-@torch.no_grad()
-def _describe(job: Job, network: Network, clips: Tensor) -> Tensor:
-    assert network.broad is not None
-    if not len(clips):
-        return torch.empty(0, sum(network.broad.parts))
-    features, device = features_of(job), choose_device(job.recipe)
-    frozen = hashlib.sha256()
-    for module in network.scaler, network.backbone:
-        for value in module.state_dict().values():
-            frozen.update(value.cpu().numpy().tobytes())
-    key = digest(
-        frozen.hexdigest(),
-        job.recipe.seed,
-        job.recipe.model.model_dump(),
-        job.dataset,
-        features.name,
-        clips.tolist(),
-    )
-    rows = _described.pop(key, None)
-    if rows is None:
-        network.to(device).eval()
-        batches = (own.to(device) for own in features.batches(clips.numpy(), _BATCH))
-        heard = counted(batches, -(-len(clips) // _BATCH), "batches through the backbone")
-        rows = torch.cat([network.describe(network.scaler(maps), own).cpu() for maps, own in heard])
-    _described[key] = rows
-    if len(_described) > _KEPT_DESCRIPTIONS:
-        del _described[next(iter(_described))]
-    return rows

@@ -8,6 +8,8 @@ from hydrofleet.registry import Version, crown, holders, register
 from hydrofleet.steps.job import Job
 from hydrofleet.steps.publish import publish
 
+_REPORTED = "notes", "gains", "unscored", "comparisons", "drift"
+
 
 def promote(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> str:
     """Returns the entry that holds the run's outcome."""
@@ -26,7 +28,7 @@ def promote(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> str:
             "version": version.number,
             **facts,
             "report": str(job.report),
-            **{name: evaluation[name] for name in ("notes", "gains", "unscored", "comparisons")},
+            **{name: evaluation[name] for name in _REPORTED},
             **{name: job.summary[name] for name in ("skipped", "flagged")},
             "metrics": evaluation["test"],
         }

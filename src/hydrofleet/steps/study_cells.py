@@ -70,7 +70,7 @@ def _score(job: Job, columns: tuple[str, ...]) -> dict[str, float]:
 
 def _cost(job: Job, bundle: Bundle) -> dict[str, float]:
     batch = features_of(job)[job.data.training()[:32]]
-    network = bundle.network(bundle.usv_named(None))
+    network = bundle.network(bundle.card.usvs[0])
     return cost_of(network, batch, choose_device(job.recipe)) | {
         "training_s": training_seconds(job)
     }

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from hydrofleet.card import Card, read_card
+from hydrofleet.card import LEDGER, Card, read_card
 from hydrofleet.data.layouts.tree import Tree
 from hydrofleet.data.ledger import Ledger, record
 from hydrofleet.data.recording import Recording
@@ -16,7 +16,6 @@ from hydrofleet.locations import is_file, locate, read_file
 from hydrofleet.recipe import changed
 from hydrofleet.registry import bundle_entry
 from hydrofleet.settings import HUB_FILE, Recipe
-from hydrofleet.steps.job import LEDGER
 from hydrofleet.store import Store
 
 _MAX_WEIGHTS_BYTES = 1 << 32

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hydrofleet.evaluation.charts import drawing
+from hydrofleet.drawing import drawing
 from hydrofleet.progress import plain
 
 Row = dict[str, Any]

@@ -16,6 +16,7 @@ from hydrofleet.training.ridge import Ridge
 
 _ANCHOR = 0.3  # the labels-only head's say in every round, which stops a slow drift
 _ALIGNMENT_STEPS = 40
+_EVEN_STRETCHES = 10  # added to each class, as a few labels say little of how common it is
 _PCA_CLIPS = 2_000
 _CLIPS_AT_ONCE = 2_000
 
@@ -26,6 +27,7 @@ class Described:
 
     labelled: Tensor
     labels: Tensor
+    labelled_stretches: Tensor
     unlabelled: Tensor
     groups: Tensor  # of the unlabelled clips
     stretches: Tensor  # of the unlabelled clips: those that hold the same sound
@@ -57,6 +59,8 @@ class BroadLearning:
         torch.manual_seed(recipe.seed)
         basis = _Basis(broad, torch.cat([clips.labelled, clips.unlabelled]), self.settings)
         counts = clips.labels.bincount(minlength=classes)
+        shares = counts / labelled * len(clips.labelled_stretches.unique()) + _EVEN_STRETCHES
+        shares /= shares.sum()
         weights = class_balance(counts, beta=recipe.train.balance)[clips.labels]
         weights = torch.cat([weights, weights.new_ones(len(first))])
         ridge = Ridge(basis.nodes, weights, penalty=self.settings.ridge)
@@ -66,7 +70,7 @@ class BroadLearning:
         targets = one_hot(clips.labels, classes).float()
         for step in range(1, self.steps + 1):
             if len(first):
-                guesses = pseudo_labels(scores, clips.stretches, counts / labelled, self.settings)
+                guesses = pseudo_labels(scores, clips.stretches, shares, self.settings)
                 targets = torch.cat([targets[:labelled], guesses])
                 # No group hears its own pseudo-labels back, so a mistake cannot confirm itself.
                 scores = ridge.unseen(targets - 1 / classes)[labelled:].lerp(first, _ANCHOR)

@@ -6,8 +6,9 @@ from dataclasses import replace
 from hydrofleet import pictures, sound
 from hydrofleet.data.layouts import deepship, folders, shipsear
 from hydrofleet.data.layouts.manifest import read_manifest
+from hydrofleet.data.layouts.reviews import apply_reviews
 from hydrofleet.data.layouts.split_lists import apply_split_lists
-from hydrofleet.data.layouts.tree import Tree
+from hydrofleet.data.layouts.tree import INDEX, Tree
 from hydrofleet.data.recording import Listing, unify_spellings
 from hydrofleet.errors import UserError
 from hydrofleet.fleet import file as fleet_file
@@ -26,6 +27,7 @@ def list_recordings(data: Location, recipe: Recipe) -> Listing:
     """The recordings of a manifest, of a folder's own manifest, of a folder, or of a fleet."""
     read = _read_fleet if is_fleet_file(data) else _read
     listing = read(data, recipe.data)
+    apply_reviews(listing, recipe.data.review)
     listing = replace(listing, recordings=unify_spellings(listing.recordings))
     return apply_split_lists(listing, recipe.split)
 
@@ -68,6 +70,11 @@ def _read(data: Location, settings: Data) -> Listing:
 
 
 def _read_folder(tree: Tree, settings: Data) -> Listing:
+    if tree.rounds and ((INDEX,) in tree.files or not tree.recordings):
+        raise UserError(
+            f"{tree.root} holds excerpts for review. Give the data that they came from as DATA, "
+            f"with --set data.review={tree.root}."
+        )
     if settings.layout == "auto" and (manifest := tree.manifest()):
         listing = read_manifest(manifest, tree)
     else:
@@ -79,4 +86,5 @@ def _read_folder(tree: Tree, settings: Data) -> Listing:
             replace(own, split=tree.sides.get(own.path)) for own in listing.recordings
         ]
     listing.skipped.extend(tree.unsupported())
+    listing.rounds.extend(tree.rounds)
     return listing

@@ -1,15 +1,12 @@
 """The folder layout: sub-folders name the classes, unless label tables lie beside the audio."""
 
-import re
 from dataclasses import replace
 
 from hydrofleet.data.layouts.label_tables import read_label_tables, stretches
 from hydrofleet.data.layouts.tree import Parts, Tree, duration
 from hydrofleet.data.recording import Listing, Recording, Remark, fold
+from hydrofleet.data.stamps import is_date
 from hydrofleet.settings import Data
-
-# A recorder's folder for one day names no class.
-_DATE = re.compile(r"(19|20)\d\d[-_.]?\d\d([-_.]?\d\d([-_.T ]?\d+Z?)?)?")
 
 
 def read(tree: Tree, settings: Data) -> Listing:
@@ -40,4 +37,4 @@ def read(tree: Tree, settings: Data) -> Listing:
 
 
 def _class_folder(parts: Parts) -> str:
-    return parts[0] if len(parts) > 1 and not _DATE.fullmatch(parts[0]) else ""
+    return parts[0] if len(parts) > 1 and not is_date(parts[0]) else ""

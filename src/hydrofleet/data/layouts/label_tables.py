@@ -31,6 +31,7 @@ _RAVEN = {
         "Tags",
     ),
     "vessel": ("Vessel", "Vessel name", "MMSI"),
+    "checked": ("Checked",),
 }
 _ENDING = re.compile(
     r"(\.table\.\d+)?(\.selections|[._ -](labels?|annotations?))?\.\w+$", re.IGNORECASE
@@ -58,7 +59,7 @@ def read_label_tables(tree: Tree, skipped: list[Remark]) -> dict[Parts, list[Sel
         if table.suffix.lower() not in (".txt", ".csv", ".tsv"):
             continue
         orphans = set()
-        for file, selection in _read(table):
+        for file, selection in _read(table, skipped):
             name = file or _ENDING.sub("", table.name)
             # Tables are often kept in a folder of their own, where only the name can tell.
             anywhere = beside["/", fold(name)]
@@ -107,14 +108,17 @@ def stretches(
             yield replace(whole, label=label, vessel=vessel, start=start, end=end)
 
 
-def _read(table: Location) -> Iterator[tuple[str, Selection]]:
+def _read(table: Location, skipped: list[Remark]) -> Iterator[tuple[str, Selection]]:
     """Selections, each with the file that it names, if any. Other text files hold none."""
     head = read_head(table)
     if "begin time (s)" in head.lower():
         rows = list(read_table(table, _RAVEN, required=["start", "end"]))
         if len({row["file"] for row in rows}) > 1 and not all(row["offset"] for row in rows):
             raise UserError(f"{table} covers several files. Add Raven's File Offset (s) column.")
-        yield from map(_raven, rows)
+        checked = [row for row in rows if fold(row["checked"]) != "no"]
+        if unchecked := len(rows) - len(checked):
+            skipped.append(Remark(str(table), f"{unchecked:,} rows have no under Checked"))
+        yield from map(_raven, checked)
     elif table.suffix.lower() == ".txt" and (title := _audacity_title(head)) is not None:
         lines = [(number, line) for number, line in enumerate(read_lines(table), 1) if line.strip()]
         for number, line in lines[title:]:

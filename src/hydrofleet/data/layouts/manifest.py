@@ -1,7 +1,6 @@
 """The manifest layout: a table with a row per recording, or per stretch of one."""
 
 import math
-import os
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
@@ -11,7 +10,7 @@ from hydrofleet.data.layouts.tree import Tree
 from hydrofleet.data.recording import SIDE_NAMES, Listing, Recording, Remark, Side, fold, is_blank
 from hydrofleet.data.tables.table import Row, read_table
 from hydrofleet.errors import UserError
-from hydrofleet.locations import Location, is_file, locate
+from hydrofleet.locations import Location, address_of, is_file, locate
 
 _OVERLAP_SECONDS = 1
 _UNITS = "", " (s)", " sec", " seconds", " time", " time (s)"
@@ -33,16 +32,16 @@ def read_manifest(path: Location, folder: Tree | None) -> Listing:
     names_in = cache(_names_in)
     listing = Listing("manifest", path.parent)
     # Objects from a listing know their size and version, which saves a request for each.
-    listed = {_address(own): own for own in folder.recordings.values()} if folder else {}
+    listed = {address_of(own): own for own in folder.recordings.values()} if folder else {}
     lines = []
     for row in read_table(path, COLUMNS, required=["path"]):
         if not row["path"] or "\0" in row["path"]:
             raise row.problem("it has no path. Fill one in or delete the row.")
         file = _as_on_disk(locate(row["path"].replace("\\", "/"), path.parent), names_in)
         lines.append(row.line)
-        listing.recordings.append(_recording(row, listed.get(_address(file), file)))
+        listing.recordings.append(_recording(row, listed.get(address_of(file), file)))
     _require_one_label(path, listing.recordings, lines)
-    named = {_address(recording.path) for recording in listing.recordings}
+    named = {address_of(recording.path) for recording in listing.recordings}
     listing.skipped.extend(
         Remark(str(own), f"not in {path.name}") for key, own in listed.items() if key not in named
     )
@@ -83,10 +82,6 @@ def _require_one_label(path: Location, recordings: list[Recording], lines: list[
                     "start and end."
                 )
         others[label] = max(others.get(label, (0, 0)), (end, line))
-
-
-def _address(path: Location) -> str:
-    return os.path.normpath(path.absolute()) if isinstance(path, Path) else str(path)
 
 
 def _as_on_disk(path: Location, names_in: Callable[[Path], dict[str, list[str]]]) -> Location:

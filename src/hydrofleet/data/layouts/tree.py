@@ -12,6 +12,7 @@ from hydrofleet.locations import Location, visible_files
 from hydrofleet.sound import SUFFIXES, open_sound
 
 Parts = tuple[str, ...]
+INDEX = "review.json"  # which marks a round of review
 _MANIFESTS = {f"manifest.{kind}" for kind in ("csv", "tsv", "xlsx", "parquet")}
 _OTHER_AUDIO = {".aac", ".m4a", ".mp4", ".raw", ".sud", ".wma", ".wv", ".x3"}
 _OTHER_IMAGES = {".avif", ".cr2", ".dng", ".gif", ".heic", ".heif", ".nef"}
@@ -23,10 +24,16 @@ _ARCHIVES = {".7z", ".gz", ".rar", ".tar", ".tgz", ".zip"}
 class Tree:
     root: Location
     files: dict[Parts, Location]
+    rounds: tuple[Location, ...] = ()
 
     @classmethod
     def scan(cls, root: Location) -> Self:
-        return cls(root, visible_files(root))
+        """The audio in rounds of review below `root` is left out, as it only repeats the rest."""
+        files = visible_files(root)
+        rounds = {parts[:-1]: path.parent for parts, path in files.items() if parts[-1] == INDEX}
+        for folder in filter(None, rounds):
+            files = {parts: own for parts, own in files.items() if parts[: len(folder)] != folder}
+        return cls(root, files, tuple(rounds.values()))
 
     @cached_property
     def audio(self) -> dict[Parts, Location]:

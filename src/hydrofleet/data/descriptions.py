@@ -1,0 +1,89 @@
+"""What networks make of stored clips. A frozen backbone hears each clip once, for every step."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from safetensors import safe_open
+from safetensors.numpy import save_file
+from torch import Tensor
+
+from hydrofleet.data.dataset import Indices
+from hydrofleet.data.feature_cache import FeatureCache
+from hydrofleet.formats import FORMAT, digest
+from hydrofleet.fusion.hearing import Hearing, hear
+from hydrofleet.models.network import Network
+from hydrofleet.models.stages import Describing
+from hydrofleet.onnx_graph import Graph, Stage
+from hydrofleet.parallel import in_batches, in_order
+from hydrofleet.progress import counted
+
+_PAGE_CLIPS = 1_024
+_GPU_BATCH = 64
+
+
+@torch.no_grad()
+def hear_clips(
+    networks: Sequence[Network], features: FeatureCache, clips: Indices, device: torch.device
+) -> Hearing:
+    heard = {}
+    if whole := [own for own in dict.fromkeys(networks) if own.broad is None]:
+        hearing = hear(whole, features.batches(clips), device)
+        heard = dict(zip(whole, zip(hearing.hidden, hearing.logits, strict=True), strict=True))
+    for network in set(networks) - heard.keys():
+        parts = np.array_split(clips, 1 + len(clips) // (8 * _PAGE_CLIPS))
+        described = (describe(network, features, part, device) for part in parts)
+        hidden = torch.cat([network.cpu().widen(own) for own in described])
+        heard[network] = hidden, network.head(hidden)
+    return Hearing([heard[own][0] for own in networks], [heard[own][1] for own in networks])
+
+
+def describe(
+    network: Network, features: FeatureCache, clips: Indices, device: torch.device
+) -> Tensor:
+    """`Network.describe` of the clips. The store keeps them in pages, which add up in any order."""
+    assert network.broad is not None
+    store, table = features.store, features.clips
+    folder = f"described/{digest(_frozen(network), features.name, device.type)}"
+    names = (f"{table.shard[clip]}:{table.row[clip]}".encode() for clip in clips)
+    keys = np.frombuffer(b"".join(hashlib.sha256(own).digest()[:8] for own in names), np.int64)
+    rows = np.empty((len(clips), sum(network.broad.parts)), np.float32)
+    missing = np.ones(len(clips), bool)
+    for page in store.names(folder):
+        with safe_open(store.path(page), "np") as file:
+            theirs = file.get_tensor("keys")
+            if (found := missing & np.isin(keys, theirs)).any():
+                rows[found] = file.get_tensor("rows")[theirs.searchsorted(keys[found])]
+                missing &= ~found
+    if missing.any():
+        places = np.flatnonzero(missing)
+        run, size = _runner(network, features, device)
+
+        def describe_some(some: list[int]) -> None:
+            maps, profile = (own.float().numpy() for own in features[clips[some]])
+            rows[some] = run({"maps": maps, "profile": profile})["description"]
+
+        pages = list(map(np.array, in_batches(places.tolist(), _PAGE_CLIPS)))
+        for some in counted(pages, len(pages), "thousand clips through the backbone"):
+            list(in_order(describe_some, in_batches(some.tolist(), size)))
+            ours, first = np.unique(keys[some], return_index=True)
+            with store.writing(f"{folder}/{digest(ours.tolist())}.safetensors") as path:
+                save_file({"keys": ours, "rows": rows[some[first]]}, path, {"format": str(FORMAT)})
+    return torch.from_numpy(rows)
+
+
+def _runner(network: Network, features: FeatureCache, device: torch.device) -> tuple[Stage, int]:
+    """And the clips that it should take at once."""
+    part = Describing(features.front_end, network)
+    if device.type == "cpu" and (graph := part.onnx()):
+        return Graph(graph), 1
+    return part.on(device), _GPU_BATCH
+
+
+def _frozen(network: Network) -> str:
+    content = hashlib.sha256(repr(network.backbone).encode())
+    for module in network.scaler, network.backbone:
+        for value in (*module.parameters(), *module.buffers()):
+            content.update(value.detach().cpu().numpy().tobytes())
+    return content.hexdigest()

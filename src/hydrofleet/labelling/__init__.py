@@ -1,0 +1,1 @@
+"""Labelling archives of any size: windows, passages, tables and plots."""

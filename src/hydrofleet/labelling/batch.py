@@ -1,0 +1,88 @@
+"""Labelling many files, of any length, in bounded memory."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from hydrofleet.clip import SECONDS
+from hydrofleet.data.recording import Remark
+from hydrofleet.errors import UnusableFile, UserError
+from hydrofleet.formats import digest
+from hydrofleet.labelling.files import File
+from hydrofleet.labelling.journal import journalled
+from hydrofleet.locations import version_of
+from hydrofleet.parallel import in_order
+from hydrofleet.predictor import Heard, Predictor
+from hydrofleet.progress import EVERY_SECONDS, log, plain
+from hydrofleet.store import Store, open_store
+
+MAX_OVERLAP = SECONDS - 0.5
+_SMALL_BYTES = 1 << 21
+
+Windows = Iterable[tuple[File, Heard]]
+
+
+def journal_store() -> Store | None:
+    """HYDROFLEET_HOME, unless it is someone else's."""
+    store = open_store(bucket="")
+    return None if store.root.exists() and not os.access(store.root, os.W_OK) else store
+
+
+@dataclass
+class Batch:
+    """Iterate over it for every window in order. With a `journal`, none is labelled twice."""
+
+    predictor: Predictor
+    files: list[File]
+    overlap: float = 0
+    journal: Store | None = None
+    failed: list[Remark] = field(default_factory=list)
+    seconds: dict[File, float] = field(default_factory=dict)  # as far as each was read
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.overlap <= MAX_OVERLAP:
+            raise UserError(f"The overlap is {self.overlap:g} s. Give 0 to {MAX_OVERLAP:g}.")
+
+    def __iter__(self) -> Iterator[tuple[File, Heard]]:
+        said = time.monotonic()
+        for number, (file, windows) in enumerate(in_order(self._begin, self.files), 1):
+            for heard in windows:
+                self.seconds[file] = heard.end
+                yield file, heard
+                if time.monotonic() - said > EVERY_SECONDS:
+                    said, hours = time.monotonic(), sum(self.seconds.values()) / 3_600
+                    log.info("file %d of %d, %.1f hours labelled", number, len(self.files), hours)
+
+    def _begin(self, file: File) -> tuple[File, Iterable[Heard]]:
+        """Small files share the cores with each other, and a large one's windows do."""
+        version = version_of(file.path)
+        small = version and version[1] < _SMALL_BYTES
+        return file, list(self._windows(file)) if small else self._windows(file)
+
+    def _windows(self, file: File) -> Iterator[Heard]:
+        predictor, faults = self.predictor, list[str]()
+
+        def listen(skip: int) -> Iterator[Heard]:
+            try:
+                stream = file.path.open("rb")
+            except OSError as error:
+                raise UnusableFile(f"cannot be opened ({error.strerror or 'it is gone'})") from None
+            with stream:
+                yield from predictor.listen(stream, faults.append, overlap=self.overlap, skip=skip)
+
+        try:
+            if self.journal:
+                folder = f"predictions/{digest(self._model, predictor.usv, float(self.overlap))}"
+                yield from journalled(self.journal, folder, file.path, listen, faults)
+            else:
+                yield from listen(0)
+        except UnusableFile as error:
+            self.failed.append(Remark(file.name, str(error)))
+        for fault in faults:
+            log.warning("%s", plain(f"Warning: {file.name}: {fault}."))
+
+    @cached_property
+    def _model(self) -> str:
+        return self.predictor.card.identity

@@ -1,0 +1,154 @@
+"""Windows or passages as one table: CSV, Parquet, a Raven selection table or Audacity labels."""
+
+import csv
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from hydrofleet.card import Card
+from hydrofleet.clip import RATE
+from hydrofleet.errors import UserError
+from hydrofleet.labelling.timeline import Span
+from hydrofleet.locations import Location, address_of
+from hydrofleet.parallel import in_batches
+from hydrofleet.progress import plain
+from hydrofleet.writing import as_text, replacing
+
+Row = dict[str, Any]
+Columns = dict[str, type]
+
+_ENDINGS = {".csv": "csv", ".parquet": "parquet", ".selections.txt": "raven", ".txt": "audacity"}
+_PLACE: Columns = {"path": str, "start": float, "end": float}
+_ANSWER: Columns = {"start_utc": datetime, "end_utc": datetime, "label": str, "confidence": float}
+RAVEN_HEADER = (
+    "Selection",
+    "View",
+    "Channel",
+    "Begin Time (s)",
+    "End Time (s)",
+    "Low Freq (Hz)",
+    "High Freq (Hz)",
+)
+_UNQUOTED: dict[str, Any] = {"quoting": csv.QUOTE_NONE, "quotechar": None}
+
+
+def format_of(path: Location) -> str:
+    for ending, name in _ENDINGS.items():
+        if path.name.lower().endswith(ending):
+            return name
+    raise UserError(
+        f"{path} names no format. End it in .csv, .parquet, .selections.txt for Raven or .txt for "
+        "Audacity, or add --format."
+    )
+
+
+def row_of(span: Span, card: Card) -> Row:
+    """A passage's `start` counts in `path`, and its `end` in `end_path`."""
+    start, end, heard = span.start, span.end, span.heard
+    row = {
+        "path": start.file.name,
+        "start": round(start.seconds, 3),
+        "end": round(end.seconds, 3),
+        "start_utc": start.utc,
+        "end_utc": end.utc,
+        "label": span.label,
+        "confidence": span.confidence and round(span.confidence, 4),
+    }
+    if heard:
+        scores = zip(card.classes, heard.scores.tolist(), strict=True)
+        row |= {"novelty": round(heard.novelty, 3)}
+        row |= {f"score_{name}": round(own, 6) for name, own in scores}
+    else:
+        row |= {"end_path": end.file.name, "seconds": round(end.joined - start.joined, 3)}
+    return row | ({"simulated": True} if card.simulated else {})
+
+
+def utc_text(time: datetime) -> str:
+    return time.isoformat(timespec="milliseconds").replace(".000", "").replace("+00:00", "Z")
+
+
+def write_table(
+    spans: Iterable[Span], card: Card, path: Location, kind: str, *, passages: bool
+) -> None:
+    """The file appears when it is whole."""
+    own: Columns = {"end_path": str, "seconds": float}
+    if not passages:
+        own = {"novelty": float} | {f"score_{name}": float for name in card.classes}
+    columns = _PLACE | _ANSWER | own | ({"simulated": bool} if card.simulated else {})
+    with replacing(path) as partial:
+        if kind == "parquet":
+            _parquet((row_of(span, card) for span in spans), columns, partial)
+        else:
+            lines, separator = _TEXTS[kind]
+            write_lines(lines(spans, card, columns), partial, separator)
+
+
+def write_lines(lines: Iterable[Sequence[Any]], path: Path, separator: str) -> None:
+    # Excel takes a CSV without the mark for Windows-1252. Raven and Audacity know no quotes.
+    encoding, quoting = ("utf-8-sig", {}) if separator == "," else ("utf-8", _UNQUOTED)
+    with path.open("w", newline="", encoding=encoding) as stream:
+        writer = csv.writer(stream, delimiter=separator, lineterminator="\n", **quoting)
+        writer.writerows(map(_cell, line) for line in lines)
+
+
+def raven_line(number: int, channel: int, start: float, end: float, *rest: Any) -> Sequence[Any]:
+    """A selection of the whole band, under `RAVEN_HEADER`."""
+    return number, "Spectrogram 1", channel, f"{start:.3f}", f"{end:.3f}", 0.0, RATE / 2, *rest
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return utc_text(value)
+    return as_text(value) if isinstance(value, str) else value
+
+
+def _csv(spans: Iterable[Span], card: Card, columns: Columns) -> Iterator[Sequence[Any]]:
+    yield list(columns)
+    for span in spans:
+        yield list(map(row_of(span, card).get, columns))
+
+
+def _raven(spans: Iterable[Span], card: Card, columns: Columns) -> Iterator[Sequence[Any]]:
+    """A row for each file of a passage. `run` takes none for a label while it is not checked."""
+    yield (
+        *RAVEN_HEADER,
+        "Begin File",
+        "Begin Path",
+        "File Offset (s)",
+        "Annotation",
+        "Confidence",
+        "Checked",
+    )
+    parts = ((span, *part) for span in spans for part in span.by_file())
+    for number, (span, start, end) in enumerate(parts, 1):
+        where = start.file.path.name, address_of(start.file.path), round(start.seconds, 3)
+        answer = span.label, span.confidence and round(span.confidence, 4), "no"
+        yield raven_line(number, card.channel, start.joined, end, *where, *answer)
+
+
+def _audacity(spans: Iterable[Span], card: Card, columns: Columns) -> Iterator[Sequence[Any]]:
+    return ((f"{own.start.joined:.3f}", f"{own.end.joined:.3f}", own.label) for own in spans)
+
+
+def _parquet(rows: Iterable[Row], columns: Columns, path: Path) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    types = {str: pa.string(), float: pa.float64(), bool: pa.bool_()}
+    schema = pa.schema(
+        {name: types.get(kind, pa.timestamp("ms", "UTC")) for name, kind in columns.items()}
+    )
+    with pq.ParquetWriter(path, schema) as writer:
+        for some in in_batches(rows, 4_096):
+            for row in some:  # A file's name need not be valid text.
+                row |= {name: plain(row[name]) for name in row.keys() & {"path", "end_path"}}
+            writer.write_table(pa.Table.from_pylist(some, schema))
+
+
+_Lines = Callable[[Iterable[Span], Card, Columns], Iterator[Sequence[Any]]]
+_TEXTS: dict[str, tuple[_Lines, str]] = {
+    "csv": (_csv, ","),
+    "raven": (_raven, "\t"),
+    "audacity": (_audacity, "\t"),
+}

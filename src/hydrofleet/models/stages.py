@@ -1,0 +1,119 @@
+"""A model from waveform to scores as stages, each of which torch can run or write as ONNX."""
+
+import inspect
+import io
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from hydrofleet.clip import SAMPLES
+from hydrofleet.features import Extractor, Features, profile
+from hydrofleet.models.network import Network
+from hydrofleet.models.novelty import Novelty
+from hydrofleet.settings import FrontEnd
+
+OPSET = 18
+
+
+class Part(nn.Module):
+    """`forward` takes arrays by the names of its parameters, and gives those of `outputs`."""
+
+    outputs: tuple[str, ...]
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        super().__init__()
+        self.inputs = list(inspect.signature(self.forward).parameters)
+        self.shapes = {
+            "waveform": (SAMPLES,),
+            "maps": (front_end.channels, *front_end.size),
+            "profile": (0 if front_end.sees else profile.WIDTH,),
+        }
+
+    def on(
+        self, device: torch.device | str
+    ) -> Callable[[dict[str, NDArray[Any]]], dict[str, NDArray[Any]]]:
+        self.to(device).eval()
+
+        @torch.no_grad()
+        def run(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+            results = self(*(torch.from_numpy(arrays[name]).to(device) for name in self.inputs))
+            return {
+                name: own.cpu().numpy() for name, own in zip(self.outputs, results, strict=True)
+            }
+
+        return run
+
+    def onnx(self) -> bytes | None:
+        """For batches of any size. None if ONNX lacks something that a backbone uses."""
+        examples = tuple(torch.ones(2, *self.shapes[name]) for name in self.inputs)
+        file, names = io.BytesIO(), [*self.inputs, *self.outputs]
+        with warnings.catch_warnings(action="ignore"), torch.no_grad():
+            try:
+                # Tracing takes a tenth of the time that torch.export does.
+                torch.onnx.export(
+                    self.cpu().eval(),
+                    examples,
+                    file,  # type: ignore[arg-type]
+                    dynamo=False,
+                    opset_version=OPSET,
+                    input_names=self.inputs,
+                    output_names=list(self.outputs),
+                    dynamic_axes={name: {0: "batch"} for name in names},
+                )
+            except torch.onnx.OnnxExporterError:
+                return None
+        return file.getvalue()
+
+
+class Featurising(Part):
+    outputs = "maps", "profile", "levels"
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        super().__init__(front_end)
+        self.extractor = Extractor(front_end)
+
+    def forward(self, waveform: Tensor) -> tuple[Tensor, ...]:
+        maps, profiles = self.extractor(waveform).as_cached()
+        return maps.float(), profiles, profile.band_levels(waveform, profiles)
+
+
+class Classifying(Part):
+    outputs: tuple[str, ...] = "hidden", "logits"
+
+    def __init__(self, front_end: FrontEnd, network: Network) -> None:
+        super().__init__(front_end)
+        self.network = network
+
+    def forward(self, maps: Tensor, profile: Tensor) -> tuple[Tensor, ...]:
+        return self.network(Features(maps, profile))
+
+
+class Describing(Classifying):
+    """The frozen part of a network that has a broad head."""
+
+    outputs = ("description",)
+
+    def forward(self, maps: Tensor, profile: Tensor) -> tuple[Tensor, ...]:
+        return (self.network.describe(self.network.scaler(maps), profile),)
+
+
+class Doubting(Part):
+    outputs = ("novelty",)
+
+    def __init__(self, front_end: FrontEnd, novelty: Novelty) -> None:
+        super().__init__(front_end)
+        self.novelty = novelty
+
+    def forward(self, profile: Tensor) -> tuple[Tensor, ...]:
+        return (self.novelty(profile),)
+
+
+@cache
+def front_end_onnx(front_end: FrontEnd) -> bytes | None:
+    """It has no weights, so a study's many models share one."""
+    return Featurising(front_end).onnx()

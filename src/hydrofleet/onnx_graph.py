@@ -1,0 +1,30 @@
+"""Running part of a model with ONNX Runtime, which on a CPU is quicker than torch and lighter."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import onnxruntime
+from numpy.typing import NDArray
+
+Arrays = dict[str, NDArray[Any]]
+# A part of a model. It takes what it needs of some arrays, by name, and gives its own.
+Stage = Callable[[Arrays], Arrays]
+
+
+class Graph:
+    """A `Stage` that several threads may call at once."""
+
+    def __init__(self, model: Path | bytes, *, threads: int = 1) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = threads, 3
+        # Idle threads would go on spinning, on the cores that the next stage needs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self.session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self.inputs = [own.name for own in self.session.get_inputs()]
+        self.outputs = [own.name for own in self.session.get_outputs()]
+
+    def __call__(self, arrays: Arrays) -> Arrays:
+        results = self.session.run(None, {name: arrays[name] for name in self.inputs})
+        return dict(zip(self.outputs, results, strict=True))

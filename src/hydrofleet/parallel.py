@@ -1,0 +1,31 @@
+"""Sharing a stream of work among the cores, in bounded memory."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+from hydrofleet.progress import cores
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on threads, a few items ahead. The first starts no thread, as it is often the last."""
+    items = iter(items)
+    yield from map(work, islice(items, 1))
+    with ThreadPoolExecutor(workers := cores()) as pool:
+        ahead: deque[Future[Result]] = deque()
+        for item in items:
+            ahead.append(pool.submit(work, item))
+            if len(ahead) > 4 * workers:
+                yield ahead.popleft().result()
+        yield from (own.result() for own in ahead)
+
+
+def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    items = iter(items)
+    while batch := list(islice(items, size)):
+        yield batch

@@ -1,0 +1,105 @@
+"""A round of review on disk: audio, and tables to fill in."""
+
+import itertools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soundfile
+
+from hydrofleet.bundle import Bundle
+from hydrofleet.data.layouts.reviews import ROUNDS, Source, index_entry
+from hydrofleet.data.layouts.tree import INDEX
+from hydrofleet.errors import UserError
+from hydrofleet.formats import write_json
+from hydrofleet.labelling.tables import RAVEN_HEADER, raven_line, write_lines
+from hydrofleet.locations import Location, address_of, is_file, locate
+from hydrofleet.recipe import changed
+from hydrofleet.review.archive import Archive
+from hydrofleet.review.picking import Pick, most_like, most_teaching
+from hydrofleet.settings import Recipe
+from hydrofleet.sound import open_sound
+from hydrofleet.store import Store
+
+
+def hand_out(
+    data: Location,
+    store: Store,
+    recipe: Recipe,
+    bundle: Path,
+    *,
+    count: int,
+    like: Location | None = None,
+    out: Path | None = None,
+) -> dict[str, Any]:
+    """Write a round. If `run` would not find it, "setting" is the `data.review` to give."""
+    root = data.parent if is_file(data) else data
+    usual = root / ROUNDS
+    named = locate(recipe.data.review) if recipe.data.review else usual
+    rounds = out or (named if isinstance(named, Path) else Path(ROUNDS))
+    if not os.access(
+        next(own for own in (rounds, *rounds.absolute().parents) if own.exists()), os.W_OK
+    ) or is_file(rounds):
+        raise UserError(f"Cannot write in {rounds}. Name another folder with --out.")
+    if any(rounds.glob(f"*/{INDEX}")) and not recipe.data.review:
+        recipe = changed(recipe, {"data.review": str(rounds)})
+    archive = Archive.open(data, store, recipe, Bundle.open(bundle))
+    picks = most_like(archive, like, count) if like else most_teaching(archive, count, recipe.seed)
+    folder, rows = _write_round(picks, rounds, root, archive.bundle.card.channel)
+    return {
+        "folder": folder and str(folder),
+        "setting": None if address_of(rounds) == address_of(usual) else str(rounds),
+        "stretches": rows,
+    }
+
+
+def _write_round(
+    picks: Sequence[Pick], rounds: Path, root: Location, channel: int
+) -> tuple[Path | None, list[dict[str, Any]]]:
+    """Returns its new folder, if any pick may be labelled, and a row for each."""
+    name = next(
+        own for own in (f"round-{n}" for n in itertools.count(1)) if not (rounds / own).exists()
+    )
+    rows = [
+        {
+            "audio": f"{name}-{number:03}.wav" if own.status == "open" else None,
+            "path": str(own.sources[0].path),
+            "start": own.sources[0].start,
+            "end": own.sources[0].end,
+            "status": own.status,
+            **own.facts,
+        }
+        for number, own in enumerate(picks, 1)
+    ]
+    if not (
+        handed := {row["audio"]: own for row, own in zip(rows, picks, strict=True) if row["audio"]}
+    ):
+        return None, rows
+    with Store(rounds).writing(name) as folder:
+        folder.mkdir()
+        for file, pick in handed.items():
+            seconds = _write_audio(pick.sources[0], channel, folder / file)
+            _write_tables(folder / file, seconds, pick)
+        excerpts = {file: index_entry(own.sources, root) for file, own in handed.items()}
+        write_json(folder / INDEX, {"excerpts": excerpts})
+    return rounds / name, rows
+
+
+def _write_audio(source: Source, channel: int, path: Path) -> float:
+    """At its own rate, and loud enough to listen to. Returns its seconds."""
+    with source.path.open("rb") as stream, open_sound(stream) as sound:
+        samples = np.concatenate(list(sound.blocks(channel, source.start, source.end)))
+        rate = sound.rate
+    samples -= samples.mean()
+    soundfile.write(path, samples * (0.7 / max(np.abs(samples).max(), 1e-30)), rate, "PCM_24")
+    return len(samples) / rate
+
+
+def _write_tables(audio: Path, seconds: float, pick: Pick) -> None:
+    """The model's guess is beside the label and never in it, so nothing is accepted unheard."""
+    header = *RAVEN_HEADER, "Annotation", "Vessel", "Guess"
+    line = raven_line(1, 1, 0, seconds, "", "", pick.facts.get("guess", ""))
+    write_lines([header, line], audio.with_suffix(".Table.1.selections.txt"), "\t")
+    write_lines([("0.000", f"{seconds:.3f}", "?")], audio.with_suffix(".txt"), "\t")

@@ -1,0 +1,90 @@
+"""Drift in the pipeline: what is usual for each USV, and what is new to the champion."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from hydrofleet.bundle import Bundle
+from hydrofleet.card import LEDGER, Levels
+from hydrofleet.data.dataset import Indices
+from hydrofleet.data.recording import fold
+from hydrofleet.data.shards import read_clip
+from hydrofleet.drift import RECENT_WINDOWS, Recent, usual_levels
+from hydrofleet.errors import StorageError, UserError
+from hydrofleet.features.profile import band_levels
+from hydrofleet.formats import read_json
+from hydrofleet.parallel import in_batches
+from hydrofleet.progress import log
+from hydrofleet.registry import CHAMPION, bundle_entry, holders
+from hydrofleet.steps.featurise import features_of
+from hydrofleet.steps.job import Job
+
+_USUAL_CLIPS = 400
+
+
+def usual_levels_of(job: Job) -> list[Levels]:
+    """A USV with no recordings of its own gets the fleet's."""
+    if job.recipe.front_end.sees:
+        return []
+    data, found = job.data, []
+    training, usual = data.training(), {}
+    for usv in range(len(data.usvs)):
+        heard = data.heard_by(usv, training)
+        clips = training[heard] if heard.any() else training
+        clips = clips[:: -(-len(clips) // _USUAL_CLIPS)]
+        if (key := clips.tobytes()) not in usual:
+            usual[key] = usual_levels(_levels(job, clips, features_of(job).profiles(clips)))
+        found.append(usual[key])
+    return found
+
+
+def drift_since_champion(job: Job) -> list[dict[str, Any]]:
+    """For each of the champion's USVs, on its latest clips that the champion's run lacked."""
+    if not (champion := holders(job.store).get(CHAMPION)) or job.recipe.front_end.sees:
+        return []
+    try:
+        bundle = Bundle.open(job.store.path(bundle_entry(job.store, CHAMPION)))
+        novelty = bundle.novelty()
+    except StorageError:
+        raise
+    except UserError:  # which the gate reports
+        return []
+    data, known = job.data, read_json(bundle.folder / LEDGER)["sides"]
+    is_new = np.array([f"audio:{shard}" not in known for shard in data.clips.shard])
+    usual = dict(zip(map(fold, bundle.card.usvs), bundle.card.levels, strict=False))
+    found = []
+    for usv, name in enumerate(data.usvs):
+        clips = np.flatnonzero(is_new)
+        clips = clips[data.heard_by(usv, clips)][-RECENT_WINDOWS:]
+        if novelty and len(clips) and fold(name) in usual:
+            profiles, recent = _profiles(job, clips), Recent(usual[fold(name)])
+            for own in zip(novelty(profiles).tolist(), _levels(job, clips, profiles), strict=True):
+                recent.add(*own)
+            drift = recent.drift()
+            about = {"usv": name, "champion": champion.number, "drifted": drift.beyond_limits}
+            found.append(about | asdict(drift))
+            if drift.beyond_limits:
+                log.info("the new audio of %s has drifted from the champion's training set", name)
+    return found
+
+
+def _profiles(job: Job, clips: Indices) -> torch.Tensor:
+    tested = job.data.clips.side[clips] == "test"
+    parts = (
+        features_of(job).profiles(clips[~tested]),
+        features_of(job, "test").profiles(clips[tested]),
+    )
+    return torch.cat(parts)[np.argsort(np.argsort(tested, kind="stable"))]
+
+
+def _levels(job: Job, clips: Indices, profiles: torch.Tensor) -> NDArray[np.float32]:
+    table, levels = job.data.clips, []
+    for places in in_batches(range(len(clips)), 16):
+        rows = [
+            read_clip(job.store, table.shard[own], int(table.row[own])) for own in clips[places]
+        ]
+        levels.append(band_levels(torch.from_numpy(np.stack(rows)), profiles[places]))
+    return torch.cat(levels).numpy()

@@ -1,0 +1,119 @@
+"""The command that labels recordings."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Exit, Option
+
+from hydrofleet.errors import UserError
+from hydrofleet_cli.models import load
+from hydrofleet_cli.options import Json, Model, Usv
+from hydrofleet_cli.output import say, show, show_json
+
+if TYPE_CHECKING:
+    from hydrofleet.labelling.batch import Batch
+    from hydrofleet.labelling.timeline import Span
+
+Format = Literal["csv", "parquet", "raven", "audacity"]
+
+
+def predict(
+    paths: Annotated[
+        list[str], Argument(metavar="FILE...", help="Files, folders or s3:// prefixes.")
+    ],
+    model: Model = "champion",
+    usv: Usv = None,
+    overlap: Annotated[
+        float, Option(metavar="SECONDS", help="That each window shares with the next.")
+    ] = 0,
+    passages: Annotated[
+        bool, Option("--passages", help="A row for each ship, and not for each window.")
+    ] = False,
+    gap: Annotated[
+        float, Option(min=0, metavar="SECONDS", help="The longest quiet within one passage.")
+    ] = 300,
+    out: Annotated[
+        str | None,
+        Option(metavar="TABLE", help=".csv, .parquet, .selections.txt (Raven) or .txt (Audacity)."),
+    ] = None,
+    kind: Annotated[Format | None, Option("--format", help="If --out does not say.")] = None,
+    plot: Annotated[
+        str | None, Option(metavar="PICTURE", help="The spectrogram, with the passages over it.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Label recordings, five seconds at a time. If it is stopped, run it again to go on."""
+    from hydrofleet.labelling import tables
+    from hydrofleet.labelling.batch import Batch, journal_store
+    from hydrofleet.labelling.files import find_files
+    from hydrofleet.labelling.passages import by_time, find_passages
+    from hydrofleet.locations import locate
+    from hydrofleet.writing import require_writable
+
+    if kind and not out:
+        raise UserError("--format is that of a table. Add --out TABLE.")
+    table = (locate(out), kind or tables.format_of(locate(out))) if out else None
+    if table:
+        require_writable(table[0])
+    if plot:
+        from hydrofleet.labelling import plot as plotting
+
+        plotting.require_picture(locate(plot))
+    predictor = load(model, usv)
+    card = predictor.card
+    if passages or plot or (table and table[1] in ("raven", "audacity")):
+        predictor.require_audio("a passage, a plot or a table for Raven or Audacity")
+    files, skipped = find_files(paths, images=predictor.sees)
+    batch = Batch(predictor, files, overlap, journal_store())
+    found = find_passages(batch, card.classes, gap) if passages else []
+    if table:
+        spans = by_time(found) if table[1] in ("csv", "parquet") else found
+        rows = spans if passages else _windows(batch)
+        tables.write_table(rows, card, *table, passages=passages)
+        say(f"Wrote {out}" + f", with {len(found):,} passages" * passages)
+    elif passages:
+        for row in (tables.row_of(own, card) for own in by_time(found)):
+            row |= {name: tables.utc_text(row[name]) for name in _TIMES if row[name]}
+            show_json(row) if as_json else show(_describe_passage(row))
+    else:
+        for file, heard in batch:
+            window = {"path": file.name, **predictor.answer(heard)}
+            show_json(window) if as_json else show(f"{file.name}  {describe(window)}")
+    if plot and batch.seconds:
+        again = Batch(predictor, list(batch.seconds), overlap, batch.journal)
+        found = found if passages else find_passages(again, card.classes, gap)
+        plotting.plot(batch.seconds, found, card.channel, locate(plot))
+        say(f"Wrote {plot}")
+    if passages and not (found or table):
+        say("No passages.")
+    for remark in skipped:
+        say(f"Skipped {remark.path}: {remark.reason}.")
+    for remark in batch.failed:
+        say(f"Error: {remark.path}: {remark.reason}.")
+    if batch.failed:
+        raise Exit(2)
+
+
+_TIMES = "start_utc", "end_utc"
+
+
+def describe(window: dict[str, Any]) -> str:
+    span = f"{window['start']:8.1f} to {window['end']:.1f} s  " if window["end"] else ""
+    line = span + window["label"]
+    score = window["scores"].get(window["label"])  # `unknown` has none
+    return line if score is None else f"{line}  {score:.2f}"
+
+
+def _describe_passage(row: dict[str, Any]) -> str:
+    minutes, seconds = divmod(round(row["seconds"]), 60)
+    when = f"{row['start_utc']}  " if row["start_utc"] else ""
+    what = f"{minutes:3}:{seconds:02}  {row['label']}  {row['confidence']:.2f}"
+    return f"{when}{what}  from {row['start']:g} s of {row['path']}"
+
+
+def _windows(batch: "Batch") -> Iterator["Span"]:
+    from hydrofleet.labelling.timeline import Span, placed
+
+    for start, end, heard in placed(batch):
+        answer = batch.predictor.named(heard.scores, known=heard.known)
+        yield Span(start, end, answer["label"], answer["scores"].get(answer["label"]), heard)

@@ -1,0 +1,162 @@
+"""Choosing what to label, and getting the labels back."""
+
+import shutil
+
+import crowsetta
+import numpy as np
+import pytest
+import soundfile
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn.functional import normalize
+
+from helpers import BROAD, hydrofleet, json_lines, listing_of, request_for, run_steps, write_tone
+from hydrofleet.errors import UserError
+from hydrofleet.recipe import load_recipe
+from hydrofleet.review.choosing import Stretches, choose
+from hydrofleet.review.rounds import hand_out
+from hydrofleet.steps.ingest import ingest
+from hydrofleet.store import open_store
+from hydrofleet.versions import find_bundle
+
+pytestmark = pytest.mark.xdist_group("review")
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """Two USVs hear every passage. The unlabelled ones include the labelled vessels' returns."""
+    root, rows = tmp_path_factory.mktemp("review"), ["path,label,vessel,usv,event"]
+    for number in range(26):
+        label, hertz = (("Tug", 180), ("Cargo", 540))[number % 2]
+        vessel = f"vessel-{number % 20}"
+        label, seconds = (label, 5) if number < 10 else ("", 130 if number == 10 else 10)
+        for usv in "bow", "aft":
+            write_tone(root / f"data/{usv}/{number}.wav", hertz + number * (not label), seconds)
+            rows.append(f"{usv}/{number}.wav,{label},{vessel},{usv},passage-{number}")
+    (root / "data/manifest.csv").write_text("\n".join(rows))
+    run_steps(root / "data", root / "home", *BROAD)
+    return root
+
+
+@pytest.fixture
+def data(trained, tmp_path, home):
+    shutil.copytree(trained / "home", home)
+    return shutil.copytree(trained / "data", tmp_path / "data")
+
+
+def review(data, **options):
+    store = open_store()
+    return hand_out(data, store, load_recipe("default"), find_bundle(store, "latest"), **options)
+
+
+def sides(job):
+    paths, clips = job.recall("recordings")["paths"], job.data.clips
+    return {paths[own]: side for own, side in zip(clips.recording, clips.side, strict=True)}
+
+
+def fill(table, label):
+    table.write_text(
+        table.read_text().replace("?", label).replace("11025.0\t\t", f"11025.0\t{label}\t")
+    )
+
+
+def test_it_offers_every_open_stretch_once_and_none_that_is_held_out(data, home):
+    side = sides(ingest(request_for(data, home)))
+    unlabelled = {str(own.path) for own in listing_of(data).recordings if not own.label}
+    assert {side[path] for path in unlabelled} > {"train"}
+    (first,) = json_lines(hydrofleet("review", data, "--model", "latest", "--count", 4, "--json"))
+    offered = first["stretches"] + review(data, count=1_000)["stretches"]
+    places = [(own["path"].rsplit("/")[-1], own["start"]) for own in offered]
+    assert len(set(places)) == len(places)
+    trainable = {path.rsplit("/")[-1] for path in unlabelled if side[path] == "train"}
+    assert {name for name, _ in places} == trainable
+    with pytest.raises(UserError, match="Nothing is left"):
+        review(data, count=1)
+    for own in first["stretches"]:
+        excerpt, rate = soundfile.read(data / "review/round-1" / own["audio"])
+        source = soundfile.read(own["path"])[0][
+            round(own["start"] * rate) : round(own["end"] * rate)
+        ]
+        assert np.corrcoef(excerpt, source)[0, 1] > 0.9999
+
+
+def test_filled_tables_label_every_usvs_recording_and_stay_on_the_training_side(data, home):
+    before = ingest(request_for(data, home)).data
+    raven, audacity, _ = review(data, count=3)["stretches"]
+    folder = data / "review/round-1"
+    assert ingest(request_for(data, home)).data.digest() == before.digest()
+    fill(table := folder / "round-1-001.Table.1.selections.txt", "tug")
+    assert crowsetta.formats.bbox.Raven.from_file(table).to_bbox()[0].label == "tug"
+    fill(folder / "round-1-002.txt", "Ferry")
+    (folder / "round-1-002.wav").unlink()
+    moved = data.rename(data.with_name("moved"))
+    job = ingest(request_for(moved, home))
+    gained = sum(own["end"] - own["start"] for own in (raven, audacity)) * 2 / 5
+    assert len(job.data.labelled("train")) == len(before.labelled("train")) + gained
+    assert (job.data.classes, len(job.data.clips.row)) == (
+        ["Cargo", "Ferry", "Tug"],
+        len(before.clips.row),
+    )
+    assert (job.data.views(job.data.labelled("train")) >= 0).all()
+    assert [own["reason"] for own in job.summary["flagged"]] == [
+        "'Ferry' is a new class, or a slip"
+    ]
+    assert job.summary["skipped"] == []
+
+
+def test_a_round_kept_elsewhere_is_named_by_a_setting(data, tmp_path):
+    outcome = review(data / "manifest.csv", count=1, out=tmp_path / "rounds")
+    fill(tmp_path / "rounds/round-1/round-1-001.txt", "Ferry")
+    labels = [own.label for own in listing_of(data, f"data.review={outcome['setting']}").recordings]
+    assert labels.count("Ferry") == 2
+    with pytest.raises(UserError, match="holds excerpts for review"):
+        listing_of(tmp_path / "rounds/round-1")
+    with pytest.raises(UserError, match="No rounds of review"):
+        listing_of(data, "data.review=nowhere")
+
+
+def test_like_finds_the_same_sound_anywhere_and_hands_out_only_what_is_open(data, tmp_path):
+    rows = review(data, count=40, like=write_tone(tmp_path / "example.wav", 180))["stretches"]
+    assert rows[0]["status"] == "labelled Tug"
+    assert rows[0]["likeness"] > rows[-1]["likeness"]
+    assert {own["status"] for own in rows} >= {"open", "held out"}
+    assert [bool(own["audio"]) for own in rows] == [own["status"] == "open" for own in rows]
+
+
+def made_up(places, scores, dispute=None):
+    return Stretches(
+        normalize(places), scores, torch.zeros(len(places)) if dispute is None else dispute
+    )
+
+
+def test_it_prefers_the_doubtful_the_disputed_and_the_unlike():
+    everyone, sure, unsure = torch.ones(4, dtype=torch.bool), [0.99, 0.01], [0.5, 0.5]
+    options = {"open_": everyone, "labelled": ~everyone}
+    apart, twins = torch.eye(4), torch.eye(4)[[0, 0, 0, 1]]
+    assert choose(made_up(apart, torch.tensor([sure, sure, unsure, sure])), **options, count=1) == [
+        2
+    ]
+    level = torch.tensor([unsure] * 4)
+    assert choose(made_up(apart, level, torch.tensor([0, 0.5, 0, 0])), **options, count=1) == [1]
+    assert 3 in choose(made_up(twins, level), **options, count=2)
+    known = torch.tensor([True, False, False, False])
+    assert choose(made_up(twins, level), open_=~known, labelled=known, count=1) == [3]
+
+
+def test_dispute_is_between_usvs_and_not_between_moments():
+    stretch, usv = torch.tensor([0, 0, 1, 1]), torch.tensor([0, 1, 0, 0])
+    pooled = Stretches.pooled(stretch, usv, torch.eye(4), torch.eye(2).repeat(2, 1))
+    assert pooled.dispute.tolist() == [0.5, 0]
+
+
+@given(st.lists(st.sampled_from("olh"), min_size=1, max_size=30), st.integers(1, 40))
+def test_picks_are_distinct_and_open(kinds, count):
+    generator = torch.Generator().manual_seed(count)
+    places, logits = torch.randn(2, len(kinds), 3, generator=generator).round()
+    masks = {
+        name: torch.tensor([own == name[0] for own in kinds]) for name in ("open_", "labelled")
+    }
+    picks = choose(made_up(places, logits.softmax(1)), **masks, count=count)
+    assert len(set(picks)) == len(picks) == min(count, kinds.count("o"))
+    assert all(kinds[own] == "o" for own in picks)
