@@ -20,7 +20,7 @@ test: $(INSTALLED)
 test-install: $(INSTALLED)
 	$(BIN)/pytest tests/test_install.py
 
-test-stack: $(INSTALLED) $(SERVERS)/.installed
+test-stack: $(INSTALLED) $(SERVERS)/.installed $(SERVERS)/bin/promtool
 	PATH="$(CURDIR)/$(SERVERS)/bin:$$PATH" $(BIN)/pytest -n 2 --dist loadgroup tests/stack
 
 lint: $(INSTALLED)
@@ -34,8 +34,9 @@ format: $(INSTALLED)
 	$(BIN)/ruff check --fix .
 
 bench: $(INSTALLED)
-	$(BIN)/python benchmarks/trifusion.py
-	$(BIN)/python benchmarks/ingest.py
+	for part in trifusion training fusing ingest commands endpoint gpu; do \
+		$(BIN)/python benchmarks/$$part.py || exit; \
+	done
 
 # Add BUILDER=docker, REGISTRY=HOST/ or BUILD_FLAGS="--build-arg BASE=IMAGE".
 images:
@@ -63,11 +64,16 @@ $(SERVERS)/.installed: Makefile | $(UV)
 	@command -v micromamba >/dev/null || { echo "Install micromamba, which gets the servers."; exit 1; }
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(SERVERS)" --override-channels \
 		--channel conda-forge minio-server=2025.01.20.14.49.07 seaweedfs=4.18 postgresql=17 \
-		etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 opentofu=1.11.5 \
-		prometheus=2.34.0
+		etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 opentofu=1.11.5
 	touch $@
 
-# Every pipeline step is a new process, and compiled bytecode halves its imports.
+# Your own, or else Debian's, unpacked so that no server is started. conda-forge has none.
+$(SERVERS)/bin/promtool: $(SERVERS)/.installed
+	if command -v promtool >/dev/null; then cp "$$(command -v promtool)" $@; else \
+		cd $(SERVERS) && apt-get download --quiet prometheus && dpkg-deb -x prometheus_*.deb debian \
+		&& cp debian/usr/bin/promtool bin/ && rm -r debian prometheus_*.deb; fi
+
+# Compiled bytecode halves the time that imports take.
 $(INSTALLED): pyproject.toml requirements.lock | $(UV)
 	$(UV) venv --quiet --allow-existing --python ">=3.11,<3.13" .venv
 	$(UV) pip sync --quiet --python .venv --compile-bytecode requirements.lock

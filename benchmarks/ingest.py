@@ -1,11 +1,10 @@
-"""Ingest plus featurise on 32 kHz WAV: speed and peak memory, in one file and in many.
+"""Ingest plus featurise on 32 kHz WAV, in one file and in many, against a loop on librosa.
 
 Each figure is for a new process, start-up included, with the files in the page cache. It needs
 about 5 GB of temporary space.
 """
 
 import multiprocessing
-import re
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -13,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+
+from measuring import own_peak_mb
 
 RATE = 32_000
 
@@ -43,26 +44,42 @@ def take_in_and_featurise(data: Path, home: Path) -> tuple[int, float]:
     computed = FeatureCache(store, clips, recipe.front_end).fill(
         np.arange(len(clips.row)), torch.device("cpu")
     )
-    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return computed, int(peak[1]) / 1_024
+    return computed, own_peak_mb()
 
 
-def measure(hours: int, minutes_a_file: int) -> None:
+def with_librosa(data: Path, home: Path) -> tuple[int, float]:
+    """Only the log-mel pictures: no profile, no stored clips and no checks."""
+    import librosa
+
+    from plain import log_mel
+
+    clips = 0
+    for path in data.iterdir():
+        cut = librosa.load(path)[0].reshape(-1, 110_250)
+        np.save(home.with_name(path.stem), np.stack([log_mel(own) for own in cut]).astype("f2"))
+        clips += len(cut)
+    return clips, own_peak_mb()
+
+
+def measure(hours: int, minutes_a_file: int, work=take_in_and_featurise) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         data, home = Path(scratch, "data"), Path(scratch, "home")
         write_audio(data, hours=hours, minutes_a_file=minutes_a_file)
         started = time.perf_counter()
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            clips, peak = process.submit(take_in_and_featurise, data, home).result()
+            clips, peak = process.submit(work, data, home).result()
             seconds = time.perf_counter() - started
     print(
-        f"{hours:2} h in {60 * hours // minutes_a_file:3} files: {clips} clips in {seconds:.1f} s, "
+        f"{work.__name__}, {hours:2} h in {60 * hours // minutes_a_file:3} files: "
+        f"{clips} clips in {seconds:.1f} s, "
         f"{5 * clips / seconds:,.0f} times real time, peak {peak:.0f} MB",
         flush=True,
     )
 
 
 if __name__ == "__main__":
+    measure(1, 1, with_librosa)
+    measure(10, 1, with_librosa)
     for length in (1, 10):
         measure(length, minutes_a_file=60 * length)
         measure(length, minutes_a_file=1)

@@ -112,7 +112,7 @@ def watch(_, work):
 
 
 class Learner:
-    """The default head, on the labels of some stretches. The data's own labels answer for people."""
+    """The default head on some stretches' labels. The data's own labels answer for people."""
 
     def __init__(self, job, bundle):
         self.job, self.network, data = job, Bundle.open(bundle).networks()[0], job.data
@@ -192,7 +192,6 @@ def review(data, work):
         print(line.format(f"Simulated, seed {seed}", 80, *learner.compare(seed, first=4, step=20)))
 
 
-@torch.no_grad()
 def exported(data, work):
     paths = sorted(
         {*data.glob("deepship/*/*.wav"), *data.glob("sanctsound/*/*"), *data.glob("esc10/*/5-*")}
@@ -207,6 +206,7 @@ def exported(data, work):
             Bundle.open(folder),
         )
         whole = torch.nn.Sequential(Extractor(bundle.card.front_end), bundle.networks()[0])
+        whole.requires_grad_(False)
         theirs, ours, torchs, same = [], [], [], []
         for path in paths:
             with path.open("rb") as stream, open_sound(stream) as sound:

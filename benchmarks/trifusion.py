@@ -4,8 +4,6 @@ import os
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-import runpy
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,8 +13,8 @@ import torch
 from hydrofleet.audio import windows
 from hydrofleet.features import TriFusion
 from hydrofleet.sound import open_sound
+from measuring import DATA, best_seconds, own_peak_mb, reference
 
-DATA = Path(os.environ.get("HYDROFLEET_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
 SETS = {"DeepShip": "deepship/*/*.wav", "SanctSound": "sanctsound/*/*", "ESC-10": "esc10/*/1-*.ogg"}
 
 
@@ -27,12 +25,7 @@ def first_clip(path: Path) -> np.ndarray:
 
 def milliseconds(work: Callable[[], object], clips: int) -> float:
     """A clip's share of the best of five runs."""
-    times = []
-    for _ in range(5):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return 1_000 * min(times) / clips
+    return 1_000 * best_seconds(work, 5) / clips
 
 
 def compare(name: str, clips: np.ndarray, define: Callable[[np.ndarray], np.ndarray]) -> None:
@@ -53,9 +46,7 @@ def compare(name: str, clips: np.ndarray, define: Callable[[np.ndarray], np.ndar
 
 
 if __name__ == "__main__":
-    reference = DATA.parent / "trifusion_reference.py"
-    if not reference.is_file():
-        raise SystemExit(f"No {reference}. See HYDROFLEET_TEST_DATA in docs/development.md.")
-    definition = runpy.run_path(str(reference))["trifusion"]
+    definition = reference()
     for set_name, pattern in SETS.items():
         compare(set_name, np.stack([*map(first_clip, sorted(DATA.glob(pattern)))]), definition)
+    print(f"Peak memory, of both: {own_peak_mb():.0f} MB")

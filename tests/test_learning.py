@@ -10,7 +10,7 @@ import psutil
 import pytest
 import timm
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 
 from helpers import (
     BROAD,
@@ -29,6 +29,7 @@ from helpers import (
 from hydrofleet.bundle import Bundle
 from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json
+from hydrofleet.models.weights import load_tensors
 from hydrofleet.steps import train
 from hydrofleet.steps.featurise import features_of, featurise
 from hydrofleet.steps.ingest import ingest
@@ -121,7 +122,7 @@ def test_an_earlier_version_gives_its_backbone_and_its_ledger(data, store, tmp_p
     job = ingest(request_for(fewer, store.root, "start.weights=champion", "seed=7"))
     bundle = Bundle.open(find_bundle(store, "champion"))
     earlier = bundle.network("usv-1").backbone.state_dict()
-    torch.testing.assert_close(load_file(job.weights(pretrain(job))), earlier)
+    torch.testing.assert_close(load_tensors(job.weights(pretrain(job))), earlier)
     before, after = (
         {key for key, side in read_json(own / "ledger.json")["sides"].items() if side == "train"}
         for own in (bundle.folder, store.path(job.dataset))
@@ -160,7 +161,7 @@ def test_imagenet_weights_come_from_a_folder_where_they_cannot_be_downloaded(
     weights = timm.create_model("mobilenetv3_small_100").state_dict()
     save_file(weights, tmp_path / "model.safetensors")
     job = ingest(request_for(data, store.root, *IMAGENET, f"start.folder={tmp_path}"))
-    loaded = load_file(job.weights(pretrain(job)))
+    loaded = load_tensors(job.weights(pretrain(job)))
     assert torch.equal(loaded["model.conv_head.weight"], weights["conv_head.weight"])
     other = *IMAGENET, "model.backbone=resnet", f"start.folder={tmp_path}"
     with pytest.raises(UserError, match="does not hold the weights of resnet18"):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -142,6 +143,7 @@ def test_a_killed_batch_goes_on_with_no_window_lost_or_doubled(tmp_path, store):
     [
         (["--out", "a.xlsx"], "names no format"),
         (["--out", "/no/folder/a.csv"], "Cannot write"),
+        (["--out", "a.wav", "--format", "csv"], "name of a recording"),
         (["--plot", "a.gif"], "no kind of picture"),
         (["--overlap", "5"], "Give 0 to 4.5"),
         (["nowhere.wav"], "Nothing is at"),
@@ -150,6 +152,14 @@ def test_a_killed_batch_goes_on_with_no_window_lost_or_doubled(tmp_path, store):
 def test_mistakes_are_refused_before_any_work(day, options, message):
     result = hydrofleet("predict", day, *options, status=2)
     assert (message in result.stderr, result.stdout) == (True, "")
+
+
+def test_a_table_replaces_neither_a_pipe_nor_a_good_table_with_nothing(tmp_path, day):
+    os.mkfifo(pipe := tmp_path / "pipe.csv")
+    assert "Cannot write" in hydrofleet("predict", day, "--out", pipe, status=2).stderr
+    (good := tmp_path / "good.csv").write_text("kept")
+    hydrofleet("predict", write_tone(tmp_path / "a.wav", seconds=0.1), "--out", good, status=2)
+    assert (pipe.is_fifo(), good.read_text()) == (True, "kept")
 
 
 def test_the_readmes_three_lines_run_without_torch_or_mlflow(tmp_path, trained):
@@ -184,6 +194,8 @@ def test_mlflow_loads_a_registered_version(store, day, monkeypatch):
     expected = [own["scores"] for own in library.load_model().predict(path)]
     assert table["scores"].tolist() == 2 * expected
     assert table["input"].tolist() == [0] * 12 + [1] * 12
+    with pytest.raises(UserError, match="no USV 'nobody'"):
+        mlflow.pyfunc.load_model("models:/hydrofleet/1", model_config={"usv": "nobody"})
 
 
 def test_the_exported_file_agrees_with_predict_and_torch_on_real_clips(real_data, store, tmp_path):

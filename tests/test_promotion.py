@@ -5,10 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from safetensors.torch import load_file, save_file
 
 from helpers import (
     BROAD,
@@ -21,11 +19,13 @@ from helpers import (
     write_tone,
 )
 from hydrofleet import registry
+from hydrofleet.bundle import Bundle
 from hydrofleet.data.dataset import build_dataset
 from hydrofleet.data.splits import split_recordings
 from hydrofleet.errors import UserError
 from hydrofleet.evaluation.contest import Calls, compare
 from hydrofleet.formats import read_json
+from hydrofleet.packing import pack
 from hydrofleet.predictor import Predictor
 from hydrofleet.settings import Promotion, Split
 from hydrofleet.steps.build import build_model
@@ -133,9 +133,11 @@ def test_a_champion_is_not_scored_on_what_it_trained_on(first, store, tmp_path):
 def test_a_bundle_that_gets_its_known_clip_wrong_is_neither_promoted_nor_served(data, store):
     job = ingest(request_for(data, store.root, *CHEAP))
     bundle = build_model(job)[1]
-    weights = load_file(file := store.path(bundle) / "network-0.safetensors")
-    evaluation = evaluate(job, bundle)
-    save_file(weights | {"head.weight": torch.roll(weights["head.weight"], 1, 0)}, file)
+    evaluation, model = evaluate(job, bundle), Bundle.open(store.path(bundle))
+    (network,) = model.networks()
+    network.head.weight.data = network.head.weight.roll(1, 0)
+    (model.folder / "bundle.json").unlink()
+    pack(model.folder, model.card, [network], None, model.novelty())
     assert (
         "usv-1 calls a known"
         in challenge(job, bundle, evaluation["beats_chance"])["verdict"]["reason"]

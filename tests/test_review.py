@@ -99,10 +99,60 @@ def test_filled_tables_label_every_usvs_recording_and_stay_on_the_training_side(
         len(before.clips.row),
     )
     assert (job.data.views(job.data.labelled("train")) >= 0).all()
-    assert [own["reason"] for own in job.summary["flagged"]] == [
-        "'Ferry' is a new class, or a slip"
-    ]
+    assert [own["reason"] for own in job.summary["flagged"]] == ["'Ferry' is a new class"]
     assert job.summary["skipped"] == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "reason"),
+    [
+        ("Tug\n", "changed, and gives no label"),
+        ("0\t5\tTug?\n", "changed, and gives no label"),
+        ("500\t505\tTug\n", "changed, and gives no label"),
+        ("0\t5\tCarg\n", "a slip for 'cargo'"),
+    ],
+)
+def test_a_table_that_gives_no_label_says_so(data, typed, reason):
+    review(data, count=1)
+    (data / "review/round-1/round-1-001.txt").write_text(typed)
+    listing = listing_of(data)
+    assert [reason in own.reason for own in listing.skipped] == [True]
+    assert not any(own.reviewed for own in listing.recordings)
+
+
+def test_reviewed_labels_are_not_held_out_in_a_new_store_either(data, tmp_path):
+    review(data, count=1_000)
+    for table in data.glob("review/round-1/*[0-9].txt"):
+        fill(table, "Ferry")
+    job = ingest(request_for(data, tmp_path / "new"))
+    assert set(job.data.clips.side[job.data.clips.label == job.data.classes.index("Ferry")]) == {
+        "train"
+    }
+    (data / "review/round-1/review.json").unlink()
+    with pytest.raises(UserError, match=r"review.json is damaged or missing. Restore it.$"):
+        listing_of(data)
+
+
+def test_part_of_an_excerpt_is_labelled_at_its_own_time_on_every_usv(data, tmp_path):
+    """One USV changes file half way through the other's."""
+    fixes = [f"{usv},2024-05-01T12:0{n}:00Z,49,-123" for usv in ("bow", "aft") for n in (0, 2)]
+    for name, seconds in (
+        ("bow_20240501T120000Z", 60),
+        ("aft_20240501T120000Z", 30),
+        ("aft_20240501T120030Z", 30),
+    ):
+        write_tone(tmp_path / f"sea/{name}.wav", seconds=seconds)
+    (tmp_path / "sea/tracks.csv").write_text("\n".join(["usv,time,lat,lon", *fixes]))
+    review(tmp_path / "sea", count=1)
+    (tmp_path / "sea/review/round-1/round-1-001.txt").write_text(
+        "0.1\t40\tCargo\n40\t59.8\tTug\n50\t50\tFerry"
+    )
+    found = [
+        (own.path.stem[-7:-1], own.label, own.start, own.end)
+        for own in listing_of(tmp_path / "sea").recordings
+    ]
+    aft = [("120000", "Cargo", 0, 30), ("120030", "Cargo", 0, 10), ("120030", "Tug", 10, 30)]
+    assert found == [*aft, ("120000", "Cargo", 0, 40), ("120000", "Tug", 40, 60)]
 
 
 def test_a_round_kept_elsewhere_is_named_by_a_setting(data, tmp_path):

@@ -15,7 +15,6 @@ from hydrofleet.data.ledger import write_ledger
 from hydrofleet.data.shards import read_shard
 from hydrofleet.errors import UserError
 from hydrofleet.features import Extractor
-from hydrofleet.formats import FORMAT, read_json, write_json
 from hydrofleet.settings import FrontEnd, Recipe
 from hydrofleet.store import Store, open_store
 
@@ -39,12 +38,6 @@ def test_a_failed_write_leaves_nothing(home):
     with pytest.raises(OSError, match="disk full"):
         fail_halfway()
     assert snapshot(home) == {}
-
-
-def test_a_newer_format_is_refused(tmp_path):
-    write_json(tmp_path / "a.json", {"format": FORMAT + 1})
-    with pytest.raises(UserError, match="Upgrade hydrofleet"):
-        read_json(tmp_path / "a.json")
 
 
 def test_long_recordings_fill_several_shards_that_keep_the_audio(tmp_path):

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from kfp.dsl import Artifact
 
-from hydrofleet.errors import UserError
+from hydrofleet.errors import explanation
 from hydrofleet.progress import log
 
 if TYPE_CHECKING:
@@ -47,10 +47,10 @@ def task(step: str) -> Iterator[None]:
     log.setLevel(logging.INFO)
     try:
         yield
-    except UserError as error:
-        log.error("%s", error)
-        sys.exit(2)
     except Exception as error:
+        if message := explanation(error):
+            log.error("%s", message)
+            sys.exit(2)
         log.critical("%s: %s", type(error).__name__, error)
         raise
 

@@ -99,6 +99,7 @@ def local_runner(store: Store) -> Iterator[None]:
 
 def _abandon(store: Store, run_id: str | None, status: str) -> None:
     if run_id:
-        from hydrofleet.tracking import Run, connect
+        from hydrofleet.tracking import Run, connect, last_words
 
-        Run(connect(store), run_id).abandon(status)
+        with last_words():
+            Run(connect(store), run_id).abandon(status)

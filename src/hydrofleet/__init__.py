@@ -3,6 +3,8 @@
 import os
 from typing import TYPE_CHECKING
 
+from hydrofleet import errors as errors
+
 if TYPE_CHECKING:
     from hydrofleet.model import Model
 

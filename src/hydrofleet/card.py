@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from hydrofleet.errors import UserError
+from hydrofleet.errors import Damaged, UserError
 from hydrofleet.formats import digest, file_hash, read_json
 from hydrofleet.fusion.graphs import Edge
 from hydrofleet.settings import Architecture, Events, FrontEnd, Fusion, Settings
@@ -61,10 +61,7 @@ class Card(Settings):
     def checked(self, part: Path) -> Path:
         """Damaged weights would still load, and give wrong answers."""
         if not part.is_file() or file_hash(part) != self.files.get(part.name):
-            raise UserError(
-                f"{part} is {'damaged' if part.exists() else 'missing'}. Restore it, or delete "
-                f"{part.parent} and train or fetch the model again."
-            )
+            raise Damaged(part)
         return part
 
 

@@ -1,5 +1,8 @@
 """The errors that users are meant to read, and the one that stops a step on purpose."""
 
+import re
+from typing import Any
+
 
 class UserError(Exception):
     """A mistake that the user can mend. The message names the cause and the remedy."""
@@ -20,8 +23,12 @@ class UnreadableFile(UnusableFile):
 class Damaged(StorageError):
     """A file that hydrofleet wrote is no longer as it was."""
 
-    def __init__(self, path: object) -> None:
-        super().__init__(f"{path} is damaged. Restore it, or delete it and run the command again.")
+    def __init__(self, path: Any) -> None:
+        # A folder that is named by a hash, and whose files are not, is made as a whole.
+        whole = _is_hash(path.parent.name) and not _is_hash(path.name)
+        remedy = f", or delete {path.parent if whole else 'it'} and run the command again"
+        only_copy = path.parent.name == "ledger" or path.name == "review.json"
+        super().__init__(f"{path} is damaged or missing. Restore it{remedy * (not only_copy)}.")
 
 
 class Diverged(UserError):
@@ -30,3 +37,27 @@ class Diverged(UserError):
 
 class Pruned(Exception):
     """A tuning trial is not worth finishing."""
+
+
+def explanation(error: BaseException | None) -> str | None:
+    """What to tell the user, if they can mend it. Each library has its own kind for a full disk."""
+    if isinstance(error, UserError):
+        return str(error)
+    while error:
+        text = str(error)
+        if re.search("No space left on device|Disk quota exceeded|or disk is full", text):
+            return (
+                "The disk is full. Free some space for HYDROFLEET_HOME, TMPDIR and any output, "
+                "and run the command again. Finished work is kept."
+            )
+        if failed := re.match(r"API request to (?:\w+://)?(?:[^/@]*@)?([^/]*).* failed", text):
+            return (
+                f"MLflow's server {failed[1]} did not answer, or refused. Check it and the "
+                "MLFLOW_TRACKING variables, and run the command again. Finished work is kept."
+            )
+        error = error.__cause__ or error.__context__
+    return None
+
+
+def _is_hash(name: str) -> bool:
+    return bool(re.match("[0-9a-f]{32}", name))

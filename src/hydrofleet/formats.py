@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from hydrofleet.errors import Damaged, UserError
 from hydrofleet.s3 import S3Path
 
 FORMAT = 1
+_UNCHECKED = b"00000000"
 
 
 def digest(*parts: Any) -> str:
@@ -23,19 +25,32 @@ def file_hash(path: Path) -> str:
 
 
 def read_json(path: Path | S3Path) -> dict[str, Any]:
-    """A document that `write_json` wrote, refused if a newer hydrofleet wrote it."""
+    """A document that `write_json` wrote, refused if it is damaged or from a newer hydrofleet."""
     try:
-        document: dict[str, Any] = json.loads(path.read_bytes())
-        version = int(document.pop("format"))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        content = path.read_bytes()
+        document: dict[str, Any] = json.loads(content)
+        require_known(int(document.pop("format")), path)
+        check = document.pop("crc32").encode()
+    except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise Damaged(path) from None
+    if check != _check(content.replace(check, _UNCHECKED, 1)):
+        raise Damaged(path)
+    return document
+
+
+def write_json(path: Path, document: Mapping[str, Any]) -> None:
+    whole = {"format": FORMAT, "crc32": _UNCHECKED.decode(), **document}
+    content = json.dumps(whole, separators=(",", ":")).encode()
+    path.write_bytes(content.replace(_UNCHECKED, _check(content), 1))
+
+
+def require_known(version: int, path: object) -> None:
     if version > FORMAT:
         raise UserError(
             f"{path} has format {version}, and this hydrofleet reads up to {FORMAT}. "
             "Upgrade hydrofleet."
         )
-    return document
 
 
-def write_json(path: Path, document: Mapping[str, Any]) -> None:
-    path.write_text(json.dumps({"format": FORMAT, **document}, indent=1))
+def _check(content: bytes) -> bytes:
+    return b"%08x" % zlib.crc32(content.strip())

@@ -11,6 +11,7 @@ from hydrofleet.labelling.passages import GAP_SECONDS, by_time, find_passages
 from hydrofleet.labelling.tables import row_of
 from hydrofleet.locations import locate
 from hydrofleet.predictor import Predictor
+from hydrofleet.progress import log, plain
 from hydrofleet.s3 import S3Path
 from hydrofleet.store import open_store
 from hydrofleet.versions import find_bundle
@@ -25,22 +26,30 @@ class Model:
         self.predictor = Predictor(bundle_folder(model, usv), usv)
         self.classes = self.predictor.card.classes
 
-    def predict(self, *paths: Where, overlap: float = 0) -> list[dict[str, Any]]:
+    def predict(
+        self, *paths: Where, overlap: float = 0, skip_bad: bool = False
+    ) -> list[dict[str, Any]]:
         """The windows of files, folders or s3:// prefixes, as `predict --json` gives them."""
         batch = self._batch(paths, overlap)
         windows = [{"path": file.name, **self.predictor.answer(heard)} for file, heard in batch]
-        return _unless_failed(batch, windows)
+        _report(batch, skip_bad)
+        return windows
 
     def passages(
-        self, *paths: Where, overlap: float = 0, gap: float = GAP_SECONDS
+        self, *paths: Where, overlap: float = 0, gap: float = GAP_SECONDS, skip_bad: bool = False
     ) -> list[dict[str, Any]]:
         self.predictor.require_audio("finding passages")
         batch = self._batch(paths, overlap)
         passages = by_time(find_passages(batch, self.classes, gap))
-        return _unless_failed(batch, [row_of(own, self.predictor.card) for own in passages])
+        _report(batch, skip_bad)
+        return [row_of(own, self.predictor.card) for own in passages]
 
     def _batch(self, paths: tuple[Where, ...], overlap: float) -> Batch:
-        return Batch(self.predictor, find_files(paths, images=self.predictor.sees)[0], overlap)
+        each = (own for one in paths for own in (one if isinstance(one, list | tuple) else [one]))
+        files, skipped = find_files(each, images=self.predictor.sees)
+        for remark in skipped:
+            log.warning("Skipped %s: %s.", plain(remark.path), remark.reason)
+        return Batch(self.predictor, files, overlap)
 
 
 def bundle_folder(model: Where | int, usv: str | None = None) -> Path:
@@ -54,7 +63,8 @@ def bundle_folder(model: Where | int, usv: str | None = None) -> Path:
     return source if is_folder else find_bundle(open_store(), name)
 
 
-def _unless_failed(batch: Batch, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _report(batch: Batch, skip_bad: bool) -> None:
     for remark in batch.failed:
-        raise UnusableFile(f"{remark.path}: {remark.reason}.")
-    return rows
+        if not skip_bad:
+            raise UnusableFile(f"{remark.path}: {remark.reason}. skip_bad=True leaves it out.")
+        log.warning("Skipped %s: %s.", plain(remark.path), remark.reason)

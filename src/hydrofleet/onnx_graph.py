@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import onnxruntime
-from numpy.typing import NDArray
 
-Arrays = dict[str, NDArray[Any]]
+from hydrofleet.arrays import Arrays
+
 # A part of a model. It takes what it needs of some arrays, by name, and gives its own.
 Stage = Callable[[Arrays], Arrays]
 

@@ -16,7 +16,7 @@ from hydrofleet.models.stages import Classifying, Doubting, front_end_onnx
 from hydrofleet.models.weights import save_weights
 
 # Without a run id or a time, so that one model has one set of bytes.
-_FOR_MLFLOW = "flavors:\n  python_function:\n    loader_module: hydrofleet.pyfunc\n"
+_FOR_MLFLOW = "flavors: {python_function: {loader_module: hydrofleet.pyfunc, config: {usv: ''}}}"
 
 
 def pack(

@@ -13,11 +13,12 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from hydrofleet.arrays import Arrays
 from hydrofleet.audio import Window, quantised, windows
 from hydrofleet.card import Card, read_card
 from hydrofleet.clip import SAMPLES
 from hydrofleet.errors import UserError
-from hydrofleet.onnx_graph import Arrays, Graph, Stage
+from hydrofleet.onnx_graph import Graph, Stage
 from hydrofleet.parallel import in_batches, in_order
 from hydrofleet.pictures import is_plain, read_pixels
 from hydrofleet.sound import open_sound

@@ -35,4 +35,4 @@ class _Pyfunc(Model):
 
 
 def _load_pyfunc(folder: str, model_config: Mapping[str, Any] | None = None) -> _Pyfunc:
-    return _Pyfunc(Path(folder), (model_config or {}).get("usv"))
+    return _Pyfunc(Path(folder), (model_config or {}).get("usv") or None)

@@ -14,6 +14,9 @@ from hydrofleet.errors import StorageError, UserError
 from hydrofleet.formats import digest
 from hydrofleet.s3 import SCHEME, S3Path
 
+_ONLY_COPIES = "bundles/", "ledger/"  # which must outlast a power cut
+_ABANDONED_SECONDS = 86_400
+
 
 def open_store(home: str | Path | None = None, bucket: str | None = None) -> "Store":
     """The store that the arguments name, or else HYDROFLEET_HOME and HYDROFLEET_STORE."""
@@ -58,6 +61,8 @@ class Store:
         partial = final.with_name(f".partial-{uuid.uuid4().hex}")
         try:
             yield partial
+            if name.startswith(_ONLY_COPIES):
+                _flush(partial)
             if not final.exists():
                 self._added.append(final)
             try:
@@ -67,7 +72,7 @@ class Store:
                 if not final.is_dir():
                     raise
         finally:
-            shutil.rmtree(partial) if partial.is_dir() else partial.unlink(missing_ok=True)
+            _delete(partial)
 
     def remove(self, name: str) -> None:
         """Remove the file `name`, if it is there."""
@@ -94,12 +99,20 @@ class Store:
         self._added = []
         self._make(self.root)
         with self.locked():
+            self._sweep()
             try:
                 yield
             except UserError as error:
                 if not isinstance(error, StorageError):
                     self._take_back()
                 raise
+
+    def _sweep(self) -> None:
+        """Away with what killed runs left half-written."""
+        for partial in (*self.root.glob("*/.partial-*"), *self.root.glob("features/*/.partial-*")):
+            with suppress(OSError):
+                if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                    _delete(partial)
 
     def _take_back(self) -> None:
         for path in sorted(set(self._added), reverse=True):
@@ -202,3 +215,13 @@ class BucketStore(Store):
         while self._uploaded:
             self._uploaded.pop().unlink()
         self._listed.clear()
+
+
+def _delete(path: Path) -> None:
+    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+
+def _flush(entry: Path) -> None:
+    for path in entry.iterdir() if entry.is_dir() else [entry]:
+        with path.open("rb") as file:
+            os.fsync(file.fileno())

@@ -4,11 +4,12 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
+from unittest.mock import patch
 from urllib.parse import unquote
 
 from mlflow import MlflowClient
@@ -45,7 +46,27 @@ def tracking_uri(store: Store) -> str:
 
 
 def connect(store: Store) -> MlflowClient:
+    if not is_tracked(store):
+        _make_database(store)
     return MlflowClient(tracking_uri(store), tracking_uri(store))
+
+
+@contextmanager
+def last_words() -> Iterator[None]:
+    """For noting a failure, which must neither hide it nor wait minutes for a server."""
+    with suppress(Exception), patch.dict(os.environ, MLFLOW_HTTP_REQUEST_MAX_RETRIES="1"):
+        yield
+
+
+def _make_database(store: Store) -> None:
+    """Whole or not at all. MLflow cannot open one whose making was cut off."""
+    scratch = Store(store.root / ".making")
+    with scratch.locked():
+        if not is_tracked(store):
+            with scratch.writing(DATABASE) as partial:
+                address = f"sqlite:///{partial}"
+                MlflowClient(address, address).search_registered_models()
+            scratch.path(DATABASE).rename(store.root / DATABASE)
 
 
 def open_experiment(store: Store) -> str:

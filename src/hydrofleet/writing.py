@@ -21,8 +21,13 @@ def as_text(cell: str) -> str:
 
 def require_writable(path: Location) -> None:
     """Before work whose result would have nowhere to go."""
-    if isinstance(path, Path) and (path.is_dir() or not os.access(path.parent, os.W_OK)):
-        raise UserError(f"Cannot write {path}. Name a file in a folder that exists and is yours.")
+    if isinstance(path, Path):
+        # Not a folder, and not a device or a pipe, which would be replaced and not written to.
+        odd = (path.exists() and not path.is_file()) or str(path) in ("-", "/dev/stdout")
+        if odd or not os.access(path.resolve().parent, os.W_OK):
+            raise UserError(
+                f"Cannot write {path}. Name a file in a folder that exists and is yours."
+            )
 
 
 @contextmanager
@@ -30,6 +35,7 @@ def replacing(path: Location) -> Iterator[Path]:
     """A file to write, which takes the place of `path` only if all goes well."""
     require_writable(path)
     if isinstance(path, Path):
+        path = path.resolve()
         # Under one name, so that a run that was killed leaves nothing once it is repeated.
         partial = path.with_name(f".partial-{path.name[-200:]}")
         try:

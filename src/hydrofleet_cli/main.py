@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from hydrofleet.errors import UserError
+from hydrofleet.errors import explanation
 from hydrofleet.progress import log
 from hydrofleet_cli import (
     data,
@@ -65,6 +65,8 @@ def main() -> None:
     log.propagate = False
     try:
         app()
-    except UserError as error:
-        say(f"Error: {error}")
+    except Exception as error:
+        if not (message := explanation(error)):
+            raise
+        say(f"Error: {message}")
         sys.exit(2)

@@ -52,7 +52,7 @@ def predict(
 
     if kind and not out:
         raise UserError("--format is that of a table. Add --out TABLE.")
-    table = (locate(out), kind or tables.format_of(locate(out))) if out else None
+    table = (locate(out), tables.format_of(locate(out), kind)) if out else None
     if table:
         require_writable(table[0])
     if plot:
@@ -70,7 +70,7 @@ def predict(
         spans = by_time(found) if table[1] in ("csv", "parquet") else found
         rows = spans if passages else _windows(batch)
         tables.write_table(rows, card, *table, passages=passages)
-        say(f"Wrote {out}" + f", with {len(found):,} passages" * passages)
+        say(f"Wrote {out}" + f". Passages: {len(found):,}" * passages)
     elif passages:
         for row in (tables.row_of(own, card) for own in by_time(found)):
             row |= {name: tables.utc_text(row[name]) for name in _TIMES if row[name]}
@@ -80,7 +80,7 @@ def predict(
             window = {"path": file.name, **predictor.answer(heard)}
             show_json(window) if as_json else show(f"{file.name}  {describe(window)}")
     if plot and batch.seconds:
-        again = Batch(predictor, list(batch.seconds), overlap, batch.journal)
+        again = Batch(predictor, list(batch.seconds), overlap, batch.journal, warns=False)
         found = found if passages else find_passages(again, card.classes, gap)
         plotting.plot(batch.seconds, found, card.channel, locate(plot))
         say(f"Wrote {plot}")

@@ -51,6 +51,8 @@ def review(
         for row in outcome["stretches"]
     ]
     show_table(list(rows[0]), (list(row.values()) for row in rows))
+    for item in outcome["skipped"]:
+        show(f"Skipped {item['path']}: {item['reason']}")
     if outcome["folder"]:
         setting = f" --set data.review={outcome['setting']}" if outcome["setting"] else ""
         show(f"Open the audio in {outcome['folder']} in Raven or Audacity, and fill in its tables.")

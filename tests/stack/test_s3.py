@@ -22,6 +22,7 @@ from helpers import (
     write_tone,
 )
 from hydrofleet import s3
+from hydrofleet.data.ledger import read_ledger, write_ledger
 from hydrofleet.errors import StorageError
 from hydrofleet.simulation.survey import Survey, simulate
 from hydrofleet.steps.learning import StoredCheckpoints
@@ -194,3 +195,11 @@ def test_a_store_can_be_held_from_an_empty_disk(prefix, tmp_path):
     store = open_store(tmp_path / "new", str(prefix))
     with store.locked(), store.exclusive():
         assert (prefix / "lock").is_file()
+
+
+def test_a_machine_does_not_hold_out_what_another_has_just_trained_on(prefix, tmp_path):
+    first, second = (open_store(tmp_path / own, str(prefix)) for own in "ab")
+    assert read_ledger(second) == {}
+    write_ledger(first, {"vessel:ada": "train"})
+    with pytest.raises(StorageError, match="Another machine"):
+        write_ledger(second, {"vessel:ada": "test"})

@@ -17,7 +17,8 @@ from hydrofleet.data.groups import connect
 from hydrofleet.data.recording import Side, fold
 from hydrofleet.data.shards import Stored
 from hydrofleet.data.splits import Sides
-from hydrofleet.formats import digest, read_json, write_json
+from hydrofleet.errors import Damaged
+from hydrofleet.formats import digest, file_hash, read_json, write_json
 
 Indices = NDArray[np.int64]
 UNLABELLED = -1
@@ -86,11 +87,14 @@ class Dataset:
 
     def save(self, folder: Path) -> None:
         pq.write_table(pa.table(vars(self.clips)), folder / "clips.parquet")
-        write_json(folder / "dataset.json", self._facts())
+        check = {"clips": file_hash(folder / "clips.parquet")}
+        write_json(folder / "dataset.json", self._facts() | check)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         facts = read_json(folder / "dataset.json")
+        if facts.pop("clips") != file_hash(folder / "clips.parquet"):
+            raise Damaged(folder / "clips.parquet")
         table = pq.ParquetFile(folder / "clips.parquet").read()
         return cls(
             Clips(**{name: np.array(column) for name, column in table.to_pydict().items()}), **facts

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from safetensors import safe_open
-from safetensors.numpy import save_file
 from torch import Tensor
 
+from hydrofleet.arrays import read_arrays, write_arrays
 from hydrofleet.data.dataset import Indices
 from hydrofleet.data.feature_cache import FeatureCache
-from hydrofleet.formats import FORMAT, digest
+from hydrofleet.formats import digest
 from hydrofleet.fusion.hearing import Hearing, hear
 from hydrofleet.models.network import Network
 from hydrofleet.models.stages import Describing
@@ -51,11 +50,10 @@ def describe(
     rows = np.empty((len(clips), sum(network.broad.parts)), np.float32)
     missing = np.ones(len(clips), bool)
     for page in store.names(folder):
-        with safe_open(store.path(page), "np") as file:
-            theirs = file.get_tensor("keys")
-            if (found := missing & np.isin(keys, theirs)).any():
-                rows[found] = file.get_tensor("rows")[theirs.searchsorted(keys[found])]
-                missing &= ~found
+        theirs = read_arrays(store.path(page), ["keys"])["keys"]
+        if (found := missing & np.isin(keys, theirs)).any():
+            rows[found] = read_arrays(store.path(page))["rows"][theirs.searchsorted(keys[found])]
+            missing &= ~found
     if missing.any():
         places = np.flatnonzero(missing)
         run, size = _runner(network, features, device)
@@ -69,7 +67,7 @@ def describe(
             list(in_order(describe_some, in_batches(some.tolist(), size)))
             ours, first = np.unique(keys[some], return_index=True)
             with store.writing(f"{folder}/{digest(ours.tolist())}.safetensors") as path:
-                save_file({"keys": ours, "rows": rows[some[first]]}, path, {"format": str(FORMAT)})
+                write_arrays(path, {"keys": ours, "rows": rows[some[first]]})
     return torch.from_numpy(rows)
 
 

@@ -6,18 +6,17 @@ from functools import lru_cache
 
 import numpy as np
 import torch
-from safetensors import safe_open
-from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn.functional import interpolate
 
+from hydrofleet.arrays import read_row, write_arrays
 from hydrofleet.data.dataset import Clips, Indices
 from hydrofleet.data.picture_store import read_picture
 from hydrofleet.data.shards import SHARD_CLIPS, read_shard
 from hydrofleet.features import Extractor, Features, profile
 from hydrofleet.features.front_end import REVISION
 from hydrofleet.features.noise import AddedNoise
-from hydrofleet.formats import FORMAT, digest
+from hydrofleet.formats import digest
 from hydrofleet.progress import counted
 from hydrofleet.settings import BANDS, FRAMES, FrontEnd
 from hydrofleet.store import Store
@@ -50,7 +49,9 @@ class FeatureCache:
             parts = zip(maps.cpu().split(sizes), profiles.cpu().split(sizes), strict=True)
             for shard, own in zip(batch, parts, strict=True):
                 with self.store.writing(self._entry(shard)) as partial:
-                    save_file(Features(*own)._asdict(), partial, {"format": str(FORMAT)})
+                    write_arrays(
+                        partial, {"maps": own[0].numpy(), "profile": own[1].numpy()}, by_row=True
+                    )
             computed += len(maps)
         return computed
 
@@ -78,9 +79,9 @@ class FeatureCache:
 
     def _read(self, clips: Indices, **into: Tensor) -> None:
         for place, clip in enumerate(clips):
-            with safe_open(self.store.path(self._entry(self.clips.shard[clip])), "pt") as file:
-                for name, rows in into.items():
-                    rows[place] = file.get_slice(name)[int(self.clips.row[clip])]
+            path = self.store.path(self._entry(self.clips.shard[clip]))
+            for name, row in read_row(path, list(into), int(self.clips.row[clip])).items():
+                into[name].numpy()[place] = row
 
     def _entry(self, shard: str) -> str:
         return f"{self.name}/{shard}.safetensors"

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hydrofleet.data.events import Moment, find_moments
-from hydrofleet.data.ledger import read_ledger
-from hydrofleet.data.recording import Listing, Recording, Remark, fold
+from hydrofleet.data.ledger import Ledger, read_ledger
+from hydrofleet.data.recording import Listing, Recording, Remark, fold, vessel_key
 from hydrofleet.data.shards import Stored, store_recordings
 from hydrofleet.data.splits import Sides, split_recordings
 from hydrofleet.data.tracks import TRACKS, Track, read_tracks, recorded_by
@@ -64,14 +64,18 @@ def take_in(listing: Listing, store: Store, recipe: Recipe) -> Intake:
     listeners = {fold(own.usv) for own in recordings if own.usv and not own.event}
     placed = len(listeners) < 2 or listeners <= set(map(fold, tracks))
     remarks = {own: _remark(own, str(error)) for own, error in failed.items()}
+    ledger = read_ledger(store)
+    split = split_recordings(stored, recipe.split, ledger, moments, placed=placed)
     return Intake(
         listing.layout,
         recipe.front_end.sees,
         stored,
         moments,
-        split_recordings(stored, recipe.split, read_ledger(store), moments, placed=placed),
+        split,
         skipped=[*listing.skipped, *remarks.values()],
-        flagged=list(dict.fromkeys([*listing.flagged, *_doubts(stored)])),
+        flagged=list(
+            dict.fromkeys([*listing.flagged, *_doubts(stored), *_moved(stored, ledger, split)])
+        ),
         unreadable=[
             remarks[own] for own, error in failed.items() if isinstance(error, UnreadableFile)
         ],
@@ -121,6 +125,16 @@ def _doubts(stored: Sequence[Stored]) -> Iterator[Remark]:
                 f"its bandwidth is about {width / 1000:.1f} kHz and others reach "
                 f"{usual / 1000:.1f} kHz, which a model may learn in place of the ship",
             )
+
+
+def _moved(stored: Sequence[Stored], ledger: Ledger, split: Sides) -> Iterator[Remark]:
+    for own in {item.recording.vessel: item.recording for item in stored}.values():
+        key = vessel_key(own.vessel)
+        if key in ledger and split.changes.get(key) == "train":
+            reason = (
+                f"{own.vessel} was held out, and is now known to be in audio that was trained on"
+            )
+            yield Remark(str(own.path), reason)
 
 
 def _require_sides(stored: Sequence[Stored], split: Sides) -> None:

@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import chain
 
 from hydrofleet.data.groups import connect
 from hydrofleet.data.recording import SIDES, Side
+from hydrofleet.errors import StorageError
 from hydrofleet.formats import digest, read_json, write_json
 from hydrofleet.store import Store
 
@@ -120,8 +122,17 @@ def read_ledger(store: Store) -> Ledger:
 
 
 def write_ledger(store: Store, changes: Ledger) -> None:
-    """As a page of its own. Pages add up in any order, so no run can overwrite another's."""
-    if changes:
+    """As a page of its own, inside a transaction. Pages add up in any order."""
+    if not changes:
+        return
+    # A transaction holds only this machine's runs.
+    with store.exclusive() if store.bucket else nullcontext():
+        now = read_ledger(store) if store.bucket else {}
+        if any(SIDES.index(now.get(key, own)) < SIDES.index(own) for key, own in changes.items()):
+            raise StorageError(
+                "Another machine's run has just put some of these vessels on another side. Run "
+                "the command again, and it will follow that split."
+            )
         with store.writing(f"{_PAGES}/{digest(changes)}.json") as path:
             write_json(path, {"sides": changes})
 

@@ -8,11 +8,10 @@ from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
-from safetensors.numpy import load_file, save_file
 
+from hydrofleet.arrays import read_arrays, write_arrays
 from hydrofleet.data.recording import Recording, shard_entry
 from hydrofleet.errors import UnusableFile, UserError
-from hydrofleet.formats import FORMAT
 from hydrofleet.pictures import SUFFIXES, Pixels, is_plain, open_picture, read_pixels
 from hydrofleet.recipe import changed
 from hydrofleet.settings import Recipe
@@ -45,12 +44,12 @@ def store_picture(stream: BinaryIO, side: int, store: Store) -> tuple[str, bytes
     shard = hashlib.sha256(pixels.data).hexdigest()[:32]
     if not store.has(shard_entry(shard)):
         with store.writing(shard_entry(shard)) as partial:
-            save_file({"pixels": pixels}, partial, {"format": str(FORMAT)})
+            write_arrays(partial, {"pixels": pixels})
     return shard, _difference_hash(pixels)
 
 
 def read_picture(store: Store, shard: str) -> Pixels:
-    return load_file(store.path(shard_entry(shard)))["pixels"]
+    return read_arrays(store.path(shard_entry(shard)))["pixels"]
 
 
 def _longest_sides(recordings: Sequence[Recording]) -> Iterator[int]:

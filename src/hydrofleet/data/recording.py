@@ -52,6 +52,7 @@ class Recording:
     mmsi: str = ""  # a second name for the vessel
     nearby: tuple[str, ...] = ()  # vessels that an unlabelled recording may hold
     fold: str = ""
+    reviewed: bool = False  # chosen for its label by `review`, so no fair test
 
     @cached_property
     def stamp(self) -> Stamp | None:

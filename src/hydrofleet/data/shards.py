@@ -9,9 +9,8 @@ from itertools import chain, islice
 from typing import BinaryIO
 
 import numpy as np
-from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
 
+from hydrofleet.arrays import read_arrays, read_row, write_arrays
 from hydrofleet.audio import Window, quantised, windows
 from hydrofleet.data.bandwidth import bandwidth
 from hydrofleet.data.picture_store import store_picture
@@ -84,19 +83,19 @@ def write_shard(store: Store, clips: Iterable[Samples], name: str = "") -> str:
     shard = name or hashlib.sha256(samples.data).hexdigest()[:32]
     if not store.has(shard_entry(shard)):
         with store.writing(shard_entry(shard)) as partial:
-            save_file({"samples": samples, "step": step}, partial, {"format": str(FORMAT)})
+            write_arrays(partial, {"samples": samples, "step": step}, by_row=True)
     return shard
 
 
 def read_shard(store: Store, shard: str) -> Samples:
     """A shard's clips, (clips, 110250), at their recorded level and without their DC offset."""
-    tensors = load_file(store.path(shard_entry(shard)))
+    tensors = read_arrays(store.path(shard_entry(shard)))
     return tensors["samples"] * tensors["step"]
 
 
 def read_clip(store: Store, shard: str, row: int) -> Samples:
-    with safe_open(store.path(shard_entry(shard)), "np") as file:
-        return file.get_slice("samples")[row] * file.get_slice("step")[row]
+    clip = read_row(store.path(shard_entry(shard)), ["samples", "step"], row)
+    return clip["samples"] * clip["step"]
 
 
 def _receipt(recording: Recording, store: Store, recipe: Recipe) -> Receipt:

@@ -11,14 +11,13 @@ import numpy as np
 from defusedxml import ElementTree
 from numpy.typing import NDArray
 from PIL import Image
-from safetensors.numpy import load_file, save_file
 
+from hydrofleet.arrays import read_arrays, write_arrays
 from hydrofleet.data.copies import Views, copy_keys, views_of
 from hydrofleet.data.groups import connect
 from hydrofleet.data.ledger import draw_sides
 from hydrofleet.data.recording import Remark, fold
 from hydrofleet.errors import StorageError, UnusableFile, UserError
-from hydrofleet.formats import FORMAT
 from hydrofleet.locations import Location, read_file, visible_files
 from hydrofleet.pictures import SUFFIXES, open_picture, stretched
 from hydrofleet.settings import BANDS, FRAMES
@@ -42,11 +41,11 @@ class SonarImages:
     held_out: NDArray[np.bool_]
 
     def save(self, path: Path) -> None:
-        save_file(vars(self), path, {"format": str(FORMAT)})
+        write_arrays(path, vars(self))
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return cls(**load_file(path))
+        return cls(**read_arrays(path))
 
 
 def read_sonar(root: Location) -> tuple[SonarImages, list[Remark]]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from hydrofleet.data.events import Moment
 from hydrofleet.data.groups import connect, group_keys
@@ -62,7 +63,9 @@ def split_recordings(
         named = _fold_sides(stored, keys, settings)
     given = any(named)
     continues = settings.by == "vessel" and not given
-    earlier = ledger if continues else {}
+    chosen = (own for own, item in zip(keys, stored, strict=True) if item.recording.reviewed)
+    earlier: Ledger = dict.fromkeys(chain.from_iterable(chosen), "train")
+    earlier |= ledger if continues else {}
     if settings.by == "clip":
         by, sides = "clip", _by_clip(stored, shares)
     else:

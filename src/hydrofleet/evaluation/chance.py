@@ -28,12 +28,12 @@ def against_chance(answers: Answers) -> ChanceTest:
     guesses = answers.scores.argmax(1)
     taken: Counter[int] = Counter()
     labels, shares = [], []
-    for group in np.unique(answers.groups):
-        own = answers.groups == group
+    order = np.argsort(answers.groups, kind="stable")
+    for own in np.split(order, np.flatnonzero(np.diff(answers.groups[order])) + 1):
         # A group with several classes stands for the one that has the fewest groups so far.
         label = min(np.unique(answers.labels[own]).tolist(), key=taken.__getitem__)
         taken[label] += 1
-        counts = np.bincount(guesses[own & (answers.labels == label)], minlength=classes)
+        counts = np.bincount(guesses[own][answers.labels[own] == label], minlength=classes)
         labels.append(label)
         shares.append(counts / counts.sum())
     credit = np.array(shares) / [len(taken) * max(taken[label], 1) for label in range(classes)]

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.int64]
@@ -47,12 +48,12 @@ def score(answers: Answers, classes: list[str]) -> dict[str, Any]:
     count = len(classes)
     _, group = np.unique(answers.groups, return_inverse=True)
     weights = _resampled_groups(group)
-    tallies = np.zeros((group.max() + 1, count, count))
-    np.add.at(tallies, (group, answers.labels, answers.scores.argmax(1)), 1)
-    confusion = np.tensordot(weights, tallies, 1)
-    scored = np.unique(answers.labels)
-    right = confusion[:, scored, scored]
-    actual, called = confusion.sum(2)[:, scored], confusion.sum(1)[:, scored]
+    groups, calls, scored = weights.shape[1], answers.scores.argmax(1), np.unique(answers.labels)
+    tallies = [
+        _tally(classes_of, group, counts, (count, groups))[scored]
+        for classes_of, counts in ((calls, answers.right), (answers.labels, 1), (calls, 1))
+    ]
+    right, actual, called = (weights @ own.T for own in tallies)
     with np.errstate(invalid="ignore"):
         each = {
             "precision": right / np.maximum(called, 1),
@@ -65,44 +66,54 @@ def score(answers: Answers, classes: list[str]) -> dict[str, Any]:
     overall = {"accuracy": right.sum(1) / actual.sum(1)}
     overall |= {f"macro_{name}": np.nanmean(values, axis=1) for name, values in each.items()}
     gaps = answers.right - answers.scores.max(1)
-    binned = [np.bincount(group[own], gaps[own], len(tallies)) for own in answers.confidence_bins()]
+    binned = [np.bincount(group[own], gaps[own], groups) for own in answers.confidence_bins()]
     ece = np.abs(weights @ np.stack(binned, axis=1)).sum(1) / actual.sum(1)
     # Resampling widens gaps on average, which would lift the interval off the estimate.
     overall["ece"] = np.append(ece[0], ece[1:] - np.median(ece[1:]) + ece[0]).clip(0, 1)
     overall["unknown"] = weights @ np.bincount(group, answers.unknown) / actual.sum(1)
-    items, groups = actual[0].astype(int).tolist(), tallies.any(2).sum(0)[scored].tolist()
+    items, of_class = actual[0].astype(int).tolist(), (tallies[1] > 0).sum(1).tolist()
     return {
-        **_estimates(overall, items=len(group), groups=len(tallies)),
+        **_estimates(overall, items=len(group), groups=groups),
         "classes": {
             classes[label]: _estimates(
                 {name: values[:, column] for name, values in each.items()},
                 items=items[column],
-                groups=groups[column],
+                groups=of_class[column],
             )
             for column, label in enumerate(scored)
         },
-        "confusion": confusion[0].astype(int).tolist(),
+        "confusion": _tally(answers.labels, calls, 1, (count, count))
+        .toarray()
+        .astype(int)
+        .tolist(),
     }
 
 
 def _resampled_groups(group: Ints) -> Floats:
     """How often each group counts: once in row 0, and as drawn with replacement in the rest."""
-    groups = int(group.max()) + 1
-    drawn = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
-    return np.vstack([np.ones(groups), drawn])
+    groups, generator = int(group.max()) + 1, np.random.default_rng(0)
+    weights = np.ones((1 + RESAMPLES, groups), order="F")
+    for row in weights[1:]:
+        row[:] = np.bincount(generator.integers(groups, size=groups), minlength=groups)
+    return weights
+
+
+def _tally(rows: Ints, columns: Ints, counts: Any, shape: tuple[int, int]) -> csr_array:
+    return csr_array((counts * np.ones(len(rows)), (rows, columns)), shape)
 
 
 def _aupr(answers: Answers, label: int, group: Ints, weights: Floats) -> Floats:
     """Average precision for `label`, as scikit-learn defines it, under each row of `weights`."""
-    order = np.argsort(-answers.scores[:, label], kind="stable")
-    positive = answers.labels[order] == label
-    thresholds = np.flatnonzero(np.diff(answers.scores[order, label], append=-np.inf))
+    scores, positive = -answers.scores[:, label], answers.labels == label
+    # Only thresholds at which something is found count.
+    thresholds = np.unique(scores[positive])
+    step, shape = thresholds.searchsorted(scores), (len(thresholds) + 1, weights.shape[1])
+    steps = [_tally(step, group, own, shape)[:-1] for own in (positive, 1)]
     results = []
-    for rows in np.array_split(weights, 1 + len(weights) * len(order) // _CELLS_AT_ONCE):
-        counts = rows[:, group[order]]
-        found = (counts * positive).cumsum(1)[:, thresholds]
-        precision = found / np.maximum(counts.cumsum(1)[:, thresholds], 1)
-        results.append((np.diff(found, prepend=0) * precision).sum(1) / found[:, -1])
+    for rows in np.array_split(weights, 1 + len(weights) * len(thresholds) // _CELLS_AT_ONCE):
+        found, called = (own @ rows.T for own in steps)
+        precision = found.cumsum(0) / np.maximum(called.cumsum(0), 1)
+        results.append((found * precision).sum(0) / found.sum(0))
     return np.concatenate(results)
 
 

@@ -7,8 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot, pad
 
+from hydrofleet.models.gram import add_gram
+
 _ENHANCEMENT_SIZE = 0.1  # against the features. Chosen for about a thousand nodes
-_ROWS_AT_ONCE = 2_048
+_ROWS_AT_ONCE = 1_024
+_ROUNDING_SHOWS = 0.05  # under a smaller ridge, that of float32 does
 
 
 class BroadHead(nn.Module):
@@ -24,7 +27,7 @@ class BroadHead(nn.Module):
 
     def nodes(self, features: Tensor) -> Tensor:
         inputs = pad(features, (1, 0), value=1)
-        return torch.cat([inputs, _ENHANCEMENT_SIZE * (inputs @ self.enhancement).tanh()], dim=1)
+        return torch.cat([inputs, _ENHANCEMENT_SIZE * (inputs @ self.enhancement).tanh_()], dim=1)
 
     def forward(self, features: Tensor) -> Tensor:
         return self.nodes(features) @ self.readout
@@ -61,18 +64,20 @@ class BroadFit:
         self._gram, self._sums = pad(self._gram, (0, count) * 2), pad(self._sums, (0, 0, 0, count))
         for samples in earlier:
             self._gather(*samples, first_node=first)
-        self._gram[:first, first:] = self._gram[first:, :first].T
 
     def head(self) -> BroadHead:
         penalty = self._ridge * torch.eye(len(self._gram))
-        self._head.readout = torch.linalg.solve(self._gram + penalty, self._sums).float()
+        lower = torch.linalg.cholesky(self._gram + penalty)
+        self._head.readout = torch.cholesky_solve(self._sums, lower).float()
         return deepcopy(self._head)
 
     def _gather(self, *samples: Tensor, first_node: int) -> None:
         for features, labels, weights in zip(
             *(own.split(_ROWS_AT_ONCE) for own in samples), strict=True
         ):
-            nodes = self._head.nodes(features).double()
-            weighted = nodes[:, first_node:].T * weights
-            self._gram[first_node:] += weighted @ nodes
-            self._sums[first_node:] += weighted @ one_hot(labels, self._sums.shape[1]).double()
+            roots = weights.sqrt()[:, None]
+            nodes = self._head.nodes(features).mul_(roots)
+            nodes = nodes.double() if self._ridge < _ROUNDING_SHOWS else nodes
+            add_gram(self._gram, nodes, first=first_node)
+            targets = (one_hot(labels, self._sums.shape[1]) * roots).to(nodes)
+            self._sums[first_node:] += nodes[:, first_node:].T @ targets

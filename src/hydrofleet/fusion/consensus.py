@@ -34,5 +34,8 @@ def first_state(links: Links, present: Tensor, settings: Fusion) -> Tensor:
 
 def parties_of(present: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
     """Each distinct row of `present`, with the moments that have it."""
-    parties, party, sizes = present.unique(dim=0, return_inverse=True, return_counts=True)
-    return zip(parties, party.argsort().split(sizes.tolist()), strict=True)
+    rows = np.packbits(present.numpy(), axis=1)  # far quicker to sort than rows of booleans
+    keys = rows.view(f"V{rows.shape[1]}")[:, 0]
+    _, first, party, sizes = np.unique(keys, True, True, True)
+    moments = torch.from_numpy(party).argsort().split(sizes.tolist())
+    return zip(present[first], moments, strict=True)

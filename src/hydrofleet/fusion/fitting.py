@@ -1,6 +1,7 @@
 """Fitting the fuser: its head on the training side, and its blend on the validation side."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import torch
 from torch import Generator, Tensor
@@ -26,9 +27,16 @@ def fit_head(fuser: Fuser, passes: Sequence[Moments], generator: Generator) -> N
     fit = BroadFit(fuser.inputs, fuser.classes, ridge=settings.ridge, seed=generator.initial_seed())
     fit.add_nodes(settings.nodes)
     for moments in passes:
-        for vectors, present, labels in _parties(moments, generator):
+        draws = [random_parties(moments.views, generator) for _ in range(PARTIES)]
+        # A party that is drawn twice is fitted once, at twice the weight.
+        same = torch.stack([torch.stack([(a == b).all(1) for a in draws]) for b in draws])
+        times = same.sum(1) * (same.int().argmax(1) == torch.arange(PARTIES)[:, None])
+        kept = times > 0
+        parties = replace(moments, labels=moments.labels.expand(PARTIES, -1)[kept])
+        counted, done = weights[parties.labels] * times[kept], 0
+        for vectors, present, labels in parties.batches(torch.stack(draws)[kept]):
             pooled = fuser.pooled(vectors, present, fuser.shares(present))
-            fit.add_samples(pooled, labels, weights[labels])
+            fit.add_samples(pooled, labels, counted[done : (done := done + len(labels))])
     fuser.head = fit.head()
 
 

@@ -38,6 +38,7 @@ class Batch:
     files: list[File]
     overlap: float = 0
     journal: Store | None = None
+    warns: bool = True
     failed: list[Remark] = field(default_factory=list)
     seconds: dict[File, float] = field(default_factory=dict)  # as far as each was read
 
@@ -54,6 +55,10 @@ class Batch:
                 if time.monotonic() - said > EVERY_SECONDS:
                     said, hours = time.monotonic(), sum(self.seconds.values()) / 3_600
                     log.info("file %d of %d, %.1f hours labelled", number, len(self.files), hours)
+        if self.failed and not self.seconds:  # so that no empty table replaces a good one
+            first, others = self.failed[0], len(self.failed) - 1
+            rest = f" The other {others:,} files cannot be used either." * bool(others)
+            raise UnusableFile(f"{first.path}: {first.reason}.{rest}")
 
     def _begin(self, file: File) -> tuple[File, Iterable[Heard]]:
         """Small files share the cores with each other, and a large one's windows do."""
@@ -80,7 +85,7 @@ class Batch:
                 yield from listen(0)
         except UnusableFile as error:
             self.failed.append(Remark(file.name, str(error)))
-        for fault in faults:
+        for fault in faults if self.warns else ():
             log.warning("%s", plain(f"Warning: {file.name}: {fault}."))
 
     @cached_property

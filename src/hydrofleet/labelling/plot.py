@@ -55,7 +55,7 @@ def plot(
             if len(passages) <= _NAMED:
                 text = f" {short(own.label)} {own.confidence:.2f}"
                 axes.text(
-                    start,
+                    start + total / size / 400,
                     0.92,
                     text,
                     transform=axes.get_xaxis_transform(),
@@ -70,6 +70,8 @@ def plot(
         axes.set(
             yscale="log", ylabel="Hz", xlabel=unit + since, title=plain(first.path.name) + more
         )
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+        axes.yaxis.set_minor_formatter("")
         figure.savefig(partial, format=path.suffix[1:].lower(), dpi=120)
 
 

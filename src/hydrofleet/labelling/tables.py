@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from hydrofleet import pictures, sound
 from hydrofleet.card import Card
 from hydrofleet.clip import RATE
 from hydrofleet.errors import UserError
@@ -33,7 +34,11 @@ RAVEN_HEADER = (
 _UNQUOTED: dict[str, Any] = {"quoting": csv.QUOTE_NONE, "quotechar": None}
 
 
-def format_of(path: Location) -> str:
+def format_of(path: Location, asked: str | None) -> str:
+    if path.suffix.lower() in sound.SUFFIXES | pictures.SUFFIXES:
+        raise UserError(f"{path} is the name of a recording. Give the table another.")
+    if asked:
+        return asked
     for ending, name in _ENDINGS.items():
         if path.name.lower().endswith(ending):
             return name

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from hydrofleet.features import profile
 from hydrofleet.models.scalers import ColumnScaler
+from hydrofleet.models.weights import load_tensors
 
 # Lines and beats differ from ship to ship, and the broadband shape far less.
 _SHARES = {"broadband": 4, "tonal": 1, "modulation": 1}
@@ -52,7 +52,7 @@ class Novelty(nn.Module):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        tensors = load_file(path)
+        tensors = load_tensors(path)
         novelty = cls(tensors["known"])
         novelty.load_state_dict(tensors)
         return novelty

@@ -5,12 +5,11 @@ import io
 import warnings
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from hydrofleet.arrays import Arrays
 from hydrofleet.clip import SAMPLES
 from hydrofleet.features import Extractor, Features, profile
 from hydrofleet.models.network import Network
@@ -34,13 +33,11 @@ class Part(nn.Module):
             "profile": (0 if front_end.sees else profile.WIDTH,),
         }
 
-    def on(
-        self, device: torch.device | str
-    ) -> Callable[[dict[str, NDArray[Any]]], dict[str, NDArray[Any]]]:
+    def on(self, device: torch.device | str) -> Callable[[Arrays], Arrays]:
         self.to(device).eval()
 
         @torch.no_grad()
-        def run(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        def run(arrays: Arrays) -> Arrays:
             results = self(*(torch.from_numpy(arrays[name]).to(device) for name in self.inputs))
             return {
                 name: own.cpu().numpy() for name, own in zip(self.outputs, results, strict=True)

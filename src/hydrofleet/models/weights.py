@@ -1,18 +1,20 @@
-"""Weights on disk, as safetensors. Nothing is pickled."""
+"""Weights on disk."""
 
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+
+from hydrofleet.arrays import read_arrays, write_arrays
 
 
 def save_tensors(tensors: Mapping[str, Tensor], path: Path) -> None:
-    # Copies, as safetensors refuses two names for one tensor.
-    copy = partial(Tensor.to, device="cpu", copy=True, memory_format=torch.contiguous_format)
-    save_file({name: copy(value) for name, value in tensors.items()}, path)
+    write_arrays(path, {name: value.numpy(force=True) for name, value in tensors.items()})
+
+
+def load_tensors(path: Path) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(own) for name, own in read_arrays(path).items()}
 
 
 def save_weights(module: nn.Module, path: Path) -> None:
@@ -20,4 +22,4 @@ def save_weights(module: nn.Module, path: Path) -> None:
 
 
 def load_weights(module: nn.Module, path: Path) -> None:
-    module.load_state_dict(load_file(path))
+    module.load_state_dict(load_tensors(path))

@@ -1,6 +1,6 @@
 """A data set as stretches of up to a minute, and what a model makes of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -130,3 +130,13 @@ class Archive:
             start, end = float(table.start[ours].min()), float(table.start[ours].max() + SECONDS)
             found.append((Source(recording.path, start, min(end, recording.end or end)), ours))
         return found
+
+    def lined_up(self, views: list[tuple[Source, Indices]]) -> list[Source]:
+        """With the first, by the moments that they share. USVs change files at their own times."""
+        table, (first, clips), sources = self.data.clips, views[0], []
+        times = dict(zip(table.moment[clips], table.start[clips] - first.start, strict=True))
+        for source, theirs in views:
+            for clip in [own for own in theirs if table.moment[own] in times][:1]:
+                offset = times[table.moment[clip]] - (table.start[clip] - source.start)
+                sources.append(replace(source, offset=float(offset)))
+        return sources

@@ -53,7 +53,7 @@ def most_teaching(archive: Archive, count: int, seed: int) -> list[Pick]:
         views = archive.views(numbers[own])
         # The longest, and of those the one whose ship stands out most from the noise.
         views.sort(key=lambda view: (-len(view[1]), -_tonality(archive, view[1])))
-        picks.append(Pick([source for source, _ in views], facts, "open"))
+        picks.append(Pick(archive.lined_up(views), facts, "open"))
     return picks
 
 
@@ -80,7 +80,7 @@ def most_like(archive: Archive, example: Location, count: int) -> list[Pick]:
             archive.views(stretch), key=lambda one: table.recording[one[1][0]] != recording
         )
         facts = {"likeness": round(float(likeness[own]), 3)}
-        picks.append(Pick([source for source, _ in heard], facts, _status(archive, heard[0][1][0])))
+        picks.append(Pick(archive.lined_up(heard), facts, _status(archive, heard[0][1][0])))
     return picks
 
 

@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import soundfile
 
 from hydrofleet.bundle import Bundle
-from hydrofleet.data.layouts.reviews import ROUNDS, Source, index_entry
+from hydrofleet.data.layouts.reviews import ROUNDS, Source, index_entry, table_hash
 from hydrofleet.data.layouts.tree import INDEX
 from hydrofleet.errors import UserError
 from hydrofleet.formats import write_json
@@ -52,6 +53,7 @@ def hand_out(
         "folder": folder and str(folder),
         "setting": None if address_of(rounds) == address_of(usual) else str(rounds),
         "stretches": rows,
+        "skipped": list(map(asdict, archive.listing.skipped)),
     }
 
 
@@ -83,7 +85,8 @@ def _write_round(
             seconds = _write_audio(pick.sources[0], channel, folder / file)
             _write_tables(folder / file, seconds, pick)
         excerpts = {file: index_entry(own.sources, root) for file, own in handed.items()}
-        write_json(folder / INDEX, {"excerpts": excerpts})
+        tables = {own.name: table_hash(own) for own in sorted(folder.glob("*.txt"))}
+        write_json(folder / INDEX, {"excerpts": excerpts, "tables": tables})
     return rounds / name, rows
 
 

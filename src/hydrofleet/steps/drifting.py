@@ -53,7 +53,8 @@ def drift_since_champion(job: Job) -> list[dict[str, Any]]:
     except UserError:  # which the gate reports
         return []
     data, known = job.data, read_json(bundle.folder / LEDGER)["sides"]
-    is_new = np.array([f"audio:{shard}" not in known for shard in data.clips.shard])
+    new_files = np.array([f"file:{own}" not in known for own in job.recall("recordings")["hashes"]])
+    is_new = new_files[data.clips.recording]
     usual = dict(zip(map(fold, bundle.card.usvs), bundle.card.levels, strict=False))
     found = []
     for usv, name in enumerate(data.usvs):

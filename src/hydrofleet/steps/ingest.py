@@ -122,7 +122,8 @@ def ingest(request: Request, run: Run | None = None) -> Job:
     hashes = {"data_hash": dataset.digest(), "code_version": code_version()}
     run.params(asked | hashes | {"split_by": dataset.split_by} | dict(flatten(recipe.model_dump())))
     run.tags({"simulated": dataset.simulated})
-    job.keep("recordings", {"paths": [str(item.recording.path) for item in intake.stored]})
+    files = ((str(own.recording.path), own.receipt.file_hash) for own in intake.stored)
+    job.keep("recordings", dict(zip(("paths", "hashes"), zip(*files, strict=True), strict=True)))
     summary = summarise(intake)
     summary["skipped"] += map(asdict, skipped_images)
     summary["idle_settings"] = idle_settings(recipe, request.recipe)

@@ -16,7 +16,7 @@ from hydrofleet.fusion.graphs import Edge
 from hydrofleet.recipe import changed
 from hydrofleet.settings import Recipe, Settings
 from hydrofleet.store import Store, open_store
-from hydrofleet.tracking import Run, connect
+from hydrofleet.tracking import Run, connect, last_words
 
 GROUP_KEYS = "validation-keys.json"  # by which another model's ledger may know each group
 WEIGHTS = "weights.safetensors"
@@ -119,9 +119,11 @@ class Job(Tracked):
             child.end("KILLED")
             raise
         except BaseException as error:
-            self.run.tags({"failure": f"{name}: {error}"[:5_000]})
-            child.end("FAILED")
-            self.run.end("FAILED")
+            # MLflow, or its disk, may be what failed.
+            with last_words():
+                self.run.tags({"failure": f"{name}: {error}"[:5_000]})
+                child.end("FAILED")
+                self.run.end("FAILED")
             raise
         child.end()
 

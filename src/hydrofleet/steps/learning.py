@@ -7,13 +7,12 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from safetensors.torch import load_file
 from torch import Tensor
 
 from hydrofleet.errors import Diverged, Pruned
 from hydrofleet.formats import digest, read_json, write_json
 from hydrofleet.hardware import choose_device
-from hydrofleet.models.weights import save_tensors, save_weights
+from hydrofleet.models.weights import load_tensors, save_tensors, save_weights
 from hydrofleet.progress import log
 from hydrofleet.steps.job import WEIGHTS, Job
 from hydrofleet.store import Store
@@ -90,7 +89,7 @@ class StoredCheckpoints:
     name: str
 
     def load(self) -> dict[str, Tensor] | None:
-        return load_file(self.store.path(self.name)) if self.store.has(self.name) else None
+        return load_tensors(self.store.path(self.name)) if self.store.has(self.name) else None
 
     def save(self, state: dict[str, Tensor]) -> None:
         with self.store.writing(self.name) as path:

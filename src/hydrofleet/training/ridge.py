@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from hydrofleet.models.gram import add_gram
+
 _ROWS_AT_ONCE = 1_000
 
 
@@ -14,8 +16,8 @@ class Ridge:
         gram = penalty * torch.eye(nodes.shape[1], dtype=torch.float64, device=nodes.device)
         parts = nodes.mul_(self.roots).split(_ROWS_AT_ONCE)
         for part in parts:
-            gram += part.T @ part
-        self.upper = torch.linalg.cholesky(gram, upper=True).float()
+            add_gram(gram, part)
+        self.upper = torch.linalg.cholesky(gram).T.float()
         for part in parts:
             part.copy_(torch.linalg.solve_triangular(self.upper, part, upper=True, left=False))
         # The fitted values are basis @ basis.T @ targets.

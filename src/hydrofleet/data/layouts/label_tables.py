@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from pathlib import PurePosixPath, PureWindowsPath
 
 from hydrofleet.clip import SECONDS
@@ -15,23 +15,15 @@ from hydrofleet.data.tables.table import Row, read_table
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location
 
+_LABELS = "Label", "Class", "Ship type", "Vessel type", "Type", "Annotation", "Species", "Tags"
 _RAVEN = {
     "start": ("Begin Time (s)",),
     "end": ("End Time (s)",),
     "file": ("Begin File", "Begin Path"),
     "offset": ("File Offset (s)",),
-    "label": (
-        "Label",
-        "Class",
-        "Ship type",
-        "Vessel type",
-        "Type",
-        "Annotation",
-        "Species",
-        "Tags",
-    ),
     "vessel": ("Vessel", "Vessel name", "MMSI"),
     "checked": ("Checked",),
+    **{name: (name,) for name in _LABELS},
 }
 _ENDING = re.compile(
     r"(\.table\.\d+)?(\.selections|[._ -](labels?|annotations?))?\.\w+$", re.IGNORECASE
@@ -56,7 +48,7 @@ def read_label_tables(tree: Tree, skipped: list[Remark]) -> dict[Parts, list[Sel
             beside["/", name].append(parts)
     selections: defaultdict[Parts, list[Selection]] = defaultdict(list)
     for parts, table in tree.files.items():
-        if table.suffix.lower() not in (".txt", ".csv", ".tsv"):
+        if not table.name.lower().endswith((".txt", ".csv", ".tsv", ".selections.xlsx")):
             continue
         orphans = set()
         for file, selection in _read(table, skipped):
@@ -69,7 +61,7 @@ def read_label_tables(tree: Tree, skipped: list[Remark]) -> dict[Parts, list[Sel
             if not owners:
                 orphans.add(name)
         skipped += [
-            Remark(str(table), f"labels {name!r}, which is no one file here")
+            Remark(str(table), f"labels {name!r}, which is no one file here. Name it for its audio")
             for name in sorted(orphans)
         ]
     return dict(selections)
@@ -111,14 +103,17 @@ def stretches(
 def _read(table: Location, skipped: list[Remark]) -> Iterator[tuple[str, Selection]]:
     """Selections, each with the file that it names, if any. Other text files hold none."""
     head = read_head(table)
-    if "begin time (s)" in head.lower():
+    if "begin time (s)" in head.lower() or table.suffix.lower() == ".xlsx":
         rows = list(read_table(table, _RAVEN, required=["start", "end"]))
         if len({row["file"] for row in rows}) > 1 and not all(row["offset"] for row in rows):
             raise UserError(f"{table} covers several files. Add Raven's File Offset (s) column.")
         checked = [row for row in rows if fold(row["checked"]) != "no"]
         if unchecked := len(rows) - len(checked):
             skipped.append(Remark(str(table), f"{unchecked:,} rows have no under Checked"))
-        yield from map(_raven, checked)
+        column = next((name for name in _LABELS if any(row[name] for row in rows)), "")
+        yield from (
+            _raven(replace(row, cells=row.cells | {"label": row[column]})) for row in checked
+        )
     elif table.suffix.lower() == ".txt" and (title := _audacity_title(head)) is not None:
         lines = [(number, line) for number, line in enumerate(read_lines(table), 1) if line.strip()]
         for number, line in lines[title:]:
@@ -140,7 +135,8 @@ def _cells(line: str) -> list[str]:
 
 def _audacity_title(head: str) -> int | None:
     """How many lines come before the first label. None if there is no label."""
-    for number, line in enumerate([line for line in head.splitlines() if line.strip()][:10]):
+    lines = [line for line in head.splitlines() if line.strip()][:10]
+    for number, line in enumerate(lines):
         start, end, name = (*(cell.replace(",", ".") for cell in _cells(line)), "", "", "")[:3]
         # A sensor's log has more numbers, a clock that no recording is as long as, or headings.
         if _TIME.fullmatch(start) and _TIME.fullmatch(end):
@@ -148,7 +144,11 @@ def _audacity_title(head: str) -> int | None:
                 r"[-\d.]{3,}([\s;].*)?|\d+[\s;][-\d.\s;]+", name
             )
             fits = float(start) <= float(end) < 1e7 and (named or not (name or number))
-            return number if fits else None
+            # A label with a mistyped time is no title.
+            titles = takewhile(
+                lambda own: not re.match(r"[-\d][^\t]*\t[^\t]+\t.", own), lines[:number]
+            )
+            return len(list(titles)) if fits else None
     return None
 
 

@@ -3,12 +3,16 @@
 So a labelled stretch keeps its group and its side, and every USV's recording of it gets the label.
 """
 
+import hashlib
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from hydrofleet.clip import SECONDS
 from hydrofleet.data.layouts.label_tables import Selection, read_label_tables, stretches
@@ -17,26 +21,37 @@ from hydrofleet.data.recording import Listing, Recording, Remark, fold, is_blank
 from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json
 from hydrofleet.locations import Location, address_of, locate
+from hydrofleet.progress import log
 
 ROUNDS = "review"
+_SLIP = 0.75  # how alike two names are
 _SNAP_SECONDS = 0.5  # a selection that was drawn by hand to an excerpt's edge falls just short
 
 
 @dataclass(frozen=True)
 class Source:
+    """A recording's part in an excerpt, which starts `offset` seconds into the excerpt."""
+
     path: Location
     start: float
     end: float
+    offset: float = 0
 
 
 class _Index(BaseModel):
-    excerpts: dict[str, list[tuple[str, float, float]]]
+    excerpts: dict[str, list[tuple[str, float, float, float]]]  # the one that is heard first
+    tables: dict[str, str]  # the hash of each as it was handed out
 
 
 def index_entry(sources: Sequence[Source], root: Location) -> list[Any]:
     """Paths count from `root` where they can, so that the data can be moved."""
-    inside = address_of(root).rstrip("/") + "/"
-    return [(address_of(own.path).removeprefix(inside), own.start, own.end) for own in sources]
+
+    def relative(path: Location) -> str:
+        if isinstance(path, Path) and isinstance(root, Path):
+            return os.path.relpath(path, root)
+        return address_of(path).removeprefix(address_of(root).rstrip("/") + "/")
+
+    return [(relative(own.path), own.start, own.end, own.offset) for own in sources]
 
 
 def apply_reviews(listing: Listing, elsewhere: str | None) -> None:
@@ -45,21 +60,21 @@ def apply_reviews(listing: Listing, elsewhere: str | None) -> None:
     found = [own for folder in folders if folder.is_dir() for own in Tree.scan(folder).rounds]
     if elsewhere and not any(address_of(own).startswith(address_of(folders[1])) for own in found):
         raise UserError(f"No rounds of review in {elsewhere}. Check data.review.")
-    rounds = {address_of(own): own for own in (*listing.rounds, *found)}
-    paths = {address_of(own.path): own.path for own in listing.recordings} if rounds else {}
-    classes = {fold(own.label) for own in listing.recordings}
+    if not (rounds := {address_of(own): own for own in (*listing.rounds, *found)}):
+        return
+    paths = {address_of(own.path): own.path for own in listing.recordings}
+    classes = {fold(own.label) for own in listing.recordings if not is_blank(own.label)}
     tables: defaultdict[Location, list[Selection]] = defaultdict(list)
     for folder in rounds.values():
-        for excerpt, source, labels in _read_round(folder, listing):
-            if path := paths.get(address_of(source.path)):
-                listing.reviewed.setdefault(path, []).append((source.start, source.end))
-                tables[path] += labels
-            elif labels:
-                reason = f"labels {source.path}, which is not among the recordings"
-                listing.skipped.append(Remark(str(excerpt), reason))
-            for new in sorted({own.label for own in labels if fold(own.label) not in classes}):
-                classes.add(fold(new))
-                listing.flagged.append(Remark(str(excerpt), f"{new!r} is a new class, or a slip"))
+        for excerpt, sources, labels in _read_round(folder, listing):
+            labels = [own for own in labels if _is_class(own.label, classes, excerpt, listing)]
+            for source in sources:
+                if path := paths.get(address_of(source.path)):
+                    listing.reviewed.setdefault(path, []).append((source.start, source.end))
+                    tables[path] += filter(None, (_moved(own, source) for own in labels))
+                elif labels:
+                    reason = f"labels {source.path}, which is not among the recordings"
+                    listing.skipped.append(Remark(str(excerpt), reason))
     listing.recordings[:] = [
         piece
         for own in listing.recordings
@@ -69,27 +84,65 @@ def apply_reviews(listing: Listing, elsewhere: str | None) -> None:
 
 def _read_round(
     folder: Location, listing: Listing
-) -> Iterator[tuple[Location, Source, list[Selection]]]:
-    try:
-        index = _Index.model_validate(read_json(folder / INDEX))
-    except ValidationError:
-        raise UserError(f"{folder / INDEX} is damaged. Restore it, or remove its folder.") from None
+) -> Iterator[tuple[Location, list[Source], list[Selection]]]:
+    index = _Index.model_validate(read_json(folder / INDEX))
     # The tables count even if the audio has been deleted.
-    files = Tree.scan(folder).files | {(name,): folder / name for name in index.excerpts}
-    tables = read_label_tables(Tree(folder, files), listing.skipped)
-    for name, sources in index.excerpts.items():
-        filled = [own for own in tables.get((name,), ()) if not is_blank(own.label)]
-        for path, start, end in sources:
-            source = Source(locate(path, listing.root), start, end)
-            yield folder / name, source, [own for one in filled if (own := _moved(one, source))]
+    found = Tree.scan(folder).files
+    files = found | {(name,): folder / name for name in index.excerpts}
+    tables, labelled = read_label_tables(Tree(folder, files), listing.skipped), 0
+    for name, entries in index.excerpts.items():
+        sources = [Source(locate(path, listing.root), *times) for path, *times in entries]
+        labels = _filled(tables.get((name,), []), sources[0].end - sources[0].start)
+        labelled += bool(labels)
+        ours = (own for own in index.tables if own.startswith(name.removesuffix("wav")))
+        for table in () if labels else ours:
+            if (table,) in found and table_hash(folder / table) != index.tables[table]:
+                reason = (
+                    "changed, and gives no label. It takes a start, an end and a type without ?"
+                )
+                listing.skipped.append(Remark(str(folder / table), reason))
+        yield folder / name, sources, labels
+    log.info("%s: %d of %d excerpts have labels", folder.name, labelled, len(index.excerpts))
+
+
+def table_hash(table: Location) -> str:
+    return hashlib.sha256(table.read_bytes()).hexdigest()[:16]
+
+
+def _filled(table: list[Selection], seconds: float) -> list[Selection]:
+    """Where there are only points, they name the whole excerpt."""
+    named = [
+        own for own in table if not (is_blank(own.label) or "?" in own.label or own.start > seconds)
+    ]
+    spans = [own for own in named if own.start < own.end]
+    # Audacity's table has no vessel, which is no disagreement with Raven's.
+    vessels = {fold(own.label): own.vessel for own in named if own.vessel}
+    return [
+        Selection(
+            own.start if spans and own.start > _SNAP_SECONDS else 0,
+            own.end if spans and own.end < seconds - _SNAP_SECONDS else seconds,
+            own.label,
+            own.vessel or vessels.get(fold(own.label), ""),
+        )
+        for own in spans or named
+    ]
+
+
+def _is_class(label: str, classes: set[str], excerpt: Location, listing: Listing) -> bool:
+    """Adds a new one to `classes`. A slip would become a class that no later model may drop."""
+    if fold(label) not in classes:
+        for meant in get_close_matches(fold(label), classes, 1, _SLIP):
+            reason = f"{label!r} looks like a slip for {meant!r}. Mend it, or name it less alike"
+            listing.skipped.append(Remark(str(excerpt), reason))
+            return False
+        classes.add(fold(label))
+        listing.flagged.append(Remark(str(excerpt), f"{label!r} is a new class"))
+    return True
 
 
 def _moved(selection: Selection, source: Source) -> Selection | None:
-    start, end = source.start + selection.start, source.start + selection.end
-    if selection.start == selection.end:  # a point names the whole excerpt
-        start, end = source.start, source.end
-    start = source.start if start - source.start < _SNAP_SECONDS else start
-    end = source.end if source.end - end < _SNAP_SECONDS else end
+    shift = source.start - source.offset
+    start, end = max(selection.start + shift, source.start), min(selection.end + shift, source.end)
     return replace(selection, start=start, end=end) if start < end else None
 
 
@@ -112,4 +165,5 @@ def _labelled(
     for piece in stretches(recording, inside, last, listing):
         start = max(piece.start, first)
         if piece.label or (piece.end or last) - start >= SECONDS:
-            yield replace(piece, start=start, vessel=recording.vessel or piece.vessel)
+            vessel = recording.vessel or piece.vessel
+            yield replace(piece, start=start, vessel=vessel, reviewed=bool(piece.label))

@@ -1,5 +1,6 @@
 """A folder's files, listed once for every layout to look at."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from hydrofleet.sound import SUFFIXES, open_sound
 
 Parts = tuple[str, ...]
 INDEX = "review.json"  # which marks a round of review
+_EXCERPT = re.compile(r"(round-\d+)/\1-\d{3,}\.wav")
 _MANIFESTS = {f"manifest.{kind}" for kind in ("csv", "tsv", "xlsx", "parquet")}
 _OTHER_AUDIO = {".aac", ".m4a", ".mp4", ".raw", ".sud", ".wma", ".wv", ".x3"}
 _OTHER_IMAGES = {".avif", ".cr2", ".dng", ".gif", ".heic", ".heif", ".nef"}
@@ -30,10 +32,15 @@ class Tree:
     def scan(cls, root: Location) -> Self:
         """The audio in rounds of review below `root` is left out, as it only repeats the rest."""
         files = visible_files(root)
-        rounds = {parts[:-1]: path.parent for parts, path in files.items() if parts[-1] == INDEX}
-        for folder in filter(None, rounds):
-            files = {parts: own for parts, own in files.items() if parts[: len(folder)] != folder}
-        return cls(root, files, tuple(rounds.values()))
+        # An excerpt's name marks one too, lest a round without its index pass for a class.
+        marks = (own for own in files if own[-1] == INDEX or _EXCERPT.fullmatch("/".join(own[-2:])))
+        rounds = {parts[:-1]: files[parts].parent for parts in marks}
+        kept = {
+            parts: own
+            for parts, own in files.items()
+            if len(parts) == 1 or parts[:-1] not in rounds
+        }
+        return cls(root, kept, tuple(rounds.values()))
 
     @cached_property
     def audio(self) -> dict[Parts, Location]:

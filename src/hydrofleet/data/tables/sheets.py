@@ -62,7 +62,8 @@ def read_head(path: Location) -> str:
 def _encoding(path: Location, content: bytes) -> str:
     """What its byte-order mark says, or else the first of these that fits."""
     text = UnicodeDammit(content or b" ", user_encodings=["utf-8", "cp1252"])
-    if not text.original_encoding or "\0" in (text.unicode_markup or "")[:4_096]:
+    binary = text.contains_replacement_characters or "\0" in (text.unicode_markup or "")[:4_096]
+    if binary or not text.original_encoding:
         raise UserError(f"{path} is not text, xlsx or Parquet. Save it as CSV in UTF-8.")
     return text.original_encoding
 

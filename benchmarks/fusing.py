@@ -1,0 +1,49 @@
+"""Fitting the fusion head, against consensus sample by sample and a pseudo-inverse."""
+
+import numpy as np
+import torch
+
+from hydrofleet.fusion.fitting import fit_head
+from hydrofleet.fusion.fuser import Fuser
+from hydrofleet.fusion.graphs import edges_of, links_of
+from hydrofleet.fusion.hearing import Moments
+from hydrofleet.settings import Fusion
+from measuring import best_seconds, own_peak_mb
+
+CLASSES, USVS = 5, 3
+SETTINGS, LINKS = Fusion(method="consensus"), links_of(edges_of("ring", USVS), USVS)
+
+
+def as_published(vectors, labels):
+    laplacian, agreed = np.diag(LINKS.sum(1)) - LINKS, []
+    for states in vectors:
+        for _ in range(SETTINGS.rounds):
+            states = states - SETTINGS.step * laplacian @ states
+        agreed.append(states[0])
+    features = np.array(agreed)
+    weights = np.random.default_rng(0).standard_normal((features.shape[1], SETTINGS.nodes))
+    nodes = np.hstack([features, np.tanh(features @ weights)])
+    return np.linalg.pinv(nodes) @ np.eye(CLASSES)[labels]
+
+
+def compare(samples):
+    labels = torch.arange(samples) % CLASSES
+    vectors = torch.randn(samples, USVS, CLASSES + SETTINGS.width) + labels[:, None, None]
+    moments = Moments(
+        list(vectors.unbind(1)), torch.arange(samples)[:, None].expand(-1, USVS), labels
+    )
+    ours = best_seconds(
+        lambda: fit_head(Fuser(CLASSES, LINKS, SETTINGS), [moments], torch.manual_seed(0)), 3
+    )
+    peak = own_peak_mb()
+    theirs = best_seconds(lambda: as_published(vectors.numpy(), labels.numpy()), 1)
+    print(
+        f"Fusion head, {samples:,} samples: as published {theirs:.1f} s ({own_peak_mb():.0f} MB), "
+        f"ours on "
+        f"four random parties of each {ours:.2f} s ({theirs / ours:.0f}x, {peak:.0f} MB)"
+    )
+
+
+if __name__ == "__main__":
+    for count in 1_000, 30_000:
+        compare(count)

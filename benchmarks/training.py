@@ -1,0 +1,93 @@
+"""Mean-teacher training against a plain float32 loop, on the same network, batch and features."""
+
+import time
+from copy import deepcopy
+
+import torch
+from timm.optim.lion import Lion
+from torch.nn.functional import cross_entropy, kl_div
+
+from hydrofleet.features import Features
+from hydrofleet.hardware import choose_device
+from hydrofleet.models.network import Network
+from hydrofleet.recipe import load_recipe
+from hydrofleet.training.augment import disturb, shift_in_time
+from hydrofleet.training.examples import Examples
+from hydrofleet.training.teaching import Teaching
+from measuring import own_peak_mb
+
+CLIPS, CLASSES = 256, 4
+
+
+def plain_seconds(recipe, maps, labels, steps):
+    """A step's, once the first few are done."""
+    settings, device, generator = recipe.train, choose_device(recipe), torch.manual_seed(0)
+    student = Network(recipe.front_end, recipe.model, CLASSES).to(
+        device, memory_format=torch.contiguous_format
+    )
+    teacher, optimiser, times = deepcopy(student).eval(), Lion(student.parameters(), 1e-4), []
+    for _ in range(steps):
+        chosen = torch.randint(CLIPS, (settings.batch + settings.unlabelled_batch,))
+        scaled = student.scaler(maps[chosen].to(device))
+        hidden = student.backbone(disturb(scaled, generator, strength=1))
+        logits = student.head(hidden)
+        with torch.no_grad():
+            taught = teacher.backbone(shift_in_time(scaled, generator))
+            targets = teacher.head(taught)
+        loss = cross_entropy(logits[: settings.batch], labels[chosen[: settings.batch]].to(device))
+        for ours, theirs in (logits / 20, targets / 20), (hidden, taught):
+            loss = loss + 0.1 * kl_div(
+                ours.log_softmax(1), theirs.softmax(1), reduction="batchmean"
+            )
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        with torch.no_grad():
+            for average, own in zip(teacher.parameters(), student.parameters(), strict=True):
+                average.lerp_(own, 0.01)
+        loss.item()
+        times.append(time.perf_counter())
+    return (times[-1] - times[steps // 10 - 1]) / (steps - steps // 10)
+
+
+class Unchecked(Teaching):
+    """The plain loop does not validate either."""
+
+    def validate(self, *, last):
+        return {}
+
+
+def our_seconds(recipe, maps, labels, steps):
+    clips, times = torch.arange(CLIPS), []
+    examples = Examples(
+        lambda own: Features(maps[own], torch.empty(len(own), 0)), labels, clips, clips, clips
+    )
+    network = Network(recipe.front_end, recipe.model, CLASSES)
+    learner = Unchecked(
+        network, examples, recipe.train, stage="semi-supervised", steps=steps, seed=0
+    )
+    learner.fit(recipe, lambda point: times.append(time.perf_counter()))
+    return (times[-1] - times[0]) / (steps - steps // 10)
+
+
+def compare(name, batch, *settings, steps):
+    sizes = f"train.batch={batch}", f"train.unlabelled_batch={batch}"
+    recipe = load_recipe(name, [*sizes, *settings])
+    given = (
+        recipe,
+        torch.randn(CLIPS, recipe.front_end.channels, 128, 216).half(),
+        torch.arange(CLIPS) % CLASSES,
+        steps,
+    )
+    plain, ours = (2 * batch / seconds(*given) for seconds in (plain_seconds, our_seconds))
+    print(
+        f"Training {' '.join((name, *settings))} on {batch} + {batch} clips: "
+        f"plain {plain:,.1f} a second, "
+        f"ours {ours:,.1f} ({ours / plain:.1f}x); peak of both so far {own_peak_mb():.0f} MB"
+    )
+
+
+if __name__ == "__main__":
+    compare("quick", 12, "device=cpu", steps=60)
+    compare("quick", 12, "device=cpu", "model.backbone=resnet18", steps=20)
+    compare("paper", 4, "device=cpu", steps=10)
