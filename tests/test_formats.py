@@ -92,10 +92,10 @@ def test_damage_is_named_and_the_remedy_gives_the_same_model(first, home, patter
         shutil.rmtree(home / folder)
     for path in (damaged := list(home.glob(pattern))):
         flip(path, path.stat().st_size // 2)
-    with pytest.raises(Damaged, match=r"is damaged or missing\. Restore it, or delete") as raised:
+    with pytest.raises(Damaged, match=r"is damaged or missing\. Restore it, or ") as raised:
         run_steps(data, home, *SETTINGS, usvs=2)
     for path in damaged:
-        shutil.rmtree(path.parent) if f"delete {path.parent} " in str(
+        shutil.rmtree(path.parent) if f"move {path.parent} away" in str(
             raised.value
         ) else path.unlink()
     assert run_steps(data, home, *SETTINGS, usvs=2)[1]["metrics"] == outcome["metrics"]

@@ -2,6 +2,7 @@ import io
 import json
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 from PIL import Image
@@ -18,6 +19,7 @@ from helpers import (
     write_tone,
 )
 from hydrofleet.errors import UnusableFile, UserError
+from hydrofleet.export import export
 from hydrofleet.features import Features
 from hydrofleet.models.network import Network
 from hydrofleet.pictures import read_pixels
@@ -72,6 +74,11 @@ def test_a_broad_head_learns_images_and_a_covered_lens_is_unknown(data, home):
     predictor = Predictor(find_bundle(job.store, "latest"))
     images = picture(99, 1, (500, 300)), Image.new("L", (50, 50))
     assert [next(predictor.label(saved(own)))["label"] for own in images] == ["Ship", "unknown"]
+    export(predictor.folder, None, file := home / "model.onnx")
+    pixels = read_pixels(saved(images[0]), 48)[None].astype(np.float32)
+    (scores,) = onnxruntime.InferenceSession(file).run(None, {"maps": pixels})
+    expected = list(next(predictor.label(saved(images[0])))["scores"].values())
+    np.testing.assert_allclose(scores[0], expected, atol=1e-4)
     assert outcome["gains"]
     assert ingest(request_for(data, home, "start.weights=latest")).recipe.front_end.pixels == 48
 

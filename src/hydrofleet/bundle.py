@@ -34,6 +34,10 @@ class Bundle:
     def open(cls, folder: Path) -> Self:
         return cls(folder, read_card(folder))
 
+    def require_whole(self) -> None:
+        for name in self.card.files:
+            self.card.checked(self.folder / name)
+
     @property
     def fuses(self) -> bool:
         return len(self.card.usvs) > 1

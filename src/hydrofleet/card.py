@@ -53,6 +53,9 @@ class Card(Settings):
         network = NETWORK_GRAPH.format(self.network_of(usv))
         return [network] if self.front_end.sees else [FRONT_END_GRAPH, network, NOVELTY_GRAPH]
 
+    def has_graphs(self, usv: str) -> bool:
+        return self.files.keys() >= set(self.graphs(usv))
+
     @property
     def identity(self) -> str:
         """Equal only for the same model, in whatever store it lies."""

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+ONLY_COPIES = "bundles/", "ledger/"  # in the store
+
 
 class UserError(Exception):
     """A mistake that the user can mend. The message names the cause and the remedy."""
@@ -24,11 +26,12 @@ class Damaged(StorageError):
     """A file that hydrofleet wrote is no longer as it was."""
 
     def __init__(self, path: Any) -> None:
-        # A folder that is named by a hash, and whose files are not, is made as a whole.
-        whole = _is_hash(path.parent.name) and not _is_hash(path.name)
-        remedy = f", or delete {path.parent if whole else 'it'} and run the command again"
-        only_copy = path.parent.name == "ledger" or path.name == "review.json"
-        super().__init__(f"{path} is damaged or missing. Restore it{remedy * (not only_copy)}.")
+        # What is named by a hash can be made again, unless it is a model or the ledger.
+        entry = next((own for own in (path, path.parent) if _is_hash(own.name)), None)
+        remedy = f", or delete {entry} and run the command again"
+        if not entry or f"{entry.parent.name}/" in ONLY_COPIES:
+            remedy = f", or move {entry} away and train again" * bool(entry and entry != path)
+        super().__init__(f"{path} is damaged or missing. Restore it{remedy}.")
 
 
 class Diverged(UserError):

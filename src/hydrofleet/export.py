@@ -50,7 +50,7 @@ def export(folder: Path, usv: str | None, path: Location) -> dict[str, Any]:
     """Returns what the file says of itself."""
     card = read_card(folder)
     usv, sees = card.usv_named(usv), card.front_end.sees
-    if not card.files.keys() >= set(card.graphs(usv)):
+    if not card.has_graphs(usv):
         backbone = card.models[card.network_of(usv)].backbone
         raise UserError(f"ONNX cannot express {backbone}. Train with another model.backbone.")
     stages = [onnx.load(card.checked(folder / name)) for name in card.graphs(usv)]

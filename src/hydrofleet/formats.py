@@ -4,6 +4,8 @@ import hashlib
 import json
 import zlib
 from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -44,13 +46,21 @@ def write_json(path: Path, document: Mapping[str, Any]) -> None:
     path.write_bytes(content.replace(_UNCHECKED, _check(content), 1))
 
 
-def require_known(version: int, path: object) -> None:
-    if version > FORMAT:
+def require_known(number: int, path: object) -> None:
+    if number > FORMAT:
         raise UserError(
-            f"{path} has format {version}, and this hydrofleet reads up to {FORMAT}. "
+            f"{path} has format {number}, and this hydrofleet reads up to {FORMAT}. "
             "Upgrade hydrofleet."
         )
 
 
 def _check(content: bytes) -> bytes:
     return b"%08x" % zlib.crc32(content.strip())
+
+
+@cache
+def code_version() -> str:
+    """The release and a hash of the library's source, which also tells edited checkouts apart."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    source_hash = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return f"{version('hydrofleet')}+{source_hash[:12]}"

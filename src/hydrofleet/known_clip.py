@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import soundfile
 from numpy.typing import NDArray
 from PIL import Image
 
 from hydrofleet.clip import RATE
 from hydrofleet.formats import read_json, write_json
 from hydrofleet.predictor import Predictor
+from hydrofleet.sound import write_wav
 
 LABEL, CLIP = "known.json", "known.clip"
 
@@ -22,9 +22,7 @@ def write_known_clip(folder: Path, clip: NDArray[Any] | None, label: str) -> Non
         (folder / CLIP).touch()
     elif clip.ndim == 1:
         # A WAV of floats would hold the time of writing.
-        soundfile.write(
-            folder / CLIP, 0.5 * clip / np.abs(clip).max(), RATE, "PCM_32", format="WAV"
-        )
+        write_wav(folder / CLIP, 0.5 * clip / np.abs(clip).max(), RATE, "PCM_32")
     else:
         Image.fromarray(clip.transpose(1, 2, 0)).save(folder / CLIP, "PNG")
 

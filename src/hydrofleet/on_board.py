@@ -16,6 +16,8 @@ _KEPT = 5  # so that a rollback needs no link either
 
 def fetch_part(source: S3Path, usv: str | None, cache: Store) -> Path:
     name = f"models/{digest(str(source), usv and usv.casefold())}"
+    if cache.has(name) and not _is_whole(cache.path(name), usv):
+        shutil.rmtree(cache.path(name))
     if not cache.has(name):
         if not (source / CARD).is_file():
             raise UserError(f"{source} holds no {CARD}, so it is not a model's address.")
@@ -31,6 +33,14 @@ def fetch_part(source: S3Path, usv: str | None, cache: Store) -> Path:
     for old in by_use[:-_KEPT]:
         shutil.rmtree(old)
     return cache.path(name)
+
+
+def _is_whole(folder: Path, usv: str | None) -> bool:
+    try:
+        card = read_card(folder)
+        return all(card.checked(folder / own) for own in _files(card, card.usv_named(usv)))
+    except UserError:
+        return False
 
 
 def _files(card: Card, usv: str) -> list[str]:

@@ -9,6 +9,7 @@ from hydrofleet.arrays import Arrays
 
 # A part of a model. It takes what it needs of some arrays, by name, and gives its own.
 Stage = Callable[[Arrays], Arrays]
+GPU_BATCH = 64  # clips at a time for a stage in torch. Graphs take one on each core
 
 
 class Graph:

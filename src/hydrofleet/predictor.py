@@ -18,13 +18,12 @@ from hydrofleet.audio import Window, quantised, windows
 from hydrofleet.card import Card, read_card
 from hydrofleet.clip import SAMPLES
 from hydrofleet.errors import UserError
-from hydrofleet.onnx_graph import Graph, Stage
+from hydrofleet.onnx_graph import GPU_BATCH, Graph, Stage
 from hydrofleet.parallel import in_batches, in_order
 from hydrofleet.pictures import is_plain, read_pixels
 from hydrofleet.sound import open_sound
 
 UNKNOWN = "unknown"
-_GPU_BATCH = 64
 
 Warn = Callable[[str], None]
 Floats = NDArray[np.float32]
@@ -64,12 +63,14 @@ def softmax(logits: Floats) -> Floats:
 class Predictor:
     """Each window gets `threads`. More than one helps only where windows come one at a time."""
 
-    def __init__(self, folder: Path, usv: str | None = None, *, threads: int = 1) -> None:
+    def __init__(
+        self, folder: Path, usv: str | None = None, *, threads: int = 1, cpu: bool = False
+    ) -> None:
         self.folder, self.card = folder, read_card(folder)
         self.usv, self.sees = self.card.usv_named(usv), self.card.front_end.sees
         self.stages: Sequence[Stage]
-        gpu = _has_gpu()
-        if needs_torch(self.card, self.usv):
+        gpu = not cpu and _has_gpu()
+        if gpu or not self.card.has_graphs(self.usv):
             from hydrofleet.bundle import Bundle
 
             parts = Bundle.open(folder).parts(self.usv)
@@ -77,10 +78,10 @@ class Predictor:
         else:
             graphs = (self.card.checked(folder / name) for name in self.card.graphs(self.usv))
             self.stages = [Graph(graph, threads=threads) for graph in graphs]
-        self.batch = _GPU_BATCH if gpu else 1
+        self.batch = GPU_BATCH if gpu else 1
 
-    def label(self, file: BinaryIO, warn: Warn = lambda fault: None) -> Iterator[dict[str, Any]]:
-        return map(self.answer, self.listen(file, warn))
+    def label(self, file: BinaryIO) -> Iterator[dict[str, Any]]:
+        return map(self.answer, self.listen(file))
 
     def listen(
         self, file: BinaryIO, warn: Warn = lambda fault: None, *, overlap: float = 0, skip: int = 0
@@ -92,7 +93,8 @@ class Predictor:
             return
         with open_sound(file) as sound:
             cut = windows(sound, channel=self.card.channel, cover_end=True, overlap=overlap)
-            for heard in in_order(self.hear, in_batches(islice(cut, skip, None), self.batch)):
+            each = in_order if self.batch == 1 else map
+            for heard in each(self.hear, in_batches(islice(cut, skip, None), self.batch)):
                 yield from heard
         for fault in sound.faults:
             warn(fault)
@@ -141,7 +143,7 @@ class Predictor:
 
 
 def needs_torch(card: Card, usv: str) -> bool:
-    return _has_gpu() or not card.files.keys() >= set(card.graphs(usv))
+    return _has_gpu() or not card.has_graphs(usv)
 
 
 def _has_gpu() -> bool:

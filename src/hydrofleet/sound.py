@@ -7,6 +7,7 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -122,6 +123,12 @@ def open_sound(stream: BinaryIO) -> Iterator[Sound]:
         yield sound
     finally:
         sound.file.close()
+
+
+def write_wav(path: Path, samples: NDArray[Any], rate: int, subtype: str) -> None:
+    """By way of memory, as libsndfile would not say that the disk is full."""
+    soundfile.write(content := io.BytesIO(), samples, rate, subtype, format="WAV")
+    path.write_bytes(content.getbuffer())
 
 
 def _check_limits(file: soundfile.SoundFile) -> None:

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from hydrofleet.errors import StorageError, UserError
+from hydrofleet.errors import ONLY_COPIES, StorageError, UserError, explanation
 from hydrofleet.formats import digest
 from hydrofleet.s3 import SCHEME, S3Path
 
-_ONLY_COPIES = "bundles/", "ledger/"  # which must outlast a power cut
+_DURABLE = *ONLY_COPIES, "models/"  # which must outlast a power cut
 _ABANDONED_SECONDS = 86_400
 
 
@@ -61,7 +61,7 @@ class Store:
         partial = final.with_name(f".partial-{uuid.uuid4().hex}")
         try:
             yield partial
-            if name.startswith(_ONLY_COPIES):
+            if name.startswith(_DURABLE):
                 _flush(partial)
             if not final.exists():
                 self._added.append(final)
@@ -109,7 +109,7 @@ class Store:
 
     def _sweep(self) -> None:
         """Away with what killed runs left half-written."""
-        for partial in (*self.root.glob("*/.partial-*"), *self.root.glob("features/*/.partial-*")):
+        for partial in (*self.root.glob("*/.partial-*"), *self.root.glob("*/*/.partial-*")):
             with suppress(OSError):
                 if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
                     _delete(partial)
@@ -123,7 +123,9 @@ class Store:
         self._added += [path for path in (folder, *folder.parents) if not path.exists()]
         try:
             folder.mkdir(parents=True, exist_ok=True)
-        except (PermissionError, FileExistsError, NotADirectoryError) as error:
+        except OSError as error:
+            if explanation(error):
+                raise
             raise UserError(
                 f"Cannot make {folder}: {error.strerror}. Set HYDROFLEET_HOME to a writable folder."
             ) from None

@@ -1,5 +1,6 @@
 """Writing files that users ask for."""
 
+import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
@@ -17,6 +18,12 @@ def as_text(cell: str) -> str:
     """On one line, and never a formula to a spreadsheet."""
     cell = plain(cell)
     return f"'{cell}" if cell.lstrip(' "').startswith(FORMULA) else cell
+
+
+def can_make(folder: Path) -> bool:
+    """Whether files can be written in `folder`, once it is made."""
+    nearest = next(own for own in (folder, *folder.absolute().parents) if own.exists())
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
 def require_writable(path: Location) -> None:
@@ -38,11 +45,17 @@ def replacing(path: Location) -> Iterator[Path]:
         path = path.resolve()
         # Under one name, so that a run that was killed leaves nothing once it is repeated.
         partial = path.with_name(f".partial-{path.name[-200:]}")
-        try:
-            yield partial
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with partial.open("a") as held:
+            try:
+                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UserError(f"Another command is writing {path}. Wait for it.") from None
+            try:
+                yield partial
+                partial.replace(path)
+            except BaseException:
+                partial.unlink(missing_ok=True)
+                raise
     else:
         with tempfile.TemporaryDirectory() as scratch:
             yield Path(scratch, path.name)

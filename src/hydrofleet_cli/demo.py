@@ -16,6 +16,7 @@ from hydrofleet_cli.training import run_pipeline, show_outcome
 
 def demo() -> None:
     """Simulate three USVs, train them, and ask an endpoint about a vessel that it has not heard."""
+    from hydrofleet.card import LEDGER
     from hydrofleet.data.layouts import list_recordings
     from hydrofleet.data.recording import vessel_key
     from hydrofleet.settings import Recipe
@@ -31,7 +32,7 @@ def demo() -> None:
             simulate(folder, Survey())
     outcome = run_pipeline("training", data=str(data), sonar=str(data / "sonar"), recipe="quick")
     version = str(outcome["version"])
-    sides = read_json(find_bundle(store, version) / "ledger.json")["sides"]
+    sides = read_json(find_bundle(store, version) / LEDGER)["sides"]
     recordings = list_recordings(data, Recipe()).recordings
     unheard = next(r for r in recordings if r.label and sides.get(vessel_key(r.vessel)) == "test")
     say(f"Starting the endpoint of {unheard.usv}")

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from typer import Option
 
-from hydrofleet_cli.options import Data, Json, Model, Overrides, RecipeName
+from hydrofleet_cli.options import Data, Json, Overrides, RecipeName
 from hydrofleet_cli.output import show, show_json, show_table
 
 
 def review(
     data: Data,
-    model: Model = "champion",
+    model: Annotated[str, Option(help="champion, latest or a version.")] = "champion",
     count: Annotated[int, Option(min=1, max=1_000, help="Stretches of up to a minute.")] = 20,
     like: Annotated[
         str | None, Option(metavar="FILE", help="Find those most like this recording.")

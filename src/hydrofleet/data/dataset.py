@@ -52,6 +52,10 @@ class Dataset:
     simulated: bool
     channels: bool = False  # each USV hears the recordings through a simulated one
 
+    @property
+    def leaks(self) -> bool:
+        return self.split_by == "clip" or self.shared_groups > 0
+
     def labelled(self, side: Side) -> Indices:
         return np.flatnonzero((self.clips.side == side) & (self.clips.label != UNLABELLED))
 

@@ -1,4 +1,4 @@
-"""What networks make of stored clips. A frozen backbone hears each clip once, for every step."""
+"""What networks make of stored clips. A frozen backbone hears a clip once for all of a run."""
 
 import hashlib
 from collections.abc import Sequence
@@ -10,16 +10,15 @@ from torch import Tensor
 from hydrofleet.arrays import read_arrays, write_arrays
 from hydrofleet.data.dataset import Indices
 from hydrofleet.data.feature_cache import FeatureCache
-from hydrofleet.formats import digest
+from hydrofleet.formats import code_version, digest
 from hydrofleet.fusion.hearing import Hearing, hear
 from hydrofleet.models.network import Network
 from hydrofleet.models.stages import Describing
-from hydrofleet.onnx_graph import Graph, Stage
+from hydrofleet.onnx_graph import GPU_BATCH, Graph, Stage
 from hydrofleet.parallel import in_batches, in_order
 from hydrofleet.progress import counted
 
 _PAGE_CLIPS = 1_024
-_GPU_BATCH = 64
 
 
 @torch.no_grad()
@@ -44,7 +43,7 @@ def describe(
     """`Network.describe` of the clips. The store keeps them in pages, which add up in any order."""
     assert network.broad is not None
     store, table = features.store, features.clips
-    folder = f"described/{digest(_frozen(network), features.name, device.type)}"
+    folder = f"described/{digest(code_version(), _frozen(network), features.name, device.type)}"
     names = (f"{table.shard[clip]}:{table.row[clip]}".encode() for clip in clips)
     keys = np.frombuffer(b"".join(hashlib.sha256(own).digest()[:8] for own in names), np.int64)
     rows = np.empty((len(clips), sum(network.broad.parts)), np.float32)
@@ -64,7 +63,7 @@ def describe(
 
         pages = list(map(np.array, in_batches(places.tolist(), _PAGE_CLIPS)))
         for some in counted(pages, len(pages), "thousand clips through the backbone"):
-            list(in_order(describe_some, in_batches(some.tolist(), size)))
+            list((in_order if size == 1 else map)(describe_some, in_batches(some.tolist(), size)))
             ours, first = np.unique(keys[some], return_index=True)
             with store.writing(f"{folder}/{digest(ours.tolist())}.safetensors") as path:
                 write_arrays(path, {"keys": ours, "rows": rows[some[first]]})
@@ -76,7 +75,7 @@ def _runner(network: Network, features: FeatureCache, device: torch.device) -> t
     part = Describing(features.front_end, network)
     if device.type == "cpu" and (graph := part.onnx()):
         return Graph(graph), 1
-    return part.on(device), _GPU_BATCH
+    return part.on(device), GPU_BATCH
 
 
 def _frozen(network: Network) -> str:

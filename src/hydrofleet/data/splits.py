@@ -64,8 +64,8 @@ def split_recordings(
     given = any(named)
     continues = settings.by == "vessel" and not given
     chosen = (own for own, item in zip(keys, stored, strict=True) if item.recording.reviewed)
-    earlier: Ledger = dict.fromkeys(chain.from_iterable(chosen), "train")
-    earlier |= ledger if continues else {}
+    reviewed: Ledger = dict.fromkeys(chain.from_iterable(chosen), "train")
+    earlier = reviewed | ledger if continues else {}
     if settings.by == "clip":
         by, sides = "clip", _by_clip(stored, shares)
     else:

@@ -11,6 +11,7 @@ from hydrofleet.errors import UserError
 from hydrofleet.fleet.file import Fleet, read_fleet
 from hydrofleet.fleet.keys import PrivateKey
 from hydrofleet.fleet.members import PORT
+from hydrofleet.writing import replacing
 
 
 def start_fleet(path: Path, usvs: int) -> None:
@@ -60,14 +61,10 @@ def _write(fleet: Fleet, keys: dict[str, str]) -> None:
             if not isinstance(usvs[place], dict):
                 usvs[place] = {} if isinstance(usvs, dict) else {"name": name}
             usvs[place][_spelling(usvs[place], "key")] = keys[name]
-    partial = path.with_name(f".partial-{path.name}")
-    try:
+    with replacing(path) as partial:
         editor.dump(document, partial)
         shutil.copymode(path, partial)
         read_fleet(partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _spelling(mapping: dict[Any, Any], key: str) -> Any:

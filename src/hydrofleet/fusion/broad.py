@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot, pad
 
-from hydrofleet.models.gram import add_gram
+from hydrofleet.models.sums import add_gram
 
 _ENHANCEMENT_SIZE = 0.1  # against the features. Chosen for about a thousand nodes
 _ROWS_AT_ONCE = 1_024

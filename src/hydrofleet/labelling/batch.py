@@ -1,6 +1,5 @@
 """Labelling many files, of any length, in bounded memory."""
 
-import os
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from functools import cached_property
 from hydrofleet.clip import SECONDS
 from hydrofleet.data.recording import Remark
 from hydrofleet.errors import UnusableFile, UserError
-from hydrofleet.formats import digest
+from hydrofleet.formats import code_version, digest
 from hydrofleet.labelling.files import File
 from hydrofleet.labelling.journal import journalled
 from hydrofleet.locations import version_of
@@ -17,6 +16,7 @@ from hydrofleet.parallel import in_order
 from hydrofleet.predictor import Heard, Predictor
 from hydrofleet.progress import EVERY_SECONDS, log, plain
 from hydrofleet.store import Store, open_store
+from hydrofleet.writing import can_make
 
 MAX_OVERLAP = SECONDS - 0.5
 _SMALL_BYTES = 1 << 21
@@ -25,9 +25,9 @@ Windows = Iterable[tuple[File, Heard]]
 
 
 def journal_store() -> Store | None:
-    """HYDROFLEET_HOME, unless it is someone else's."""
+    """HYDROFLEET_HOME, unless it cannot be written to."""
     store = open_store(bucket="")
-    return None if store.root.exists() and not os.access(store.root, os.W_OK) else store
+    return store if can_make(store.root) else None
 
 
 @dataclass
@@ -90,4 +90,4 @@ class Batch:
 
     @cached_property
     def _model(self) -> str:
-        return self.predictor.card.identity
+        return digest(self.predictor.card.identity, code_version())

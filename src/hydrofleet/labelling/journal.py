@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from itertools import count
+from typing import Any
 
 import numpy as np
 
+from hydrofleet.errors import Damaged
 from hydrofleet.formats import digest, read_json, write_json
 from hydrofleet.locations import Location, version_of
 from hydrofleet.predictor import Heard
 from hydrofleet.store import Store
 
 _PAGE_WINDOWS = 240
+_DOUBTFUL = 3  # a link that fails looks like the end of the file, until the file is closed
 
 
 def journalled(
@@ -28,7 +31,10 @@ def journalled(
     pages = (f"{folder}/{name}-{number}.json" for number in count())
     done = 0
     while store.has(page := next(pages)):
-        kept = read_json(store.path(page))
+        try:
+            kept = read_json(store.path(page))
+        except Damaged:
+            break
         for start, end, blank, novelty, logits in kept["windows"]:
             yield Heard(start, end, blank, np.array(logits, np.float32), novelty)
         done += len(kept["windows"])
@@ -36,15 +42,15 @@ def journalled(
             faults += kept["faults"]
             return
 
-    def keep(*, last: bool) -> None:
+    def keep(windows: list[Any], *, last: bool) -> None:
         with store.writing(page) as partial:
-            write_json(partial, {"windows": rows, "last": last, "faults": faults})
+            write_json(partial, {"windows": windows, "last": last, "faults": faults})
 
     rows = []
     for heard in listen(done):
         rows.append((heard.start, heard.end, heard.blank, heard.novelty, heard.logits.tolist()))
-        if len(rows) == _PAGE_WINDOWS:
-            keep(last=False)
-            page, rows = next(pages), []
+        if len(rows) == _PAGE_WINDOWS + _DOUBTFUL:
+            keep(rows[:_PAGE_WINDOWS], last=False)
+            page, rows = next(pages), rows[_PAGE_WINDOWS:]
         yield heard
-    keep(last=True)
+    keep(rows, last=True)

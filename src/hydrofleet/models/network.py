@@ -48,7 +48,7 @@ class Network(nn.Module):
         """What a broad head reads, none of which it changes."""
         parts = split_on_cpu(images, _CPU_BATCH)
         picture = torch.cat([torch.cat(self._pooled_stages(part), dim=1) for part in parts])
-        return torch.cat([picture, profile], dim=1)
+        return picture if self.sees else torch.cat([picture, profile], dim=1)
 
     def widen(self, descriptions: Tensor) -> Tensor:
         """Descriptions to hidden features."""

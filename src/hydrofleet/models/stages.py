@@ -14,6 +14,7 @@ from hydrofleet.clip import SAMPLES
 from hydrofleet.features import Extractor, Features, profile
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
+from hydrofleet.onnx_graph import Graph
 from hydrofleet.settings import FrontEnd
 
 OPSET = 18
@@ -62,7 +63,8 @@ class Part(nn.Module):
                     output_names=list(self.outputs),
                     dynamic_axes={name: {0: "batch"} for name in names},
                 )
-            except torch.onnx.OnnxExporterError:
+                Graph(file.getvalue())
+            except Exception:  # the tracer and the runtime each have many kinds
                 return None
         return file.getvalue()
 

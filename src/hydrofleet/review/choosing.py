@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hydrofleet.models.sums import group_means
+
 _LOCALITY = 1.0
 _NOISE = 0.1  # how little one label says of its own neighbourhood
 _DISPUTE = 0.5
@@ -24,11 +26,11 @@ class Stretches:
     @classmethod
     def pooled(cls, stretch: Tensor, usv: Tensor, hidden: Tensor, scores: Tensor) -> Self:
         """From rows that each hold one USV's answer for one clip. Stretches count from 0."""
-        together = _means(scores, stretch)
+        together = group_means(scores, stretch)
         views, view = torch.stack([stretch, usv], 1).unique(dim=0, return_inverse=True)
-        apart = (_means(scores, view) - together[views[:, 0]]).abs().sum(1, keepdim=True) / 2
-        places = normalize(_means(hidden - hidden.mean(0), stretch))
-        return cls(places, together, _means(apart, views[:, 0])[:, 0])
+        apart = (group_means(scores, view) - together[views[:, 0]]).abs().sum(1, keepdim=True) / 2
+        places = normalize(group_means(hidden - hidden.mean(0), stretch))
+        return cls(places, together, group_means(apart, views[:, 0])[:, 0])
 
     @property
     def uncertainty(self) -> Tensor:
@@ -62,8 +64,3 @@ def choose(stretches: Stretches, *, open_: Tensor, labelled: Tensor, count: int)
 
 def _likeness(some: Tensor, others: Tensor) -> Tensor:
     return (2 * _LOCALITY * (some @ others.T - 1)).exp()
-
-
-def _means(rows: Tensor, groups: Tensor) -> Tensor:
-    sums = rows.new_zeros(int(groups.max()) + 1, rows.shape[1]).index_add_(0, groups, rows)
-    return sums / groups.bincount()[:, None]

@@ -16,6 +16,7 @@ from hydrofleet.features import Extractor
 from hydrofleet.features.profile import PARTS
 from hydrofleet.locations import Location, is_file
 from hydrofleet.models.scalers import ColumnScaler
+from hydrofleet.models.sums import group_means
 from hydrofleet.review.archive import Archive, Mask
 from hydrofleet.review.choosing import choose
 from hydrofleet.sound import open_sound
@@ -67,10 +68,8 @@ def most_like(archive: Archive, example: Location, count: int) -> list[Pick]:
     views, view = np.unique(
         np.stack([archive.stretch, table.recording], 1), axis=0, return_inverse=True
     )
-    sums = torch.zeros(len(views), profiles.shape[1]).index_add_(
-        0, torch.from_numpy(view), scaler(profiles)
-    )
-    likeness = normalize(sums) @ normalize(scaler(wanted).mean(0), dim=0)
+    means = group_means(scaler(profiles), torch.from_numpy(view))
+    likeness = normalize(means) @ normalize(scaler(wanted).mean(0), dim=0)
     order = likeness.argsort(descending=True, stable=True).numpy()
     best = order[np.sort(np.unique(views[order, 0], return_index=True)[1])[:count]]
     picks = []

@@ -1,18 +1,17 @@
 """A round of review on disk: audio, and tables to fill in."""
 
 import itertools
-import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import soundfile
 
 from hydrofleet.bundle import Bundle
 from hydrofleet.data.layouts.reviews import ROUNDS, Source, index_entry, table_hash
 from hydrofleet.data.layouts.tree import INDEX
+from hydrofleet.data.recording import Listing
 from hydrofleet.errors import UserError
 from hydrofleet.formats import write_json
 from hydrofleet.labelling.tables import RAVEN_HEADER, raven_line, write_lines
@@ -21,8 +20,9 @@ from hydrofleet.recipe import changed
 from hydrofleet.review.archive import Archive
 from hydrofleet.review.picking import Pick, most_like, most_teaching
 from hydrofleet.settings import Recipe
-from hydrofleet.sound import open_sound
+from hydrofleet.sound import open_sound, write_wav
 from hydrofleet.store import Store
+from hydrofleet.writing import can_make
 
 
 def hand_out(
@@ -40,15 +40,15 @@ def hand_out(
     usual = root / ROUNDS
     named = locate(recipe.data.review) if recipe.data.review else usual
     rounds = out or (named if isinstance(named, Path) else Path(ROUNDS))
-    if not os.access(
-        next(own for own in (rounds, *rounds.absolute().parents) if own.exists()), os.W_OK
-    ) or is_file(rounds):
+    if not can_make(rounds):
         raise UserError(f"Cannot write in {rounds}. Name another folder with --out.")
-    if any(rounds.glob(f"*/{INDEX}")) and not recipe.data.review:
-        recipe = changed(recipe, {"data.review": str(rounds)})
+    if recipe.data.review is None or named == rounds:
+        recipe = changed(
+            recipe, {"data.review": str(rounds) if any(rounds.glob(f"*/{INDEX}")) else None}
+        )
     archive = Archive.open(data, store, recipe, Bundle.open(bundle))
     picks = most_like(archive, like, count) if like else most_teaching(archive, count, recipe.seed)
-    folder, rows = _write_round(picks, rounds, root, archive.bundle.card.channel)
+    folder, rows = _write_round(picks, rounds, archive.listing, archive.bundle.card.channel)
     return {
         "folder": folder and str(folder),
         "setting": None if address_of(rounds) == address_of(usual) else str(rounds),
@@ -58,12 +58,11 @@ def hand_out(
 
 
 def _write_round(
-    picks: Sequence[Pick], rounds: Path, root: Location, channel: int
+    picks: Sequence[Pick], rounds: Path, listing: Listing, channel: int
 ) -> tuple[Path | None, list[dict[str, Any]]]:
     """Returns its new folder, if any pick may be labelled, and a row for each."""
-    name = next(
-        own for own in (f"round-{n}" for n in itertools.count(1)) if not (rounds / own).exists()
-    )
+    taken = {own.name for own in (*listing.rounds, *rounds.glob("*"))}
+    name = next(own for own in (f"round-{n}" for n in itertools.count(1)) if own not in taken)
     rows = [
         {
             "audio": f"{name}-{number:03}.wav" if own.status == "open" else None,
@@ -84,7 +83,7 @@ def _write_round(
         for file, pick in handed.items():
             seconds = _write_audio(pick.sources[0], channel, folder / file)
             _write_tables(folder / file, seconds, pick)
-        excerpts = {file: index_entry(own.sources, root) for file, own in handed.items()}
+        excerpts = {file: index_entry(own.sources, listing.root) for file, own in handed.items()}
         tables = {own.name: table_hash(own) for own in sorted(folder.glob("*.txt"))}
         write_json(folder / INDEX, {"excerpts": excerpts, "tables": tables})
     return rounds / name, rows
@@ -96,7 +95,7 @@ def _write_audio(source: Source, channel: int, path: Path) -> float:
         samples = np.concatenate(list(sound.blocks(channel, source.start, source.end)))
         rate = sound.rate
     samples -= samples.mean()
-    soundfile.write(path, samples * (0.7 / max(np.abs(samples).max(), 1e-30)), rate, "PCM_24")
+    write_wav(path, samples * (0.7 / max(np.abs(samples).max(), 1e-30)), rate, "PCM_24")
     return len(samples) / rate
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hydrofleet.bundle import Bundle
-from hydrofleet.card import LEDGER, Card, read_card
+from hydrofleet.card import LEDGER, Card
 from hydrofleet.data.feature_cache import FeatureCache, PictureCache
 from hydrofleet.data.recording import fold
-from hydrofleet.errors import StorageError, UserError
+from hydrofleet.errors import Damaged, StorageError, UserError
 from hydrofleet.evaluation.contest import OVERALL, Calls, calls_of, compare
 from hydrofleet.formats import read_json
 from hydrofleet.hardware import choose_device
@@ -56,11 +56,24 @@ def challenge(job: Job, bundle: str, chance: Mapping[str, Any]) -> dict[str, Any
     }
 
 
+def open_rival(job: Job, rival: Version) -> Bundle:
+    """Its damage is no reason for this run to fail, as a bucket's outage is."""
+    try:
+        (
+            bundle := Bundle.open(job.store.path(bundle_entry(job.store, str(rival.number))))
+        ).require_whole()
+    except Damaged as error:
+        raise UserError(str(error)) from None
+    return bundle
+
+
 def _require_known_clip(bundle: Bundle) -> None:
+    """Through the graphs that boats run, also where there is a GPU."""
+    bundle.require_whole()
     if not known_label(bundle.folder):
         raise _Refused("There is no validation clip that every USV's network gets clearly right.")
     for usv in dict(zip(bundle.card.networks, bundle.card.usvs, strict=True)).values():
-        if problem := wrong_answer(Predictor(bundle.folder, usv)):
+        if problem := wrong_answer(Predictor(bundle.folder, usv, cpu=True)):
             raise _Refused(f"From its files, {problem}.")
 
 
@@ -85,8 +98,8 @@ def _fair_clips(job: Job, rival: Version, title: str) -> NDArray[np.bool_]:
     """The validation clips of classes that the rival knows, in groups that it did not train on."""
     data = job.data
     try:
-        folder = job.store.path(bundle_entry(job.store, str(rival.number)))
-        card = read_card(folder)
+        theirs = open_rival(job, rival)
+        folder, card = theirs.folder, theirs.card
         _require_same_task(card, job)
     except StorageError:
         raise

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from hydrofleet.bundle import Bundle
 from hydrofleet.card import LEDGER, Levels
 from hydrofleet.data.dataset import Indices
 from hydrofleet.data.recording import fold
@@ -18,11 +17,13 @@ from hydrofleet.features.profile import band_levels
 from hydrofleet.formats import read_json
 from hydrofleet.parallel import in_batches
 from hydrofleet.progress import log
-from hydrofleet.registry import CHAMPION, bundle_entry, holders
+from hydrofleet.registry import CHAMPION, holders
+from hydrofleet.steps.challenge import open_rival
 from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import Job
 
 _USUAL_CLIPS = 400
+_FETCHED_CLIPS = 3_000  # in the shards that those come from, which a pod must download
 
 
 def usual_levels_of(job: Job) -> list[Levels]:
@@ -34,6 +35,8 @@ def usual_levels_of(job: Job) -> list[Levels]:
     for usv in range(len(data.usvs)):
         heard = data.heard_by(usv, training)
         clips = training[heard] if heard.any() else training
+        shards = np.unique(data.clips.shard[clips])[:: -(-len(clips) // _FETCHED_CLIPS)]
+        clips = clips[np.isin(data.clips.shard[clips], shards)]
         clips = clips[:: -(-len(clips) // _USUAL_CLIPS)]
         if (key := clips.tobytes()) not in usual:
             usual[key] = usual_levels(_levels(job, clips, features_of(job).profiles(clips)))
@@ -46,7 +49,7 @@ def drift_since_champion(job: Job) -> list[dict[str, Any]]:
     if not (champion := holders(job.store).get(CHAMPION)) or job.recipe.front_end.sees:
         return []
     try:
-        bundle = Bundle.open(job.store.path(bundle_entry(job.store, CHAMPION)))
+        bundle = open_rival(job, champion)
         novelty = bundle.novelty()
     except StorageError:
         raise

@@ -56,7 +56,7 @@ def evaluate(job: Job, bundle: str, *, challenges: bool = True) -> dict[str, Any
             ],
             "gains": gains,
             "drift": drift_since_champion(job) if challenges else [],
-            "leaks": data.split_by == "clip" or data.shared_groups > 0,
+            "leaks": data.leaks,
             "beats_chance": asdict(verdict),
             "verdict": asdict(verdict),
             **(challenge(job, bundle, asdict(verdict)) if challenges else {}),

@@ -15,14 +15,14 @@ from hydrofleet.data.picture_store import suit_sensor
 from hydrofleet.data.sonar import read_sonar
 from hydrofleet.data.summary import summarise
 from hydrofleet.errors import UserError
-from hydrofleet.formats import digest, write_json
+from hydrofleet.formats import code_version, digest, write_json
 from hydrofleet.fusion.graphs import edges_of
 from hydrofleet.locations import locate
 from hydrofleet.progress import log
 from hydrofleet.recipe import as_overrides, flatten, idle_settings, load_recipe
 from hydrofleet.settings import MAX_USVS, Recipe, Settings
 from hydrofleet.steps.crew import fleet_of, require_members, with_backbones
-from hydrofleet.steps.job import GROUP_KEYS, Job, code_version
+from hydrofleet.steps.job import GROUP_KEYS, Job
 from hydrofleet.steps.supplies import (
     store_images,
     store_sea_noise,

@@ -1,17 +1,15 @@
 """What every step of one pipeline run knows."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import hydrofleet
 from hydrofleet.data.dataset import Dataset
 from hydrofleet.errors import Pruned
-from hydrofleet.formats import digest, read_json, write_json
+from hydrofleet.formats import code_version, digest, read_json, write_json
 from hydrofleet.fusion.graphs import Edge
 from hydrofleet.recipe import changed
 from hydrofleet.settings import Recipe, Settings
@@ -126,11 +124,3 @@ class Job(Tracked):
                 self.run.end("FAILED")
             raise
         child.end()
-
-
-@cache
-def code_version() -> str:
-    """The release and a hash of the library's source, which also tells edited checkouts apart."""
-    sources = sorted(Path(hydrofleet.__file__).parent.rglob("*.py"))
-    source_hash = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    return f"{version('hydrofleet')}+{source_hash[:12]}"

@@ -4,12 +4,11 @@ from dataclasses import astuple
 
 from hydrofleet.data.layouts import list_recordings
 from hydrofleet.data.tracks import TRACKS
-from hydrofleet.formats import digest, write_json
+from hydrofleet.formats import code_version, digest, write_json
 from hydrofleet.locations import locate, version_of, visible_files
 from hydrofleet.progress import log
 from hydrofleet.steps.crew import fleet_of
 from hydrofleet.steps.ingest import Request
-from hydrofleet.steps.job import code_version
 from hydrofleet.store import open_store
 
 

@@ -50,7 +50,7 @@ def run_cells(plan: Plan, worker: int) -> Iterator[dict[str, Any]]:
 def _results(job: Job, study: str, cell: Cell) -> list[dict[str, Any]]:
     data = job.data
     facts = {name: getattr(data, name) for name in ("split_by", "simulated", "channels")}
-    facts["leaks"] = data.shared_groups > 0
+    facts["leaks"] = data.leaks
     if study == FUSION:
         return [own | facts for own in compare(job, cell.values["method"])]
     return [{"figures": _score(job, find_study(study).columns), **facts}]

@@ -9,6 +9,7 @@ from torch.nn.functional import one_hot
 from hydrofleet.hardware import choose_device
 from hydrofleet.models.broad_nodes import COMPONENTS, BroadNodes
 from hydrofleet.models.network import Network
+from hydrofleet.models.sums import group_means
 from hydrofleet.settings import Broad, Recipe
 from hydrofleet.training.examples import Checkpoints, Point, Report, evenly
 from hydrofleet.training.losses import class_balance
@@ -87,8 +88,7 @@ def pseudo_labels(scores: Tensor, stretches: Tensor, shares: Tensor, settings: B
     mostly of one class.
     """
     _, stretch = stretches.unique(return_inverse=True)
-    sums = scores.new_zeros(int(stretch.max()) + 1, scores.shape[1]).index_add_(0, stretch, scores)
-    pooled = (sums / stretch.bincount()[:, None])[stretch]
+    pooled = group_means(scores, stretch)[stretch]
     logits = pooled / (settings.temperature * pooled.std().clamp_min(1e-9))
     bias = torch.zeros_like(shares)
     for _ in range(_ALIGNMENT_STEPS):

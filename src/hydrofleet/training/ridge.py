@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from hydrofleet.models.gram import add_gram
+from hydrofleet.models.sums import add_gram
 
 _ROWS_AT_ONCE = 1_000
 

@@ -12,7 +12,7 @@ from hydrofleet.data.layouts.tree import INDEX, Tree
 from hydrofleet.data.recording import Listing, unify_spellings
 from hydrofleet.errors import UserError
 from hydrofleet.fleet import file as fleet_file
-from hydrofleet.locations import Location, is_file, locate
+from hydrofleet.locations import Location, address_of, is_file, locate
 from hydrofleet.settings import Data, Recipe
 
 # For a folder without a manifest: how to know each layout, and how to read it. The first wins.
@@ -42,6 +42,9 @@ def _read_fleet(path: Location, settings: Data) -> Listing:
     for usv in fleet.usvs:
         if usv.data:
             own = _read(locate(usv.data.replace("\\", "/"), path.parent), settings)
+            if address_of(own.root) != address_of(listing.root):
+                apply_reviews(own, None)
+                listing.reviewed.update(own.reviewed)
             listing.recordings.extend(replace(r, usv=r.usv or usv.name) for r in own.recordings)
             listing.skipped.extend(own.skipped)
             listing.flagged.extend(own.flagged)

@@ -62,6 +62,7 @@ def apply_reviews(listing: Listing, elsewhere: str | None) -> None:
         raise UserError(f"No rounds of review in {elsewhere}. Check data.review.")
     if not (rounds := {address_of(own): own for own in (*listing.rounds, *found)}):
         return
+    listing.rounds[:] = rounds.values()
     paths = {address_of(own.path): own.path for own in listing.recordings}
     classes = {fold(own.label) for own in listing.recordings if not is_blank(own.label)}
     tables: defaultdict[Location, list[Selection]] = defaultdict(list)

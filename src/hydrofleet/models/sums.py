@@ -1,4 +1,4 @@
-"""The sums of squares and products that ridge regression needs."""
+"""Sums over many rows."""
 
 from torch import Tensor
 
@@ -13,3 +13,9 @@ def add_gram(gram: Tensor, rows: Tensor, *, first: int = 0) -> None:
     for top in range(first, len(gram), _COLUMNS):
         bottom = top + _COLUMNS
         gram[top:bottom, :bottom] += rows[:, top:bottom].T @ rows[:, :bottom]
+
+
+def group_means(rows: Tensor, groups: Tensor) -> Tensor:
+    """A row for each group. Groups count from 0, and none is empty."""
+    sums = rows.new_zeros(int(groups.max()) + 1, rows.shape[1]).index_add_(0, groups, rows)
+    return sums / groups.bincount()[:, None]
