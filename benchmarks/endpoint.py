@@ -35,7 +35,7 @@ from hydrofleet.versions import find_bundle
 from measuring import DATA, HYDROFLEET, MODELS, REPOSITORY, WORK, home_of, real_audio, tree_mb
 
 PREDICT = "/v1/models/hydrofleet:predict"
-CLIENTS, SECONDS = 16, 4
+CLIENTS, SECONDS = 16, 3
 
 
 def free_port():

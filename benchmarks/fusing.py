@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from hydrofleet.fusion.broad import BroadFit
 from hydrofleet.fusion.fitting import fit_head
 from hydrofleet.fusion.fuser import Fuser
 from hydrofleet.fusion.graphs import edges_of, links_of
@@ -26,6 +27,20 @@ def as_published(vectors, labels):
     return np.linalg.pinv(nodes) @ np.eye(CLASSES)[labels]
 
 
+def same_job(vectors, labels):
+    """The whole fleet alone, as published."""
+    fuser, present = (
+        Fuser(CLASSES, LINKS, SETTINGS),
+        torch.ones(vectors.shape[:2], dtype=torch.bool),
+    )
+    fit = BroadFit(fuser.inputs, CLASSES, ridge=SETTINGS.ridge)
+    fit.add_nodes(SETTINGS.nodes)
+    fit.add_samples(
+        fuser.pooled(vectors, present, fuser.shares(present)), labels, torch.ones(len(labels))
+    )
+    return fit.head()
+
+
 def compare(samples):
     labels = torch.arange(samples) % CLASSES
     vectors = torch.randn(samples, USVS, CLASSES + SETTINGS.width) + labels[:, None, None]
@@ -35,11 +50,12 @@ def compare(samples):
     ours = best_seconds(
         lambda: fit_head(Fuser(CLASSES, LINKS, SETTINGS), [moments], torch.manual_seed(0)), 3
     )
+    same = best_seconds(lambda: same_job(vectors, labels), 3)
     peak = own_peak_mb()
     theirs = best_seconds(lambda: as_published(vectors.numpy(), labels.numpy()), 1)
     print(
         f"Fusion head, {samples:,} samples: as published {theirs:.1f} s ({own_peak_mb():.0f} MB), "
-        f"ours on "
+        f"ours {same:.2f} s ({theirs / same:.0f}x), and on "
         f"four random parties of each {ours:.2f} s ({theirs / ours:.0f}x, {peak:.0f} MB)"
     )
 

@@ -26,6 +26,9 @@ _LATER = (
     "hydrofleet.steps.build",
     "hydrofleet.steps.evaluate",
     "hydrofleet.steps.promote",
+)
+# A run whose results are all cached needs none of these, and has no task that lasts a second.
+_FOR_WORK = (
     "librosa.filters",
     "torch._dynamo",
     "hydrofleet.models.timm_backbone",
@@ -86,9 +89,9 @@ def _fork_on_request(requests: socket.socket) -> None:
     signal.signal(signal.SIGTERM, stop)
     for name in _FIRST:
         import_module(name)
-    later = list(_LATER)
+    later = [*_LATER, *_FOR_WORK]
     while True:
-        if later and not select.select([requests], [], [], 0)[0]:
+        if later and not select.select([requests], [], [], later[0] == _FOR_WORK[0])[0]:
             import_module(later.pop(0))
         elif channels := socket.recv_fds(requests, 1, 1)[1]:
             multiprocessing.get_context("fork").Process(target=_execute, args=channels).start()

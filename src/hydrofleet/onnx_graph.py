@@ -15,12 +15,11 @@ GPU_BATCH = 64  # clips at a time for a stage in torch. Graphs take one on each 
 class Graph:
     """A `Stage` that several threads may call at once."""
 
-    def __init__(self, model: Path | bytes, *, threads: int = 1) -> None:
+    def __init__(self, model: Path | bytes) -> None:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 3
-        # Idle threads would go on spinning, on the cores that the next stage needs.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # One clip has too little work to share: two threads on it lost 40% of the throughput.
+        options.intra_op_num_threads, options.log_severity_level = 1, 3
         self.session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self.inputs = [own.name for own in self.session.get_inputs()]
         self.outputs = [own.name for own in self.session.get_outputs()]

@@ -61,11 +61,7 @@ def softmax(logits: Floats) -> Floats:
 
 
 class Predictor:
-    """Each window gets `threads`. More than one helps only where windows come one at a time."""
-
-    def __init__(
-        self, folder: Path, usv: str | None = None, *, threads: int = 1, cpu: bool = False
-    ) -> None:
+    def __init__(self, folder: Path, usv: str | None = None, *, cpu: bool = False) -> None:
         self.folder, self.card = folder, read_card(folder)
         self.usv, self.sees = self.card.usv_named(usv), self.card.front_end.sees
         self.stages: Sequence[Stage]
@@ -77,7 +73,7 @@ class Predictor:
             self.stages = [part.on("cuda" if gpu else "cpu") for part in parts]
         else:
             graphs = (self.card.checked(folder / name) for name in self.card.graphs(self.usv))
-            self.stages = [Graph(graph, threads=threads) for graph in graphs]
+            self.stages = [Graph(graph) for graph in graphs]
         self.batch = GPU_BATCH if gpu else 1
 
     def label(self, file: BinaryIO) -> Iterator[dict[str, Any]]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from hydrofleet.errors import UserError
-from hydrofleet.progress import cores
 from hydrofleet_cli.loopback import HOST, listen
 from hydrofleet_cli.options import Json, Model, Port, Usv
 from hydrofleet_cli.output import say, show, show_json
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 
 TOKEN = "HYDROFLEET_TOKEN"
 _SHORTEST_TOKEN = 16
-_MAX_THREADS = 4  # that one clip has work for
 
 
 def export(
@@ -71,18 +69,18 @@ def serve(
     if (key or addresses) and not fleet:
         raise UserError("--key and --listen are for joining a fleet. Add --fleet FILE.")
     member = membership_of(read_fleet(fleet), usv, key, addresses or ()) if fleet else None
-    predictor = load(model, member.name if member else usv, threads=min(cores(), _MAX_THREADS))
+    predictor = load(model, member.name if member else usv)
     from hydrofleet_serving import server
 
     with listen(port, host) as listener:
         server.serve(predictor, member, server.Doors(listener, grpc_port, token), say)
 
 
-def load(model: str, usv: str | None, threads: int = 1) -> "Predictor":
+def load(model: str, usv: str | None) -> "Predictor":
     from hydrofleet.model import bundle_folder
     from hydrofleet.predictor import Predictor
 
-    predictor = Predictor(bundle_folder(model, usv), usv, threads=threads)
+    predictor = Predictor(bundle_folder(model, usv), usv)
     if predictor.card.simulated:
         say("This model was trained on simulated data, and knows no real ships.")
     return predictor

@@ -92,7 +92,9 @@ class Learner(lightning.LightningModule):
             },
             {"params": [p for p in parameters.values() if p.ndim <= 1], "weight_decay": 0},
         ]
-        self._lion = Lion(groups, lr=self.schedule.learning_rate, foreach=True)
+        # A large network stays in a CPU's cache only one tensor at a time.
+        together = self.device.type != "cpu" or sum(map(Tensor.numel, parameters.values())) < 2e6
+        self._lion = Lion(groups, self.schedule.learning_rate, foreach=together)
         for name, momentum in self._momenta.items():
             own = parameters[name]
             self._lion.state[own] = {"exp_avg": torch.empty_like(own).copy_(momentum)}
