@@ -7,13 +7,16 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from hydrofleet.errors import Damaged, UserError
-from hydrofleet.s3 import S3Path
 
 FORMAT = 1
 _UNCHECKED = b"00000000"
+
+
+class Readable(Protocol):
+    def read_bytes(self) -> bytes: ...
 
 
 def digest(*parts: Any) -> str:
@@ -26,7 +29,7 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def read_json(path: Path | S3Path) -> dict[str, Any]:
+def read_json(path: Readable) -> dict[str, Any]:
     """A document that `write_json` wrote, refused if it is damaged or from a newer hydrofleet."""
     try:
         content = path.read_bytes()
