@@ -109,3 +109,11 @@ def test_a_second_has_a_label_just_where_its_selections_agree(rows):
         said = {own.label for own in table if own.start <= second < own.end}
         got = [own.label for own in pieces if own.start <= second < own.end and own.label]
         assert got == (list(said) if len(said) == 1 else [])
+
+
+@pytest.mark.parametrize("start", ["O.5", "", "-0.02x"])
+def test_a_first_label_with_a_mistyped_time_is_no_title(tmp_path, start):
+    write_tone(tmp_path / "a.wav", seconds=10)
+    (tmp_path / "a.txt").write_text(f"{start}\t2.5\tTug\n3\t6\tCargo\n")
+    with pytest.raises(UserError, match="row 1"):
+        listing_of(tmp_path)

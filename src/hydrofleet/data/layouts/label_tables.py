@@ -28,6 +28,7 @@ _RAVEN = {
 _ENDING = re.compile(
     r"(\.table\.\d+)?(\.selections|[._ -](labels?|annotations?))?\.\w+$", re.IGNORECASE
 )
+_ROW = re.compile(r"([-\d][^\t]*\t[^\t]+|([^\t]*\t)?[\d.,]+)\t[^\t]")  # with a time in it
 _TIME = re.compile(r"\d+(\.\d*)?([eE][+-]?\d+)?")
 
 
@@ -145,9 +146,7 @@ def _audacity_title(head: str) -> int | None:
             )
             fits = float(start) <= float(end) < 1e7 and (named or not (name or number))
             # A label with a mistyped time is no title.
-            titles = takewhile(
-                lambda own: not re.match(r"[-\d][^\t]*\t[^\t]+\t.", own), lines[:number]
-            )
+            titles = takewhile(lambda own: not _ROW.match(own), lines[:number])
             return len(list(titles)) if fits else None
     return None
 
