@@ -6,6 +6,7 @@ On a CPU it does without torch, which takes longer to import than a short file t
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -49,15 +50,12 @@ class Heard:
     def known(self) -> bool:
         return not (self.blank or self.novel)
 
-    @property
+    @cached_property
     def scores(self) -> Floats:
         """A blank window's are equal."""
-        return softmax(self.logits * (not self.blank))
-
-
-def softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(-1, keepdims=True))
-    return odds / odds.sum(-1, keepdims=True)
+        logits = self.logits * (not self.blank)
+        odds = np.exp(logits - logits.max())
+        return odds / odds.sum()
 
 
 class Predictor:

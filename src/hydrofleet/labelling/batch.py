@@ -79,8 +79,7 @@ class Batch:
 
         try:
             if self.journal:
-                folder = f"predictions/{digest(self._model, predictor.usv, float(self.overlap))}"
-                yield from journalled(self.journal, folder, file.path, listen, faults)
+                yield from journalled(self.journal, self._folder, file.path, listen, faults)
             else:
                 yield from listen(0)
         except UnusableFile as error:
@@ -89,5 +88,6 @@ class Batch:
             log.warning("%s", plain(f"Warning: {file.name}: {fault}."))
 
     @cached_property
-    def _model(self) -> str:
-        return digest(self.predictor.card.identity, code_version())
+    def _folder(self) -> str:
+        model = self.predictor.card.identity, self.predictor.usv, code_version()
+        return f"predictions/{digest(model, float(self.overlap))}"

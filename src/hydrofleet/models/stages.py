@@ -3,7 +3,6 @@
 import inspect
 import io
 import warnings
-from collections.abc import Callable
 from functools import cache
 
 import torch
@@ -14,7 +13,7 @@ from hydrofleet.clip import SAMPLES
 from hydrofleet.features import Extractor, Features, profile
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
-from hydrofleet.onnx_graph import Graph
+from hydrofleet.onnx_graph import Graph, Stage
 from hydrofleet.settings import FrontEnd
 
 OPSET = 18
@@ -34,7 +33,7 @@ class Part(nn.Module):
             "profile": (0 if front_end.sees else profile.WIDTH,),
         }
 
-    def on(self, device: torch.device | str) -> Callable[[Arrays], Arrays]:
+    def on(self, device: torch.device | str) -> Stage:
         self.to(device).eval()
 
         @torch.no_grad()

@@ -59,9 +59,8 @@ def challenge(job: Job, bundle: str, chance: Mapping[str, Any]) -> dict[str, Any
 def open_rival(job: Job, rival: Version) -> Bundle:
     """Its damage is no reason for this run to fail, as a bucket's outage is."""
     try:
-        (
-            bundle := Bundle.open(job.store.path(bundle_entry(job.store, str(rival.number))))
-        ).require_whole()
+        bundle = Bundle.open(job.store.path(bundle_entry(job.store, str(rival.number))))
+        bundle.require_whole()
     except Damaged as error:
         raise UserError(str(error)) from None
     return bundle

@@ -57,12 +57,11 @@ def drift_since_champion(job: Job) -> list[dict[str, Any]]:
         return []
     data, known = job.data, read_json(bundle.folder / LEDGER)["sides"]
     new_files = np.array([f"file:{own}" not in known for own in job.recall("recordings")["hashes"]])
-    is_new = new_files[data.clips.recording]
+    new = np.flatnonzero(new_files[data.clips.recording])
     usual = dict(zip(map(fold, bundle.card.usvs), bundle.card.levels, strict=False))
     found = []
     for usv, name in enumerate(data.usvs):
-        clips = np.flatnonzero(is_new)
-        clips = clips[data.heard_by(usv, clips)][-RECENT_WINDOWS:]
+        clips = new[data.heard_by(usv, new)][-RECENT_WINDOWS:]
         if novelty and len(clips) and fold(name) in usual:
             profiles, recent = _profiles(job, clips), Recent(usual[fold(name)])
             for own in zip(novelty(profiles).tolist(), _levels(job, clips, profiles), strict=True):
