@@ -53,8 +53,8 @@ cluster:
 
 # Hashes and no addresses, so that it installs from any mirror. Add UPGRADE=--upgrade for newer versions.
 lock: $(UV)
-	$(UV) pip compile --quiet $(UPGRADE) pyproject.toml --group dev --universal --python-version 3.11 \
-		--generate-hashes --custom-compile-command "make lock" --output-file requirements.lock
+	$(UV) pip compile --quiet $(UPGRADE) pyproject.toml --all-extras --group dev --universal \
+		--python-version $(file <.python-version) --generate-hashes --custom-compile-command "make lock" --output-file requirements.lock
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -73,9 +73,12 @@ $(SERVERS)/bin/promtool: $(SERVERS)/.installed
 		cd $(SERVERS) && apt-get download --quiet prometheus && dpkg-deb -x prometheus_*.deb debian \
 		&& cp debian/usr/bin/promtool bin/ && rm -r debian prometheus_*.deb; fi
 
+# uv finds the Python that .python-version names, or downloads it.
+.venv/pyvenv.cfg: .python-version | $(UV)
+	$(UV) venv --quiet --clear .venv
+
 # Compiled bytecode halves the time that imports take.
-$(INSTALLED): pyproject.toml requirements.lock | $(UV)
-	$(UV) venv --quiet --allow-existing --python ">=3.11,<3.13" .venv
+$(INSTALLED): pyproject.toml requirements.lock .venv/pyvenv.cfg
 	$(UV) pip sync --quiet --python .venv --compile-bytecode requirements.lock
 	$(UV) pip install --quiet --python .venv --no-deps --editable .
 	$(UV) pip check --quiet --python .venv
