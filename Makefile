@@ -7,7 +7,7 @@ BUILDER ?= podman
 TAG := 0.1.0
 OVERLAY ?= dev
 
-.PHONY: install demo test test-install test-stack lint format bench lock images compile cluster
+.PHONY: install demo test test-avx2 test-install test-stack lint format bench lock images compile cluster
 
 install: $(INSTALLED)
 
@@ -16,6 +16,11 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadgroup --ignore tests/test_install.py --ignore tests/stack
+
+# As on a CPU without AVX-512, where training is in float32 and oneDNN has other kernels.
+test-avx2: $(INSTALLED)
+	ONEDNN_MAX_CPU_ISA=AVX2 $(BIN)/pytest -n 2 tests/test_training.py tests/test_learning.py -k \
+		"test_training or two_processes"
 
 test-install: $(INSTALLED)
 	$(BIN)/pytest tests/test_install.py

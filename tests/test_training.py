@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 from hydrofleet.data.sonar import read_sonar
 from hydrofleet.errors import UserError
 from hydrofleet.features import Features
-from hydrofleet.models.backbones import make_backbone
+from hydrofleet.models.backbones import channels_last, make_backbone
 from hydrofleet.models.calibration import best_scale
 from hydrofleet.models.network import Network
 from hydrofleet.settings import Architecture, FrontEnd, Recipe, Schedule, Training
@@ -97,6 +97,30 @@ def test_each_objective_learns(options):
     assert curve[-1]["val_accuracy"] == 1
     first, last = (own.get("supervised_loss", own["loss"]) for own in (curve[0], curve[-1]))
     assert last < first / 2
+
+
+def test_a_short_stage_ends_with_the_batch_statistics_of_its_final_weights():
+    learner = taught(steps=3)
+    network, (maps, _) = learner.result(), learner.examples.features(torch.arange(16))
+    convolution, norm = network.backbone.resnext[0][:2]
+    measured = convolution(network.scaler(maps)).var((0, 2, 3))
+    torch.testing.assert_close(norm.running_var, measured, rtol=0.1, atol=0)
+    assert not any(module.training for module in network.modules())
+
+
+@pytest.mark.parametrize("width", [2, 4, 6, 12])
+def test_narrow_networks_get_the_right_gradients(width):
+    """`make test-avx2` runs this where oneDNN would overrun its buffer."""
+    torch.manual_seed(0)
+    settings = Architecture(stem=width, widths=(width, width, width, 16))
+    images, gradients = channels_last(torch.randn(4, 3, 128, 108)), []
+    backbone = make_backbone(settings, FrontEnd()).eval()
+    for network, dtype in (backbone, torch.float32), (deepcopy(backbone).double(), torch.float64):
+        network(images.to(dtype))[:, 0].sum().backward()
+        gradients.append(network.resnext[2][0].skip[0].weight.grad.float())
+    assert (gradients[0] - gradients[1]).norm() < 0.01 * gradients[1].norm()
+    skip, maps = backbone.resnext[2][0].skip[0], torch.randn(1, width, 7, 9)
+    torch.testing.assert_close(skip(maps), torch.conv2d(maps, skip.weight, stride=2))
 
 
 def test_the_supervised_stage_reads_no_unlabelled_clip():

@@ -26,4 +26,5 @@ def trains_in_bfloat16(recipe: Recipe) -> bool:
         return recipe.precision == "bfloat16"
     if choose_device(recipe).type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    # torch has no public test. The second respects ONEDNN_MAX_CPU_ISA.
+    return torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()

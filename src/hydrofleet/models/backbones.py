@@ -1,6 +1,7 @@
 """Backbones: DART, a compact network, or any of timm's."""
 
-from typing import TYPE_CHECKING, TypeAlias
+from functools import partial
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +13,8 @@ if TYPE_CHECKING:
     from hydrofleet.models.dart import Dart
     from hydrofleet.models.timm_backbone import Timm
 
-Backbone: TypeAlias = "Dart | Compact | Timm"
+type Backbone = Dart | Compact | Timm
+_VECTOR_WIDTH = 16  # floats, with AVX-512
 
 
 def make_backbone(settings: Architecture, front_end: FrontEnd) -> Backbone:
@@ -27,8 +29,25 @@ def make_backbone(settings: Architecture, front_end: FrontEnd) -> Backbone:
     for module in backbone.modules():
         if isinstance(module, nn.Conv2d):
             module.weight.data = channels_last(module.weight.data)
+            _avoid_onednn_overrun(module)
     return backbone
 
 
 def channels_last(images: Tensor) -> Tensor:
     return images.contiguous(memory_format=torch.channels_last)
+
+
+def _avoid_onednn_overrun(convolution: nn.Conv2d) -> None:
+    """Have a narrow, strided 1 x 1 convolution skip its input's pixels itself, for the same result.
+
+    With fewer input channels than a CPU's vector holds, oneDNN's backward pass writes out of
+    bounds, and hangs or gives wrong gradients (uxlfoundation/oneDNN#6035).
+    """
+    narrow = convolution.in_channels // convolution.groups < _VECTOR_WIDTH
+    if narrow and convolution.kernel_size == (1, 1) and convolution.stride != (1, 1):
+        convolution.register_forward_pre_hook(partial(_subsample, convolution.stride))
+        convolution.stride = 1, 1
+
+
+def _subsample(stride: tuple[int, ...], _: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+    return channels_last(inputs[0][..., :: stride[0], :: stride[1]])

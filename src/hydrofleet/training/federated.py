@@ -39,6 +39,11 @@ class Federated(Learner):
             self._average([usv.student for usv in self.usvs])
             self._average([usv.teacher for usv in self.usvs])
 
+    def after_last_update(self) -> None:
+        for usv in self.usvs:
+            usv.after_last_update()
+        self._average([usv.result() for usv in self.usvs])
+
     def validate(self, *, last: bool) -> Point:
         return self.usvs[0].validate(last=last)
 

@@ -59,6 +59,9 @@ class Learner(lightning.LightningModule):
     def after_update(self, step: int) -> None:
         """Called once the optimiser has taken `step`."""
 
+    def after_last_update(self) -> None:
+        """Called before the last validation."""
+
     def fit(self, recipe: Recipe, report: Report, checkpoints: Checkpoints | None = None) -> None:
         self._report, self._checkpoints = report, checkpoints
         self._rank, processes = place_in_team()
@@ -116,6 +119,8 @@ class Learner(lightning.LightningModule):
             self._recent.clear()
             return
         done = batch + 1
+        if done == self.steps:
+            self.after_last_update()
         checks = done % self.check_every == 0 or done == self.steps
         saves = done < self.steps and time.monotonic() >= self._due
         if checks or saves or done % _STEPS_BETWEEN_LOOKS == 0:

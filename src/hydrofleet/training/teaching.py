@@ -1,14 +1,18 @@
 """A student and its teacher, which is its moving average (DART-MT, section 3.3)."""
 
 from copy import deepcopy
+from itertools import chain
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
+from torch.optim.swa_utils import update_bn
 
+from hydrofleet.models.backbones import channels_last
 from hydrofleet.models.network import Network
 from hydrofleet.settings import Stage, Training
 from hydrofleet.training.augment import MILD, STRONG
+from hydrofleet.training.cuda_graphs import Graphed
 from hydrofleet.training.examples import Examples, Point, evenly
 from hydrofleet.training.loop import Learner
 from hydrofleet.training.objectives import Outputs, Terms, objective_of
@@ -16,6 +20,7 @@ from hydrofleet.training.schedules import ema_decay
 
 _CHECKS = 10
 _CLIPS_AT_A_CHECK = 512
+_CLIPS_FOR_STATISTICS = 256
 
 
 class Teaching(Learner):
@@ -35,6 +40,8 @@ class Teaching(Learner):
     ) -> None:
         super().__init__(student, settings, steps=steps, checks=_CHECKS, seed=seed)
         self.teacher = deepcopy(student).requires_grad_(False).eval()
+        self._student_pass = Graphed(student, student.classify)
+        self._teacher_pass = Graphed(self.teacher, self.teacher.classify)
         self.examples, self.settings = examples, settings
         counts = examples.labels[examples.labelled].bincount(minlength=student.head.out_features)
         self.objective = objective_of(stage, settings)(settings, counts)
@@ -48,12 +55,12 @@ class Teaching(Learner):
         maps, profile = changed(clips, generator) if changed else plain
         maps = scaler(maps) if changed else scaled
         maps = STRONG[sees](maps, generator, strength=self.settings.augment)
-        student = teacher = Outputs(*self.student.classify(maps, profile))
+        student = teacher = Outputs(*self._student_pass(maps, profile))
         if self.objective.reads_unlabelled:
             with torch.no_grad():
                 maps = MILD[sees](scaled, generator)
-                teacher = Outputs(*self.teacher.classify(maps, plain.profile))
-        labels = self.examples.labels[labelled].to(self.device)
+                teacher = Outputs(*self._teacher_pass(maps, plain.profile))
+        labels = self.examples.labels[labelled].to(self.device, non_blocking=True)
         return self.objective(student, teacher, labels, step / self.steps)
 
     def result(self) -> Network:
@@ -62,6 +69,18 @@ class Teaching(Learner):
     def after_update(self, step: int) -> None:
         if self.objective.moves_teacher:
             follow(self.teacher, self.student, decay=ema_decay(step, limit=self.settings.ema_decay))
+
+    def after_last_update(self) -> None:
+        """Measure the batch norms' statistics under the final weights.
+
+        Their running averages lag behind, which after a short stage can leave a network that has
+        learned its training clips at chance on all others.
+        """
+        network, generator = self.result(), torch.Generator().manual_seed(self.seed)
+        drawn = chain.from_iterable(self._batch(generator) for _ in range(_CLIPS_FOR_STATISTICS))
+        batches = torch.cat(list(drawn))[:_CLIPS_FOR_STATISTICS].split(32)
+        maps = (self.examples.features(batch).maps.to(self.device) for batch in batches)
+        update_bn(map(channels_last, map(network.scaler, maps)), network.backbone)
 
     def validate(self, *, last: bool) -> Point:
         clips = self.examples.validation
