@@ -89,7 +89,7 @@ def stored(name, label="", *, clips=1, audio=None, **known):
     shard = (audio or f"audio-of-{name}", [5.0 * clip for clip in range(clips)])
     return Stored(
         Recording(Path(f"{name}.wav"), label, **known),
-        Receipt(f"hash-of-{name}", [shard], "", 11_025, [], False),
+        Receipt(f"hash-of-{name}", [shard], "", None, [], False),
     )
 
 

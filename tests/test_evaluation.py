@@ -76,6 +76,14 @@ def test_the_p_value_is_the_exact_one():
     assert against_chance(answers).p_value == pytest.approx(26 / 252, abs=0.01)
 
 
+def test_a_model_that_knows_only_the_strata_does_not_beat_chance_within_them():
+    strata = np.arange(200) % 2
+    labels = np.where(np.arange(200) % 10 < 7, strata, 1 - strata)
+    assert against_chance(by_group(labels, strata)).p_value < 0.001
+    assert against_chance(by_group(labels, strata), strata).p_value == 1
+    assert against_chance(by_group(labels, labels), strata).p_value < 0.001
+
+
 def test_a_good_model_passes():
     assert verdict(by_group([0, 1] * 4, [0, 1] * 4)).passed
 

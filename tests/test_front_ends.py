@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 import torch
 
-from hydrofleet.clip import RATE, SAMPLES
-from hydrofleet.features import Extractor, TriFusion
+from hydrofleet.clip import FRONT_END_REVISION, RATE, SAMPLES
+from hydrofleet.features import Extractor, Features, TriFusion
 from hydrofleet.features.channels import KINDS
 from hydrofleet.features.noise import SYNTHETIC, AddedNoise
 from hydrofleet.features.profile import PARTS
 from hydrofleet.features.spectra import standardise
+from hydrofleet.models.stages import front_end_onnx
+from hydrofleet.onnx_graph import Graph
 from hydrofleet.settings import FrontEnd
 from hydrofleet.training.sea_changes import at_sea
 
@@ -76,3 +78,28 @@ def test_the_sea_moves_a_line_a_little_and_the_same_for_one_seed():
     hertz = torch.fft.rfft(heard).abs().argmax(1) / 5
     assert torch.equal(heard, again)
     assert 20 < (hertz - 1_000).abs().max() <= 51
+
+
+@pytest.mark.parametrize("kind", ["log-mel", "trifusion"])
+def test_nothing_above_the_upper_limit_is_heard_in_torch_or_in_onnx(kind):
+    limited = FrontEnd(kind=kind, max_hz=3_000)
+    line = torch.sin(2 * torch.pi * 3_050 / RATE * torch.arange(SAMPLES).double()).float()
+    clips = hiss() + torch.tensor([[0], [3]]) * line
+    whole, within = Extractor(FrontEnd(kind=kind))(clips), Extractor(limited)(clips)
+    graph = Graph(front_end_onnx(limited))({"waveform": clips.numpy()})
+    for name in Features._fields:
+        assert getattr(whole, name).diff(dim=0).abs().max() > 5
+        assert getattr(within, name).diff(dim=0).abs().max() < 0.2
+        np.testing.assert_allclose(graph[name], getattr(within, name), atol=0.5)
+
+
+def test_the_revision_is_raised_whenever_the_features_change():
+    """Released bundles rely on it. On a failure, raise it and put the new values here."""
+    chirp = torch.sin(2 * torch.pi * (200 * TIME.double() ** 2 + 50 * TIME.double())).float()
+    noise = torch.from_numpy(np.random.RandomState(0).standard_normal((1, SAMPLES))).float()
+    maps, profile = Extractor(FrontEnd())(chirp + 0.1 * noise)
+    sizes = [*maps[0].std((1, 2)), *(part.std() for part in profile.split([*PARTS.values()], 1))]
+    assert FRONT_END_REVISION == 2
+    assert torch.stack(sizes).tolist() == pytest.approx(
+        [6.018, 6.247, 12.745, 13.327, 1.613, 8.543], rel=1e-3
+    )

@@ -21,6 +21,7 @@ from helpers import (
 from hydrofleet import registry
 from hydrofleet.bundle import Bundle
 from hydrofleet.data.dataset import build_dataset
+from hydrofleet.data.ledger import read_ledger
 from hydrofleet.data.splits import split_recordings
 from hydrofleet.errors import UserError
 from hydrofleet.evaluation.contest import Calls, compare
@@ -65,9 +66,11 @@ def holders(store):
     return {alias: own.number for alias, own in registry.holders(store).items()}
 
 
-@given(st.integers(0, 9), st.sampled_from([0, 0.1, 0.3]))
-def test_a_loss_in_one_class_or_on_one_usv_counts_once_it_passes_its_margin(wrong, margin):
-    items = [stored(f"{n}", "ab"[n % 2], usv=f"usv-{n % 2}", split="val") for n in range(20)]
+def losses(wrong, margin, clips=1):
+    """Where a model is worse than a perfect one, if it gets so many clips of class b wrong."""
+    items = [
+        stored(f"{n}", "ab"[n % 2], usv=f"usv-{n % 2}", split="val", clips=clips) for n in range(20)
+    ]
     data = build_dataset(items, split_recordings(items, Split(), {}), usvs=1)
     labels = data.clips.label[data.labelled("val")]
     worse = labels.copy()
@@ -76,7 +79,18 @@ def test_a_loss_in_one_class_or_on_one_usv_counts_once_it_passes_its_margin(wron
     found = compare(
         Calls(worse, [worse] * 2), Calls(labels, [labels] * 2), data, labels >= 0, margins
     )
-    assert [own.about for own in found if own.lost] == ["in b", "on usv-1"] * (wrong > 10 * margin)
+    return [comparison.about for comparison in found if comparison.lost]
+
+
+@given(st.integers(3, 10), st.sampled_from([0, 0.3, 0.5]))
+def test_a_loss_in_one_class_or_on_one_usv_counts_once_it_passes_its_margin(wrong, margin):
+    assert losses(wrong, margin) == ["in b", "on usv-1"] * (wrong > 10 * margin)
+
+
+@pytest.mark.parametrize("clips", [1, 50])
+def test_a_loss_on_one_group_refuses_no_model_however_many_clips_it_has(clips):
+    assert losses(clips, 0, clips) == []
+    assert losses(4 * clips, 0, clips) == ["in b", "on usv-1"]
 
 
 def test_losses_cannot_add_up_and_promotion_by_hand_can_be_rolled_back(store, misleading):
@@ -115,7 +129,79 @@ def test_two_runs_that_finish_together_leave_the_better_champion(data, misleadin
 
 def test_a_model_that_lacks_a_class_of_the_champions_is_refused(data, store, tmp_path):
     fewer = shutil.copytree(data, tmp_path / "fewer", ignore=shutil.ignore_patterns("Tanker"))
-    assert "lacks the classes Tanker" in run_steps(fewer, store.root, *CHEAP)[1]["reason"]
+    assert "lacks the class Tanker" in run_steps(fewer, store.root, *CHEAP)[1]["reason"]
+
+
+def relabelled(data, manifest, label_of):
+    rows = (f"{path},{label_of(path)}" for path in sorted(data.glob("*/*.wav")))
+    manifest.write_text("\n".join(["path,label", *rows]))
+    return manifest
+
+
+@pytest.mark.parametrize("names", [{"Tug": "Towing"}, {"Cargo": "Merchant", "Tanker": "Merchant"}])
+def test_renamed_and_merged_classes_are_compared_with_the_champions(data, store, tmp_path, names):
+    manifest = relabelled(
+        data, tmp_path / "m.csv", lambda path: names.get(path.parent.name, path.parent.name)
+    )
+    outcome = run_steps(manifest, store.root, *CHEAP)[1]
+    assert outcome["promoted"]
+    rivals = {own["about"]: own["rival"] for own in outcome["comparisons"]}
+    assert rivals[f"in {max(names.values())}"] == 1
+
+
+def test_a_corrected_slip_leaves_no_trace(data, first, store, tmp_path):
+    paths, clips = first.recall("recordings")["paths"], first.data.clips
+    tested = paths[clips.recording[first.data.labelled("test")[0]]]
+    ledger = read_ledger(store)
+
+    def with_slip(slip):
+        def label_of(path):
+            return slip(path.parent.name) if str(path) == tested else path.parent.name
+
+        return relabelled(data, tmp_path / "m.csv", label_of)
+
+    with pytest.raises(UserError, match="looks like a slip for"):
+        run_steps(with_slip(lambda name: name[:-2] + name[:-3:-1]), store.root, *CHEAP)
+    job, outcome = run_steps(with_slip(lambda name: "Oiler"), store.root, *CHEAP)
+    assert (outcome["promoted"], outcome["unscored"]) == (True, ["Oiler"])
+    assert len(job.data.labelled("test")) == len(first.data.labelled("test")) - 1
+    job, outcome = run_steps(data, store.root, *CHEAP)
+    assert outcome["promoted"]
+    assert (read_ledger(store), job.dataset) == (ledger, first.dataset)
+
+
+def test_a_champion_whose_split_leaked_gives_way_once_the_vessels_are_named(tmp_path, home):
+    data = tone_folders(tmp_path / "data", Cargo=80, Tug=80)
+    first, outcome = run_steps(data, home, *CHEAP)
+    assert outcome["promoted"]
+    paths, clips = first.recall("recordings")["paths"], first.data.clips
+    rows = ["path,label,vessel"]
+    for label, name in enumerate(first.data.classes):
+        # Every vessel has pieces on both sides of the first split.
+        pieces = sorted(np.flatnonzero(clips.label == label), key=clips.side.__getitem__)
+        rows += [f"{paths[clips.recording[c]]},{name},{name}{n % 20}" for n, c in enumerate(pieces)]
+    (tmp_path / "named.csv").write_text("\n".join(rows))
+    outcome = run_steps(tmp_path / "named.csv", home, *CHEAP)[1]
+    assert (outcome["promoted"], outcome["split_by"]) == (True, "vessel")
+    assert outcome["metrics"]["fleet"]["groups"] == 8
+
+
+def test_a_test_side_far_below_the_validation_side_is_said_first(first, store, tmp_path):
+    paths, clips, classes = (
+        first.recall("recordings")["paths"],
+        first.data.clips,
+        first.data.classes,
+    )
+    rows = (
+        f"{paths[n]},{classes[label - (side == 'test' and label > 0)]}"
+        for n, label, side in zip(clips.recording, clips.label, clips.side, strict=True)
+    )
+    (tmp_path / "m.csv").write_text("\n".join(["path,label", *rows]))
+    job, outcome = run_steps(tmp_path / "m.csv", store.root, *CHEAP)
+    assert "validation groups but only" in outcome["notes"][0]
+    assert 'class="box passed"' in first.report.read_text()
+    assert 'class="box passed"' not in job.report.read_text()
+    assert "does far worse on the test side" in job.report.read_text()
 
 
 def test_a_champion_is_not_scored_on_what_it_trained_on(first, store, tmp_path):

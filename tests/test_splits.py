@@ -1,4 +1,7 @@
 from collections import Counter, defaultdict
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +11,8 @@ from hypothesis import strategies as st
 from helpers import stored
 from hydrofleet.data.dataset import UNLABELLED, build_dataset
 from hydrofleet.data.label_budget import hide_labels
+from hydrofleet.data.pieces import with_sources
+from hydrofleet.data.recording import SIDES
 from hydrofleet.data.splits import split_recordings
 from hydrofleet.errors import UserError
 from hydrofleet.settings import Recipe, Split
@@ -62,12 +67,66 @@ def test_nothing_shared_is_on_two_sides_and_every_class_is_trained_on(rows):
 
 
 @given(st.lists(facts, min_size=1, max_size=40), st.lists(facts, max_size=20))
-def test_what_was_trained_on_is_never_held_out_later(first, more):
+def test_the_stores_ledger_only_grows_and_moves_groups_only_towards_training(first, more):
+    ledger = sides_of(recordings(first))[1].changes
+    changes = sides_of(recordings(first) + recordings(more, "new"), ledger)[1].changes
+    for key in ledger.keys() & changes.keys():
+        assert SIDES.index(changes[key]) < SIDES.index(ledger[key])
+
+
+@given(st.lists(facts, min_size=1, max_size=40), st.lists(facts, max_size=20))
+def test_a_models_ledger_is_its_split_and_nothing_that_its_start_learned_is_held_out(first, more):
     before, split = sides_of(recordings(first))
-    after, later = sides_of(recordings(first) + recordings(more, "new"), split.ledger)
+    trained = {key for key, side in split.ledger.items() if side == "train"}
+    items = recordings(first) + recordings(more, "new")
+    later = split_recordings(items, Split(), split.changes, trained=trained)
+    after = [sides[0] for sides in later.sides]
     assert all(new == "train" for old, new in zip(before, after, strict=False) if old == "train")
-    assert all(new != "test" for old, new in zip(before, after, strict=False) if old == "val")
-    assert split.ledger.keys() <= later.ledger.keys()
+    for keys, side in zip(later.keys, after, strict=True):
+        assert {later.ledger[key] for key in keys} == {side}
+
+
+@pytest.mark.parametrize("before", ["", "Tug", "Yacht"])
+def test_a_class_is_scored_once_it_has_three_vessels_wherever_they_were(before):
+    def yachts(label, count):
+        return [stored(f"yacht{n}", label, vessel=f"yacht{n}") for n in range(count)]
+
+    ledger = sides_of(fleet_of(10) + yachts(before, 2))[1].changes
+    ledger |= dict.fromkeys((f"vessel:yacht{n}" for n in range(3)), "train")
+    sides, split = sides_of(fleet_of(10) + yachts("Yacht", 3), ledger)
+    assert sorted(sides[20:]) == ["test", "train", "val"]
+    assert "test" not in split.changes.values()
+
+
+PIECES = {
+    "a sub-folder each": ("{label}/ship{ship}/{piece}.wav", 8),
+    "below a year": ("{label}/2024/{label} {ship}/day{piece}/a.wav", 8),
+    "numbered parts": ("{label}/{label}{ship}_part{piece}.wav", 8),
+    "parts in one folder": ("{label}{ship}-seg-{piece}.wav", 8),
+    "a folder for the format": ("{label}/wav/{ship}{piece}.wav", 24),
+    "clips that are only numbered": ("{label}/audio_clip_{ship}{piece}.wav", 24),
+}
+
+
+@pytest.mark.parametrize(("pattern", "groups"), PIECES.values(), ids=PIECES)
+def test_a_ships_pieces_are_one_group(pattern, groups):
+    items = [
+        stored(pattern.format(label=label, ship=ship, piece=piece).removesuffix(".wav"), label)
+        for label, ship, piece in product(("Cargo", "Tug"), range(4), range(3))
+    ]
+    known = with_sources([item.recording for item in items], Path())
+    items = [replace(item, recording=found) for item, found in zip(items, known, strict=True)]
+    assert len(set(sides_of(items)[1].groups)) == groups
+    assert len(set(sides_of(items, by="recording")[1].groups)) == 24
+
+
+def test_unlabelled_pieces_follow_their_ship():
+    names = "Tug/anna/1", "Cargo/berta/1", "unlabelled/anna/2", "unlabelled/may/3"
+    labels = "Tug", "Cargo", "", ""
+    found = with_sources(
+        [stored(*pair).recording for pair in zip(names, labels, strict=True)], Path()
+    )
+    assert [recording.source for recording in found] == ["tug/anna", "cargo/berta", "tug/anna", ""]
 
 
 @given(st.integers(3, 30), st.integers(1, 10))

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from torch import nn
 
 from hydrofleet.card import FUSION, NETWORK, NOVELTY, SENDER, Card, read_card
+from hydrofleet.clip import FRONT_END_REVISION
+from hydrofleet.errors import UserError
 from hydrofleet.fusion.fuser import Fuser
 from hydrofleet.fusion.graphs import links_of
 from hydrofleet.fusion.sender import Sender
@@ -15,8 +17,6 @@ from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
 from hydrofleet.models.stages import Classifying, Doubting, Featurising, Part
 from hydrofleet.models.weights import load_weights
-
-Weights = TypeVar("Weights", bound=nn.Module)
 
 
 def new_fuser(card: Card) -> Fuser:
@@ -33,6 +33,14 @@ class Bundle:
     @classmethod
     def open(cls, folder: Path) -> Self:
         return cls(folder, read_card(folder))
+
+    def require_our_front_end(self) -> None:
+        if not self.card.suits_our_front_end:
+            raise UserError(
+                f"{self.folder} was trained on revision {self.card.front_end_revision} of the "
+                f"front end, and this hydrofleet has {FRONT_END_REVISION}. It still predicts and "
+                "serves. For anything else, train it again."
+            )
 
     def require_whole(self) -> None:
         for name in self.card.files:
@@ -71,6 +79,7 @@ class Bundle:
         return None if sees else Novelty.load(self.card.checked(self.folder / NOVELTY))
 
     def _network(self, number: int) -> Network:
+        self.require_our_front_end()
         network = Network(self.card.front_end, self.card.models[number], len(self.card.classes))
         return self._load(network, NETWORK.format(number))
 
@@ -78,10 +87,10 @@ class Bundle:
         sender = Sender(self.card.widths[number], self.card.fusion.width)
         return self._load(sender, SENDER.format(number))
 
-    def _for_each_usv(self, load: Callable[[int], Weights]) -> list[Weights]:
+    def _for_each_usv[Weights](self, load: Callable[[int], Weights]) -> list[Weights]:
         loaded = [load(number) for number in range(len(self.card.models))]
         return [loaded[number] for number in self.card.networks]
 
-    def _load(self, part: Weights, name: str) -> Weights:
+    def _load[Weights: nn.Module](self, part: Weights, name: str) -> Weights:
         load_weights(part, self.card.checked(self.folder / name))
         return part.eval()

@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
+from hydrofleet.clip import FRONT_END_REVISION
 from hydrofleet.errors import Damaged, UserError
 from hydrofleet.formats import digest, file_hash, read_json
 from hydrofleet.fusion.graphs import Edge
 from hydrofleet.settings import Architecture, Events, FrontEnd, Fusion, Settings
 
-CARD, LEDGER = "bundle.json", "ledger.json"
+CARD, LEDGER, VALIDATION = "bundle.json", "ledger.json", "validation.json"
 FUSION, NOVELTY = "fusion.safetensors", "novelty.safetensors"
 NETWORK, SENDER = "network-{}.safetensors", "sender-{}.safetensors"
 FRONT_END_GRAPH, NOVELTY_GRAPH, NETWORK_GRAPH = "front-end.onnx", "novelty.onnx", "network-{}.onnx"
@@ -30,12 +31,14 @@ class Card(Settings):
     widths: list[int]  # of each network's hidden features
     channel: int
     front_end: FrontEnd
+    front_end_revision: int = 2  # which all bundles of format 1 have
     fusion: Fusion
     edges: list[Edge]
     events: Events
     split_by: str
     simulated: bool
     levels: list[Levels]  # for each USV, and none for images
+    without_onnx: dict[str, str] = Field({})  # for each backbone that ONNX cannot express, why
     files: dict[str, str]  # the SHA-256 of each of the bundle's parts
 
     def usv_named(self, name: str | None) -> str:
@@ -57,9 +60,14 @@ class Card(Settings):
         return self.files.keys() >= set(self.graphs(usv))
 
     @property
+    def suits_our_front_end(self) -> bool:
+        """If not, only the front end among its own graphs gives the features that it learned."""
+        return self.front_end.sees or self.front_end_revision == FRONT_END_REVISION
+
+    @property
     def identity(self) -> str:
         """Equal only for the same model, in whatever store it lies."""
-        return digest(self.model_dump())
+        return digest(self.model_dump(exclude_unset=True))
 
     def checked(self, part: Path) -> Path:
         """Damaged weights would still load, and give wrong answers."""

@@ -3,3 +3,5 @@
 RATE = 22_050
 SECONDS = 5
 SAMPLES = SECONDS * RATE
+# Raise this when any feature's values change. A network reads only the revision that it learned.
+FRONT_END_REVISION = 2

@@ -34,6 +34,10 @@ class Damaged(StorageError):
         super().__init__(f"{path} is damaged or missing. Restore it{remedy}.")
 
 
+class NotExportable(UserError):
+    """ONNX lacks something that a network uses."""
+
+
 class Diverged(UserError):
     """Training's loss is no longer a number."""
 

@@ -52,7 +52,8 @@ def export(folder: Path, usv: str | None, path: Location) -> dict[str, Any]:
     usv, sees = card.usv_named(usv), card.front_end.sees
     if not card.has_graphs(usv):
         backbone = card.models[card.network_of(usv)].backbone
-        raise UserError(f"ONNX cannot express {backbone}. Train with another model.backbone.")
+        cause = card.without_onnx.get(backbone, "its export failed")
+        raise UserError(f"ONNX cannot express {backbone} ({cause}). Use another model.backbone.")
     stages = [onnx.load(card.checked(folder / name)) for name in card.graphs(usv)]
     given, shape = ("maps", [3, *card.front_end.size]) if sees else ("waveform", [SAMPLES])
     sizes = {"shape": ", ".join(map(str, shape)), "classes": len(card.classes)}

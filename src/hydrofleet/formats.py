@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from hydrofleet.errors import Damaged, UserError
 
-FORMAT = 1
+FORMAT = 2
 _UNCHECKED = b"00000000"
 
 

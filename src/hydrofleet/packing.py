@@ -7,6 +7,7 @@ from torch import nn
 
 from hydrofleet import card as names
 from hydrofleet.card import Card
+from hydrofleet.errors import NotExportable
 from hydrofleet.formats import file_hash, write_json
 from hydrofleet.fusion.fuser import Fuser
 from hydrofleet.fusion.sender import Sender
@@ -14,6 +15,7 @@ from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
 from hydrofleet.models.stages import Classifying, Doubting, front_end_onnx
 from hydrofleet.models.weights import save_weights
+from hydrofleet.settings import OWN_BACKBONES
 
 # Without a run id or a time, so that one model has one set of bytes.
 _FOR_MLFLOW = "flavors: {python_function: {loader_module: hydrofleet.pyfunc, config: {usv: ''}}}"
@@ -28,10 +30,15 @@ def pack(
 ) -> None:
     """The card comes last, with the hash of everything else in `folder`."""
     weights: dict[str, nn.Module] = {}
-    graphs = {}
+    graphs, without_onnx = {}, {}
     for number, network in enumerate(networks):
         weights[names.NETWORK.format(number)] = network
-        graphs[names.NETWORK_GRAPH.format(number)] = Classifying(card.front_end, network).onnx()
+        try:
+            graphs[names.NETWORK_GRAPH.format(number)] = Classifying(card.front_end, network).onnx()
+        except NotExportable as error:
+            if (backbone := card.models[number].backbone) in OWN_BACKBONES:
+                raise
+            without_onnx[backbone] = str(error)
     if fusion:
         senders, weights[names.FUSION] = fusion
         weights |= {names.SENDER.format(number): own for number, own in enumerate(senders)}
@@ -42,8 +49,9 @@ def pack(
     for name, part in weights.items():
         save_weights(part, folder / name)
     for name, graph in graphs.items():
-        if graph:
-            (folder / name).write_bytes(graph)
+        (folder / name).write_bytes(graph)
     (folder / "MLmodel").write_text(_FOR_MLFLOW)
     files = {path.name: file_hash(path) for path in sorted(folder.iterdir())}
-    write_json(folder / names.CARD, card.model_dump() | {"files": files})
+    write_json(
+        folder / names.CARD, card.model_dump() | {"without_onnx": without_onnx, "files": files}
+    )

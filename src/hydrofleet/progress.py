@@ -5,15 +5,13 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 log = logging.getLogger("hydrofleet")
-Item = TypeVar("Item")
 EVERY_SECONDS = 5
 _HUSHED_SECONDS = 30
 
 
-def counted(items: Iterable[Item], total: int, what: str) -> Iterator[Item]:
+def counted[Item](items: Iterable[Item], total: int, what: str) -> Iterator[Item]:
     """`items`, with a line in the log every few seconds."""
     last = time.monotonic()
     for done, item in enumerate(items, 1):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from hydrofleet.clip import SECONDS
+from hydrofleet.clip import RATE, SECONDS
 
 MAX_USVS = 256
 BANDS = 128
@@ -36,6 +36,8 @@ class FrontEnd(Settings):
     cqt_fmin: Annotated[float, Field(ge=4, le=39)] = 32.70319566257483
     wavelet: Literal["db2", "db4", "db8", "sym4", "sym8"] = "db4"
     wavelet_levels: Annotated[int, Field(ge=3, le=6)] = 5
+    # Ingest chooses one where the classes' recordings differ in bandwidth.
+    max_hz: Annotated[int, Field(ge=100, le=RATE // 2)] | None = None
     pixels: Annotated[int, Field(ge=32, le=1_024)] | None = None  # ingest chooses, for images
 
     @property
@@ -68,6 +70,7 @@ class Noise(Settings):
 class Data(Settings):
     layout: Literal["auto", "folders", "deepship", "shipsear"] = "auto"
     channel: Count = 1
+    classes: tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] = ()
     max_unreadable: Share = 0.25
     shipsear_classes: Literal[5, 12] = 5
     dates: Literal["day-first", "month-first"] | None = None

@@ -87,6 +87,8 @@ def _show_summary(summary: dict[str, Any]) -> None:
             if (cell := cells[label])["clips"]
         ),
     )
+    for cue in summary["cues"]:
+        show(cue["message"])
     for item in summary["skipped"]:
         show(f"Skipped {item['path']}: {item['reason']}")
     for item in summary["flagged"]:

@@ -12,6 +12,7 @@ from hydrofleet.data.dataset import EVERY_USV, Clips, Dataset
 from hydrofleet.data.recording import shard_entry
 from hydrofleet.data.shards import read_shard, write_shard
 from hydrofleet.errors import UserError
+from hydrofleet.fingerprints import fingerprint
 from hydrofleet.formats import digest
 from hydrofleet.progress import cores, counted
 from hydrofleet.settings import Recipe
@@ -20,8 +21,6 @@ from hydrofleet.simulation.passages import hear_recording
 from hydrofleet.simulation.sea import draw_sea
 from hydrofleet.simulation.usv import draw_usv
 from hydrofleet.store import Store
-
-_REVISION = 1  # raise it when the simulator's sea or USVs change
 
 
 def through_channels(dataset: Dataset, store: Store, recipe: Recipe) -> Dataset:
@@ -41,7 +40,7 @@ def through_channels(dataset: Dataset, store: Store, recipe: Recipe) -> Dataset:
 
 
 def _heard(store: Store, seed: int, shard: str, usv: int) -> str:
-    name = digest("channel", _REVISION, shard, usv, seed)
+    name = digest("channel", fingerprint("data.channels"), shard, usv, seed)
     if not store.has(shard_entry(name)):
         source = soxr.resample(read_shard(store, shard).ravel(), RATE, signals.RATE)
         # The sea is the same for all, and a USV is the same for every recording.

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from hydrofleet.clip import SECONDS
 from hydrofleet.data.events import Moment
 from hydrofleet.data.groups import connect
-from hydrofleet.data.recording import Side, fold
+from hydrofleet.data.recording import SIDES, Side, fold
 from hydrofleet.data.shards import Stored
 from hydrofleet.data.splits import Sides
 from hydrofleet.errors import Damaged
@@ -61,6 +61,12 @@ class Dataset:
 
     def training(self) -> Indices:
         return np.flatnonzero(self.clips.side == "train")
+
+    def shard_labels(self, *sides: Side) -> dict[str, str]:
+        """The class of each labelled shard on those sides, or on any."""
+        clips = np.concatenate([self.labelled(side) for side in sides or SIDES])
+        names = (self.classes[label] for label in self.clips.label[clips])
+        return dict(zip(self.clips.shard[clips].tolist(), names, strict=True))
 
     def count_groups(self, clips: Indices) -> int:
         return len(np.unique(self.clips.group[clips]))

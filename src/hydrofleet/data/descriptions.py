@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import torch
@@ -10,7 +11,9 @@ from torch import Tensor
 from hydrofleet.arrays import read_arrays, write_arrays
 from hydrofleet.data.dataset import Indices
 from hydrofleet.data.feature_cache import FeatureCache
-from hydrofleet.formats import code_version, digest
+from hydrofleet.errors import NotExportable
+from hydrofleet.fingerprints import fingerprint
+from hydrofleet.formats import digest
 from hydrofleet.fusion.hearing import Hearing, hear
 from hydrofleet.models.network import Network
 from hydrofleet.models.stages import Describing
@@ -43,7 +46,8 @@ def describe(
     """`Network.describe` of the clips. The store keeps them in pages, which add up in any order."""
     assert network.broad is not None
     store, table = features.store, features.clips
-    folder = f"described/{digest(code_version(), _frozen(network), features.name, device.type)}"
+    code = fingerprint("data.descriptions", libraries=("timm",))
+    folder = f"described/{digest(code, _frozen(network), features.name, device.type)}"
     names = (f"{table.shard[clip]}:{table.row[clip]}".encode() for clip in clips)
     keys = np.frombuffer(b"".join(hashlib.sha256(own).digest()[:8] for own in names), np.int64)
     rows = np.empty((len(clips), sum(network.broad.parts)), np.float32)
@@ -73,8 +77,9 @@ def describe(
 def _runner(network: Network, features: FeatureCache, device: torch.device) -> tuple[Stage, int]:
     """And the clips that it should take at once."""
     part = Describing(features.front_end, network)
-    if device.type == "cpu" and (graph := part.onnx()):
-        return Graph(graph), 1
+    if device.type == "cpu":
+        with suppress(NotExportable):  # which the bundle goes on to record
+            return Graph(part.onnx()), 1
     return part.on(device), GPU_BATCH
 
 

@@ -14,8 +14,8 @@ from hydrofleet.data.dataset import Clips, Indices
 from hydrofleet.data.picture_store import read_picture
 from hydrofleet.data.shards import SHARD_CLIPS, read_shard
 from hydrofleet.features import Extractor, Features, profile
-from hydrofleet.features.front_end import REVISION
 from hydrofleet.features.noise import AddedNoise
+from hydrofleet.fingerprints import fingerprint
 from hydrofleet.formats import digest
 from hydrofleet.progress import counted
 from hydrofleet.settings import BANDS, FRAMES, FrontEnd
@@ -32,7 +32,8 @@ class FeatureCache:
     ) -> None:
         self.store, self.clips, self.front_end, self.noise = store, clips, front_end, noise
         added = noise and (noise.name, noise.snr)
-        self.name = f"features/{digest(REVISION, front_end.model_dump(), added)}"
+        code = fingerprint("features", "features.noise", libraries=("librosa", "pywavelets"))
+        self.name = f"features/{digest(code, front_end.model_dump(), added)}"
 
     def fill(self, clips: Indices, device: torch.device) -> int:
         """Featurise the uncached shards of `clips`, and return how many clips that took."""

@@ -17,6 +17,7 @@ def group_keys(
     *,
     block_minutes: float,
     by_vessel: bool,
+    by_source: bool,
     placed: bool,
 ) -> list[list[str]]:
     """What each recording is known by. Two recordings that share any key are in one group.
@@ -36,6 +37,8 @@ def group_keys(
         }
         if by_vessel:
             own |= {vessel_key(name) for name in (recording.vessel, recording.mmsi) if name}
+        if by_source and recording.source:
+            own.add(f"source:{recording.source}")
         if recording.event:
             own.add(f"event:{fold(recording.event)}")
         if block:

@@ -1,14 +1,17 @@
 """Taking a data set in: store its clips, split it, and say whether it can be trained on."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hydrofleet.data.class_names import require_no_slips
+from hydrofleet.data.cues import Cue, Example, common_band, find_cues
 from hydrofleet.data.events import Moment, find_moments
 from hydrofleet.data.ledger import Ledger, read_ledger
-from hydrofleet.data.recording import Listing, Recording, Remark, fold, vessel_key
+from hydrofleet.data.pieces import with_sources
+from hydrofleet.data.recording import SIDES, Listing, Recording, Remark, fold, vessel_key
 from hydrofleet.data.shards import Stored, store_recordings
 from hydrofleet.data.splits import Sides, split_recordings
 from hydrofleet.data.tracks import TRACKS, Track, read_tracks, recorded_by
@@ -31,6 +34,8 @@ class Intake:
     skipped: list[Remark]
     flagged: list[Remark]
     unreadable: list[Remark]  # those of the skipped that are missing or broken
+    max_hz: int | None  # the recipe's, or else the band that the classes have in common
+    cues: list[Cue]
 
     def require_trainable(self, recipe: Recipe) -> None:
         broken = {remark.path for remark in self.unreadable}
@@ -45,11 +50,13 @@ class Intake:
                 f"{len(broken)} of {files} files cannot be read, such as {first.path} "
                 f"({first.reason}). {remedy}."
             )
-        require_classes((item.recording for item in self.stored), self.skipped)
-        _require_sides(self.stored, self.split)
+        require_classes([item.recording for item in self.stored], self.skipped, recipe)
+        _require_sides(self.stored, self.split, recipe)
 
 
-def take_in(listing: Listing, store: Store, recipe: Recipe) -> Intake:
+def take_in(
+    listing: Listing, store: Store, recipe: Recipe, trained: Set[str] = frozenset()
+) -> Intake:
     """Call inside a transaction. The store's ledger is read and not written."""
     tracks = _tracks(listing, recipe)
     usvs = {
@@ -59,13 +66,19 @@ def take_in(listing: Listing, store: Store, recipe: Recipe) -> Intake:
         replace(own, usv=recorded_by(own.path, usvs)) if tracks and not own.usv else own
         for own in listing.recordings
     ]
-    stored, failed = store_recordings(recordings, store, recipe)
+    stored, failed = store_recordings(with_sources(recordings, listing.root), store, recipe)
     moments = find_moments(stored, tracks, recipe.events)
     listeners = {fold(own.usv) for own in recordings if own.usv and not own.event}
     placed = len(listeners) < 2 or listeners <= set(map(fold, tracks))
     remarks = {own: _remark(own, str(error)) for own, error in failed.items()}
     ledger = read_ledger(store)
-    split = split_recordings(stored, recipe.split, ledger, moments, placed=placed)
+    split = split_recordings(stored, recipe.split, ledger, moments, placed=placed, trained=trained)
+    examples = [
+        Example(item.receipt.traits, item.recording.label, group)
+        for item, group, sides in zip(stored, split.groups, split.sides, strict=True)
+        if item.receipt.traits and item.recording.label and "test" not in sides
+    ]
+    max_hz = recipe.front_end.max_hz or common_band(examples)
     return Intake(
         listing.layout,
         recipe.front_end.sees,
@@ -79,10 +92,14 @@ def take_in(listing: Listing, store: Store, recipe: Recipe) -> Intake:
         unreadable=[
             remarks[own] for own, error in failed.items() if isinstance(error, UnreadableFile)
         ],
+        max_hz=max_hz,
+        cues=find_cues(examples, max_hz),
     )
 
 
-def require_classes(recordings: Iterable[Recording], skipped: Sequence[Remark]) -> None:
+def require_classes(
+    recordings: Sequence[Recording], skipped: Sequence[Remark], recipe: Recipe
+) -> None:
     classes = sorted({recording.label for recording in recordings} - {""})
     if len(classes) > MAX_CLASSES:
         raise UserError(f"The data has {len(classes):,} classes. The limit is {MAX_CLASSES}.")
@@ -94,6 +111,7 @@ def require_classes(recordings: Iterable[Recording], skipped: Sequence[Remark]) 
             f"Training needs at least two classes, and the usable recordings have {found}. "
             "Put each class in its own sub-folder, or fill in the manifest's label column."
         )
+    require_no_slips(recordings, recipe.data.classes)
 
 
 def _tracks(listing: Listing, recipe: Recipe) -> dict[str, Track]:
@@ -110,10 +128,11 @@ def _remark(recording: Recording, reason: str) -> Remark:
 
 
 def _doubts(stored: Sequence[Stored]) -> Iterator[Remark]:
-    usual = np.quantile([item.receipt.bandwidth for item in stored], 0.75) if stored else 0
+    widths = [item.receipt.traits.bandwidth if item.receipt.traits else 0 for item in stored]
+    usual = np.quantile(widths, 0.75) if stored else 0
     labelled: dict[str, Recording] = {}
-    for item in stored:
-        path, width = str(item.recording.path), item.receipt.bandwidth
+    for item, width in zip(stored, widths, strict=True):
+        path = str(item.recording.path)
         if item.recording.label:
             twin = labelled.setdefault(item.receipt.shards[0][0], item.recording)
             if twin.label != item.recording.label:
@@ -123,7 +142,7 @@ def _doubts(stored: Sequence[Stored]) -> Iterator[Remark]:
             yield Remark(
                 path,
                 f"its bandwidth is about {width / 1000:.1f} kHz and others reach "
-                f"{usual / 1000:.1f} kHz, which a model may learn in place of the ship",
+                f"{usual / 1000:.1f} kHz",
             )
 
 
@@ -137,7 +156,7 @@ def _moved(stored: Sequence[Stored], ledger: Ledger, split: Sides) -> Iterator[R
             yield Remark(str(own.path), reason)
 
 
-def _require_sides(stored: Sequence[Stored], split: Sides) -> None:
+def _require_sides(stored: Sequence[Stored], split: Sides, recipe: Recipe) -> None:
     groups, sides = defaultdict(set), defaultdict(set)
     for item, group, own in zip(stored, split.groups, split.sides, strict=True):
         if label := item.recording.label:
@@ -153,13 +172,14 @@ def _require_sides(stored: Sequence[Stored], split: Sides) -> None:
             "The given split leaves no labelled recordings for validation or for testing, and "
             "too few vessels to draw them from. Mark some labelled rows val and some test."
         )
-    if split.known and max(map(len, groups.values())) >= 3:
+    if recipe.start.version and max(map(len, groups.values())) >= len(SIDES):
         raise UserError(
-            f"Too few vessels are left to hold out ({has}), as earlier runs in this store "
-            "trained on them. Add recordings of new vessels, or start a new HYDROFLEET_HOME."
+            f"Too few vessels are left to hold out ({has}), as version {recipe.start.version} "
+            "trained on them. Add recordings of new vessels, or set start.weights to another start."
         )
     raise UserError(
         "Too few vessels to split: training, validation and testing each need their own, so a "
         f"class needs three vessels or unrelated recordings, and {has}. Add recordings of other "
-        "vessels. (A recorder's files within split.block_minutes count as one.)"
+        "vessels. (A recorder's files within split.block_minutes count as one, as do those in "
+        "one sub-folder of a class, unless split.by is recording.)"
     )

@@ -17,7 +17,7 @@ _PAGES = "ledger"
 
 
 @dataclass(frozen=True)
-class _Group:
+class Group:
     keys: frozenset[str]
     labels: frozenset[str]
 
@@ -35,26 +35,29 @@ def draw_sides(
     Groups without labels are held out at `reserve` times the `shares`. If all were trained on,
     no label given to them later could ever add to the validation or test side.
     """
-    numbers, groups = _groups(keys, labels)
+    numbers, groups = groups_of(keys, labels)
     sides = _assign(groups, ledger, shares, reserve)
     return [sides[number] for number in numbers]
 
 
 def deal_folds(keys: Sequence[Sequence[str]], labels: Sequence[str], folds: int) -> list[int]:
     """A fold for each item, from 0. Whole groups are dealt in turn, class by class."""
-    numbers, groups = _groups(keys, labels)
-    order = chain.from_iterable(members for _, members in sorted(_strata(groups).items()))
+    numbers, groups = groups_of(keys, labels)
+    order = chain.from_iterable(members for _, members in sorted(strata(groups).items()))
     dealt = {member: place % folds for place, member in enumerate(order)}
     return [dealt[number] for number in numbers]
 
 
-def _groups(keys: Sequence[Sequence[str]], labels: Sequence[str]) -> tuple[list[int], list[_Group]]:
+def groups_of(
+    keys: Sequence[Sequence[str]], labels: Sequence[str]
+) -> tuple[list[int], list[Group]]:
+    """Each item's group number, and the groups."""
     numbers = connect(keys)
     members = defaultdict(list)
     for item, number in enumerate(numbers):
         members[number].append(item)
     return numbers, [
-        _Group(
+        Group(
             frozenset(key for item in items for key in keys[item]),
             frozenset(labels[item] for item in items if labels[item]),
         )
@@ -63,7 +66,7 @@ def _groups(keys: Sequence[Sequence[str]], labels: Sequence[str]) -> tuple[list[
 
 
 def _assign(
-    groups: Sequence[_Group], ledger: Ledger, shares: Mapping[Side, float], reserve: float
+    groups: Sequence[Group], ledger: Ledger, shares: Mapping[Side, float], reserve: float
 ) -> list[Side]:
     """A side for each group: the ledger's where it has one, else drawn to stratify by class.
 
@@ -75,11 +78,11 @@ def _assign(
         for group in groups
     ]
     sides: list[Side] = [side or "train" for side in known]
-    for label, members in _strata(groups).items():
+    for label, members in strata(groups).items():
         if len(members) <= len(shares):
             continue
         wanted = {
-            side: max(1, round(share * len(members)))
+            side: wanted_count(share, len(members))
             if label
             else int(reserve * share * len(members))
             for side, share in shares.items()
@@ -96,12 +99,17 @@ def _assign(
         if side == "train"
         for label in g.labels
     }
-    for member in sorted(range(len(groups)), key=lambda member: known[member] is not None):
+    for member in range(len(groups)):
         # A class that only held-out groups have could never be learned.
-        if groups[member].labels - trained:
+        if known[member] is None and groups[member].labels - trained:
             sides[member] = "train"
             trained |= groups[member].labels
     return sides
+
+
+def wanted_count(share: float, groups: int) -> int:
+    """Of a class's groups, on a held-out side."""
+    return max(1, round(share * groups))
 
 
 def record(ledger: Ledger, keys: Sequence[Sequence[str]], sides: Sequence[Side]) -> Ledger:
@@ -141,7 +149,7 @@ def _enter(ledger: Ledger, key: str, side: Side) -> None:
     ledger[key] = min(ledger.get(key, side), side, key=SIDES.index)
 
 
-def _strata(groups: Sequence[_Group]) -> dict[str, list[int]]:
+def strata(groups: Sequence[Group]) -> dict[str, list[int]]:
     """Groups by their rarest class, shuffled by content so that row order is moot."""
     rarity = Counter(label for group in groups for label in group.labels)
     strata = defaultdict(list)

@@ -53,6 +53,7 @@ class Recording:
     nearby: tuple[str, ...] = ()  # vessels that an unlabelled recording may hold
     fold: str = ""
     reviewed: bool = False  # chosen for its label by `review`, so no fair test
+    source: str = ""  # what it seems to be a piece of, if it names no vessel
 
     @cached_property
     def stamp(self) -> Stamp | None:

@@ -12,11 +12,13 @@ import numpy as np
 
 from hydrofleet.arrays import read_arrays, read_row, write_arrays
 from hydrofleet.audio import Window, quantised, windows
-from hydrofleet.data.bandwidth import bandwidth
+from hydrofleet.clip import SECONDS
 from hydrofleet.data.picture_store import store_picture
 from hydrofleet.data.recording import Recording, shard_entry
+from hydrofleet.data.traits import Traits, spectrum
 from hydrofleet.errors import UnreadableFile, UnusableFile
-from hydrofleet.formats import FORMAT, digest, read_json, write_json
+from hydrofleet.fingerprints import fingerprint
+from hydrofleet.formats import digest, read_json, write_json
 from hydrofleet.locations import version_of
 from hydrofleet.progress import cores, counted
 from hydrofleet.settings import Recipe
@@ -34,7 +36,7 @@ class Receipt:
     file_hash: str
     shards: list[tuple[str, list[float]]]
     marks: str  # of all its windows, in hexadecimal
-    bandwidth: float
+    traits: Traits | None  # images have none
     faults: list[str]
     simulated: bool
 
@@ -103,9 +105,11 @@ def _receipt(recording: Recording, store: Store, recipe: Recipe) -> Receipt:
         raise UnreadableFile("file not found")
     front_end, channel = recipe.front_end, recipe.data.channel
     reading = front_end.size if front_end.sees else channel
-    name = f"receipts/{digest(FORMAT, version, recording.start, recording.end, reading)}.json"
+    code = fingerprint("data.shards", libraries=("soundfile", "soxr", "pillow"))
+    name = f"receipts/{digest(code, version, recording.start, recording.end, reading)}.json"
     if store.has(name):
-        receipt = Receipt(**read_json(store.path(name)))
+        kept = read_json(store.path(name))
+        receipt = Receipt(**kept | {"traits": kept["traits"] and Traits(**kept["traits"])})
         if all(store.has(shard_entry(shard)) for shard, _ in receipt.shards):
             return receipt
     try:
@@ -116,7 +120,7 @@ def _receipt(recording: Recording, store: Store, recipe: Recipe) -> Receipt:
         file_hash = _file_hash(stream)
         if front_end.sees:
             shard, mark = store_picture(stream, front_end.size[0], store)
-            receipt = Receipt(file_hash, [(shard, [0.0])], mark.hex(), 0, [], simulated=False)
+            receipt = Receipt(file_hash, [(shard, [0.0])], mark.hex(), None, [], simulated=False)
         else:
             with open_sound(stream) as sound:
                 cut = windows(sound, channel=channel, start=recording.start, end=recording.end)
@@ -138,14 +142,16 @@ def _file_hash(stream: BinaryIO) -> str:
 
 def _shard(cut: Iterator[Window], sound: Sound, file_hash: str, store: Store) -> Receipt:
     audible = (window for window in cut if not window.silent)
-    shards, marks, widths = [], bytearray(), []
+    shards, marks, spectra, seconds = [], bytearray(), [], 0.0
     for first in audible:
-        widths.append(bandwidth(first.samples))
+        spectra.append(spectrum(first.samples))
+        seconds += first.end - first.start  # under a clip's length, if it was looped
         shards.append(_write_shard(chain([first], islice(audible, SHARD_CLIPS - 1)), store, marks))
     if not shards:
         raise UnusableFile("silent" if sound.file.channels == 1 else "silent in the channel read")
-    width = min(sound.rate / 2, float(np.median(widths)))
-    return Receipt(file_hash, shards, marks.hex(), width, sound.faults, sound.simulated)
+    seconds += SECONDS * sum(len(starts) - 1 for _, starts in shards)
+    traits = Traits.measure(sound, spectra, seconds)
+    return Receipt(file_hash, shards, marks.hex(), traits, sound.faults, sound.simulated)
 
 
 def _write_shard(

@@ -1,11 +1,12 @@
 """The ways to split: drawn by group, given by a manifest, by fold, or by clip."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
+from hydrofleet.data.coverage import cover_classes
 from hydrofleet.data.events import Moment
 from hydrofleet.data.groups import connect, group_keys
 from hydrofleet.data.ledger import Ledger, deal_folds, draw_sides, record
@@ -28,8 +29,7 @@ class Sides:
     sides: list[list[str]]
     shared_groups: int
     unnamed_ships: int  # labelled recordings of a ship that give no vessel
-    ledger: Ledger
-    known: int  # groups that the store's ledger had already
+    ledger: Ledger  # the model's
     changes: Ledger  # to the store's ledger
 
     def validation_keys(self) -> dict[int, list[str]]:
@@ -47,10 +47,19 @@ def split_recordings(
     moments: Sequence[Moment] = (),
     *,
     placed: bool = True,
+    trained: Set[str] = frozenset(),
 ) -> Sides:
-    """Only the default split reads and extends `ledger`. The others start their own."""
+    """Only the default split reads and extends `ledger`. The others start their own.
+
+    `trained` holds the keys that the run's starting weights have learned from.
+    """
     keys_of = partial(
-        group_keys, stored, moments, block_minutes=settings.block_minutes, placed=placed
+        group_keys,
+        stored,
+        moments,
+        block_minutes=settings.block_minutes,
+        by_source=settings.by != "recording",
+        placed=placed,
     )
     keys = keys_of(by_vessel=True)
     groups = connect(keys)
@@ -66,6 +75,7 @@ def split_recordings(
     chosen = (own for own, item in zip(keys, stored, strict=True) if item.recording.reviewed)
     reviewed: Ledger = dict.fromkeys(chain.from_iterable(chosen), "train")
     earlier = reviewed | ledger if continues else {}
+    lasting = ledger
     if settings.by == "clip":
         by, sides = "clip", _by_clip(stored, shares)
     else:
@@ -75,14 +85,18 @@ def split_recordings(
             by, each = "recording", draw_sides(keys_of(by_vessel=False), labels, {}, shares)
         else:
             by = "vessel" if 2 * unnamed < len(ships) else "recording"
-            each = draw_sides(keys, labels, earlier, shares, reserve=_UNLABELLED_RESERVE)
+            drawn = draw_sides(keys, labels, earlier, shares, reserve=_UNLABELLED_RESERVE)
+            lasting = record(earlier, keys, drawn)
+            each = cover_classes(
+                keys, labels, drawn, shares, reviewed=reviewed.keys(), trained=trained
+            )
         sides = [[side] * item.receipt.clips for item, side in zip(stored, each, strict=True)]
     reached = defaultdict(set)
     for group, own in zip(groups, sides, strict=True):
         reached[group].update(own)
-    grown = record(earlier, keys, [min(own, key=SIDES.index) for own in sides])
+    grown = earlier | record({}, keys, [min(own, key=SIDES.index) for own in sides])
     kept = _without_straddlers(sides, moments)
-    _mind_passers_by(stored, kept, grown)
+    passers_by = _mind_passers_by(stored, kept, grown)
     return Sides(
         by,
         groups,
@@ -90,9 +104,8 @@ def split_recordings(
         kept,
         shared_groups=sum(len(own) > 1 for own in reached.values()),
         unnamed_ships=unnamed,
-        ledger=grown,
-        known=len({group for group, own in zip(groups, keys, strict=True) if earlier.keys() & own}),
-        changes=dict(sorted(grown.items() - ledger.items())) if continues else {},
+        ledger=dict(sorted((passers_by | grown).items())),
+        changes=dict(sorted((passers_by | lasting).items() - ledger.items())) if continues else {},
     )
 
 
@@ -107,18 +120,20 @@ def _without_straddlers(sides: list[list[Side]], moments: Sequence[Moment]) -> l
     return kept
 
 
-def _mind_passers_by(stored: Sequence[Stored], sides: list[list[str]], ledger: Ledger) -> None:
-    """Leave out unlabelled audio near a held-out vessel, and note the vessels that are trained on.
+def _mind_passers_by(stored: Sequence[Stored], sides: list[list[str]], ledger: Ledger) -> Ledger:
+    """Leave out unlabelled audio near a held-out vessel. Returns the vessels that are trained on.
 
     As group keys, passers-by would join all the groups into one.
     """
+    heard: Ledger = {}
     for item, clips in zip(stored, sides, strict=True):
         nearby = [vessel_key(name) for name in item.recording.nearby]
         if "train" in clips and not item.recording.label:
             if all(ledger.get(key, "train") == "train" for key in nearby):
-                ledger.update(dict.fromkeys(nearby, "train"))
+                heard.update(dict.fromkeys(nearby, "train"))
             else:
                 clips[:] = [LEFT_OUT] * len(clips)
+    return heard
 
 
 def fold_names(recordings: Iterable[Recording], settings: Split) -> list[str]:

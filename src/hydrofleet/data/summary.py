@@ -75,6 +75,7 @@ def summarise(intake: Intake) -> dict[str, Any]:
             }
             for side in SIDES
         },
+        "cues": list(map(asdict, intake.cues)),
         "skipped": list(map(asdict, intake.skipped)),
         "flagged": list(map(asdict, intake.flagged)),
     }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hydrofleet.evaluation.metrics import Answers
+from hydrofleet.evaluation.metrics import Answers, Ints
 
 PERMUTATIONS = 9_999
 
@@ -19,15 +19,16 @@ class ChanceTest:
     lowest_p_value: float  # that even a perfect model could reach with these groups
 
 
-def against_chance(answers: Answers) -> ChanceTest:
+def against_chance(answers: Answers, strata: Ints | None = None) -> ChanceTest:
     """How often the groups' labels, shuffled, match the model's answers as well as the true ones.
 
     Clips of one vessel are alike, so shuffling clips would pass a model that had learned nothing.
+    Labels are shuffled within each of the answers' `strata`, so that knowing those is no skill.
     """
     classes = answers.scores.shape[1]
     guesses = answers.scores.argmax(1)
     taken: Counter[int] = Counter()
-    labels, shares = [], []
+    labels, shares, layers = [], [], []
     order = np.argsort(answers.groups, kind="stable")
     for own in np.split(order, np.flatnonzero(np.diff(answers.groups[order])) + 1):
         # A group with several classes stands for the one that has the fewest groups so far.
@@ -36,14 +37,17 @@ def against_chance(answers: Answers) -> ChanceTest:
         counts = np.bincount(guesses[own][answers.labels[own] == label], minlength=classes)
         labels.append(label)
         shares.append(counts / counts.sum())
+        layers.append(0 if strata is None else strata[own][answers.labels[own] == label][0])
     credit = np.array(shares) / [len(taken) * max(taken[label], 1) for label in range(classes)]
     rows = np.arange(len(labels))
     observed = credit[rows, labels].sum()
-    rng, shuffled = np.random.default_rng(0), np.array(labels)
-    as_good = sum(
-        credit[rows, rng.permutation(shuffled)].sum() >= observed - 1e-9
-        for _ in range(PERMUTATIONS)
-    )
-    lowest = math.prod(map(math.factorial, taken.values())) / math.factorial(len(labels))
+    rng, shuffled = np.random.default_rng(0), np.zeros(PERMUTATIONS)
+    for layer in set(layers):
+        members = np.flatnonzero(np.equal(layers, layer))
+        theirs = np.take(labels, members)
+        shuffled += [credit[members, rng.permutation(theirs)].sum() for _ in range(PERMUTATIONS)]
+    as_good = (shuffled >= observed - 1e-9).sum()
+    cells, sizes = Counter(zip(layers, labels, strict=True)).values(), Counter(layers).values()
+    lowest = math.prod(map(math.factorial, cells)) / math.prod(map(math.factorial, sizes))
     p_value = max((1 + int(as_good)) / (1 + PERMUTATIONS), lowest)
     return ChanceTest(len(labels), float(observed), p_value, lowest)

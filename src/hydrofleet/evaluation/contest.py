@@ -12,7 +12,7 @@ from hydrofleet.data.dataset import Dataset
 from hydrofleet.data.descriptions import hear_clips
 from hydrofleet.data.feature_cache import FeatureCache
 from hydrofleet.data.recording import fold
-from hydrofleet.evaluation.metrics import Ints
+from hydrofleet.evaluation.metrics import Ints, paired_interval
 from hydrofleet.evaluation.scoring import moments_of
 from hydrofleet.fusion.baselines import average_vote
 from hydrofleet.fusion.hearing import Moments
@@ -35,14 +35,24 @@ class Comparison:
     challenger: float
     rival: float
     margin: float
+    groups: int
+    low: float  # and `high`: bounds on the challenger's lead, from a bootstrap over groups
+    high: float
 
     @property
     def lost(self) -> bool:
-        return self.challenger < self.rival - self.margin - 1e-9
+        """By more than the margin, and on enough groups that it is no accident."""
+        beyond_margin = self.challenger < self.rival - self.margin - 1e-9
+        return beyond_margin and self.groups > 1 and self.high < 0
 
 
-def calls_of(bundle: Bundle, data: Dataset, features: FeatureCache, device: torch.device) -> Calls:
-    """On the validation side. A USV that the bundle lacks has its first network, and votes."""
+def calls_of(
+    bundle: Bundle, classes: list[int], data: Dataset, features: FeatureCache, device: torch.device
+) -> Calls:
+    """On the validation side. `classes` has the data's number for each of the bundle's classes.
+
+    A USV that the bundle lacks has its first network, and votes.
+    """
     card, clips = bundle.card, data.labelled("val")
     hearing = hear_clips(bundle.networks(), features, clips, device)
     places = {fold(name): number for number, name in enumerate(card.usvs)}
@@ -55,8 +65,7 @@ def calls_of(bundle: Bundle, data: Dataset, features: FeatureCache, device: torc
         fleet = sent.fused(bundle.fuser(), views)
     else:
         fleet = moments.fused(average_vote, moments.views)
-    ours = list(map(fold, data.classes))
-    numbers = np.array([ours.index(fold(name)) for name in card.classes])
+    numbers = np.array(classes)
     fleet_calls, *own_calls = (numbers[own.argmax(1).numpy()] for own in (fleet, *moments.vectors))
     return Calls(fleet_calls, own_calls)
 
@@ -68,14 +77,20 @@ def compare(
     clips = data.labelled("val")
     labels, first = data.clips.label[clips], data.views(clips).max(1)
     right = [own.fleet == labels[first] for own in (challenger, rival)]
-    parts = [(OVERALL, right, fair[first], margins.margin)]
+    groups = data.clips.group[clips]
+    parts = [(OVERALL, right, groups[first], fair[first], margins.margin)]
     for label, name in enumerate(data.classes):
-        parts.append((f"in {name}", right, (fair & (labels == label))[first], margins.class_margin))
+        chosen = (fair & (labels == label))[first]
+        parts.append((f"in {name}", right, groups[first], chosen, margins.class_margin))
     for usv, name in enumerate(data.usvs):
         alone = [own.usvs[usv] == labels for own in (challenger, rival)]
-        parts.append((f"on {name}", alone, fair & data.heard_by(usv, clips), margins.usv_margin))
-    for about, (ours, theirs), chosen, margin in parts:
+        chosen = fair & data.heard_by(usv, clips)
+        parts.append((f"on {name}", alone, groups, chosen, margins.usv_margin))
+    for about, both, group, chosen, margin in parts:
         if chosen.any():
+            ours, theirs = (correct[chosen].astype(float) for correct in both)
+            bounds = paired_interval(ours - theirs, group[chosen], margins.significance)
+            count = len(np.unique(group[chosen]))
             yield Comparison(
-                about, float(ours[chosen].mean()), float(theirs[chosen].mean()), margin
+                about, float(ours.mean()), float(theirs.mean()), margin, count, *bounds
             )

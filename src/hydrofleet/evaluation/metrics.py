@@ -89,6 +89,15 @@ def score(answers: Answers, classes: list[str]) -> dict[str, Any]:
     }
 
 
+def paired_interval(differences: Floats, groups: Ints, significance: float) -> tuple[float, float]:
+    """Bounds on the mean of items' `differences`, each of which holds at that significance."""
+    _, group = np.unique(groups, return_inverse=True)
+    weights = _resampled_groups(group)[1:]
+    means = weights @ np.bincount(group, differences) / (weights @ np.bincount(group))
+    low, high = np.quantile(means, (significance, 1 - significance)).tolist()
+    return low, high
+
+
 def _resampled_groups(group: Ints) -> Floats:
     """How often each group counts: once in row 0, and as drawn with replacement in the rest."""
     groups, generator = int(group.max()) + 1, np.random.default_rng(0)

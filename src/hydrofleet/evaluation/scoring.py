@@ -25,12 +25,17 @@ class SideScores:
 
     metrics: dict[str, Any]
     answers: dict[str, Answers]
+    clips: Ints  # for each network's answers
     moments: Ints  # a clip for each of the fleet's answers
     views: Ints  # (answers, USVs): the clip that each USV heard, or -1
     hidden: Floats  # the first USV's features of those clips
 
-    def against_chance(self) -> dict[str, ChanceTest]:
-        return {name: against_chance(answers) for name, answers in self.answers.items()}
+    def against_chance(self, strata: Ints) -> dict[str, ChanceTest]:
+        """`strata` has a number for each of the data set's clips."""
+        return {
+            name: against_chance(answers, strata[self.moments if name == FLEET else self.clips])
+            for name, answers in self.answers.items()
+        }
 
 
 def moments_of(dataset: Dataset, clips: Ints, vectors: list[torch.Tensor]) -> Moments:
@@ -76,6 +81,7 @@ def score_side(
     return SideScores(
         metrics,
         answers,
+        clips,
         moments,
         np.where(views < 0, -1, clips[views]),
         hearing.hidden[0].numpy()[views.max(1)],

@@ -60,6 +60,15 @@ def hilbert(signal: Tensor) -> Tensor:
     return _real_fft("irfft", spectrum, size)
 
 
+def filtered(signal: Tensor, gains: Tensor) -> Tensor:
+    """A signal of even length through a filter with these gains, from 0 Hz up, and none beyond."""
+    size, bins = int(signal.shape[-1]), len(gains)
+    if is_in_onnx_export():
+        parts = (pad(part[:, :bins] * gains, (0, size - bins)) for part in rfft(signal, size))
+        return ifft(Complex(*parts)).real * (2 / size)
+    return _real_fft("irfft", _real_fft("rfft", signal, size)[:, :bins] * gains, size)
+
+
 def _real_fft(name: Literal["rfft", "irfft"], values: Tensor, size: int) -> Tensor:
     traced = values.requires_grad or torch.compiler.is_compiling()
     if not values.is_cpu or traced or size < _LONG:

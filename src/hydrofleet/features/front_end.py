@@ -9,16 +9,18 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from hydrofleet.clip import RATE, SAMPLES
+from hydrofleet.clip import RATE, SAMPLES, SECONDS
 from hydrofleet.features.channels import KINDS
+from hydrofleet.features.fourier import filtered
 from hydrofleet.features.profile import Profile
 from hydrofleet.features.spectra import split_on_cpu, standardise
 from hydrofleet.settings import FrontEnd
 
-# Raise this when the values change: it is part of the name of cached features.
-REVISION = 2
 # On a CPU, a few clips at a time stay in the cache.
 _CPU_BATCH = 8
+_FADE = 0.05  # of the band
+
+Transform = Callable[[Tensor], Tensor]
 
 
 class Features(NamedTuple):
@@ -32,15 +34,35 @@ class Features(NamedTuple):
         return type(self)(self.maps.half(), self.profile)
 
 
+class LowPass(nn.Module):
+    """Takes away all above `max_hz`, so that recorders that differ only up there sound alike."""
+
+    gains: Tensor
+
+    def __init__(self, max_hz: int) -> None:
+        super().__init__()
+        hertz = torch.arange(max_hz * SECONDS) / SECONDS
+        # A sharp edge would ring.
+        fade = ((1 - hertz / max_hz) / _FADE).clamp_max(1)
+        self.register_buffer("gains", (fade * torch.pi / 2).sin().square(), persistent=False)
+
+    def forward(self, unit: Tensor) -> Tensor:
+        return standardise(filtered(unit, self.gains))
+
+
 class Maps(nn.Module):
     """The pictures that `settings.kind` names, stacked as channels."""
 
     def __init__(self, settings: FrontEnd) -> None:
         super().__init__()
+        self.band = LowPass(settings.max_hz) if settings.max_hz else nn.Identity()
         self.channels = nn.ModuleList(channel(settings) for channel in KINDS[settings.kind])
 
     def forward(self, clips: Tensor) -> Tensor:
-        return _in_parts(lambda unit: torch.cat([own(unit) for own in self.channels], 1), clips)
+        return _in_parts(clips, self.band, self.stacked)[0]
+
+    def stacked(self, unit: Tensor) -> Tensor:
+        return torch.cat([channel(unit) for channel in self.channels], 1)
 
 
 class TriFusion(Maps):
@@ -58,18 +80,20 @@ class Extractor(nn.Module):
         self.maps, self.profile = Maps(settings), Profile()
 
     def forward(self, clips: Tensor) -> Features:
-        return Features(self.maps(clips), _in_parts(self.profile, clips))
+        return Features(*_in_parts(clips, self.maps.band, self.maps.stacked, self.profile))
 
 
-def _in_parts(transform: Callable[[Tensor], Tensor], clips: Tensor) -> Tensor:
+def _in_parts(clips: Tensor, band: Transform, *transforms: Transform) -> list[Tensor]:
+    """Each transform of the clips, once they are standardised and within the `band`."""
     if clips.ndim != 2 or clips.shape[1] != SAMPLES:
         raise ValueError(
             f"The front end takes (batch, {SAMPLES}), five seconds at {RATE} Hz, "
             f"not {tuple(clips.shape)}. Cut recordings with hydrofleet.audio first."
         )
     if not clips.shape[0]:  # FFTs refuse an empty batch
-        return _in_parts(transform, clips.new_zeros(1, SAMPLES))[:0]
-    parts = split_on_cpu(clips, _CPU_BATCH)
+        return [result[:0] for result in _in_parts(clips.new_zeros(1, SAMPLES), band, *transforms)]
     # Spectra 100 dB deep need float32, whatever the surrounding training loop uses.
     with torch.autocast(clips.device.type, enabled=False):
-        return torch.cat([transform(standardise(part.float())) for part in parts])
+        units = (band(standardise(part.float())) for part in split_on_cpu(clips, _CPU_BATCH))
+        results = [[transform(unit) for transform in transforms] for unit in units]
+    return [torch.cat(parts) for parts in zip(*results, strict=True)]

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from hydrofleet.arrays import Arrays
 from hydrofleet.clip import SAMPLES
+from hydrofleet.errors import NotExportable
 from hydrofleet.features import Extractor, Features, profile
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
@@ -45,8 +46,8 @@ class Part(nn.Module):
 
         return run
 
-    def onnx(self) -> bytes | None:
-        """For batches of any size. None if ONNX lacks something that a backbone uses."""
+    def onnx(self) -> bytes:
+        """For batches of any size."""
         examples = tuple(torch.ones(2, *self.shapes[name]) for name in self.inputs)
         file, names = io.BytesIO(), [*self.inputs, *self.outputs]
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -62,9 +63,9 @@ class Part(nn.Module):
                     output_names=list(self.outputs),
                     dynamic_axes={name: {0: "batch"} for name in names},
                 )
-                Graph(file.getvalue())
-            except Exception:  # the tracer and the runtime each have many kinds
-                return None
+            except torch.onnx.OnnxExporterError as error:
+                raise NotExportable(str(error).splitlines()[0][:200]) from error
+        Graph(file.getvalue())  # which fails here, and not on a boat
         return file.getvalue()
 
 
@@ -112,6 +113,6 @@ class Doubting(Part):
 
 
 @cache
-def front_end_onnx(front_end: FrontEnd) -> bytes | None:
+def front_end_onnx(front_end: FrontEnd) -> bytes:
     """It has no weights, so a study's many models share one."""
     return Featurising(front_end).onnx()

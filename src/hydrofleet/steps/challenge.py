@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hydrofleet.bundle import Bundle
-from hydrofleet.card import LEDGER, Card
+from hydrofleet.card import LEDGER
 from hydrofleet.data.feature_cache import FeatureCache, PictureCache
-from hydrofleet.data.recording import fold
 from hydrofleet.errors import Damaged, StorageError, UserError
 from hydrofleet.evaluation.contest import OVERALL, Calls, calls_of, compare
 from hydrofleet.formats import read_json
@@ -19,8 +18,10 @@ from hydrofleet.hardware import choose_device
 from hydrofleet.known_clip import known_label, wrong_answer
 from hydrofleet.predictor import Predictor
 from hydrofleet.registry import BEST, CHAMPION, FLOOR, Version, bundle_entry, holders
+from hydrofleet.settings import FrontEnd
 from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import GROUP_KEYS, Job
+from hydrofleet.steps.renaming import present_classes
 
 _TITLES = {
     CHAMPION: "the champion",
@@ -61,6 +62,7 @@ def open_rival(job: Job, rival: Version) -> Bundle:
     try:
         bundle = Bundle.open(job.store.path(bundle_entry(job.store, str(rival.number))))
         bundle.require_whole()
+        bundle.require_our_front_end()
     except Damaged as error:
         raise UserError(str(error)) from None
     return bundle
@@ -77,7 +79,8 @@ def _require_known_clip(bundle: Bundle) -> None:
 
 
 def _comparisons(job: Job, bundle: str, rivals: Mapping[str, Version]) -> list[dict[str, Any]]:
-    calls = cache(lambda entry: _calls(job, Bundle.open(job.store.path(entry))))
+    every_class = list(range(len(job.data.classes)))
+    ours = cache(lambda: _calls(job, Bundle.open(job.store.path(bundle)), every_class))
     found: list[dict[str, Any]] = []
     for place, (alias, rival) in enumerate(rivals.items()):
         if rival.bundle == bundle or rival in list(rivals.values())[:place]:
@@ -87,55 +90,61 @@ def _comparisons(job: Job, bundle: str, rivals: Mapping[str, Version]) -> list[d
             if job.data.simulated:
                 raise _Refused("A model of simulated data does not replace one of real data.")
             continue
-        fair = _fair_clips(job, rival, title)
-        each = compare(calls(bundle), calls(rival.bundle), job.data, fair, job.recipe.promote)
-        found += [{"against": title, **asdict(own), "lost": own.lost} for own in each]
+        try:
+            theirs = open_rival(job, rival)
+            if theirs.card.front_end.sees != job.recipe.front_end.sees:
+                raise UserError("One is for images and the other for audio.")
+            classes = present_classes(theirs, job.data, job.store)
+            fair = _fair_clips(job, theirs, classes)
+        except StorageError:
+            raise
+        except UserError as error:
+            raise _Refused(f"It cannot be compared with {title}. {error}") from None
+        if fair.any():
+            each = compare(ours(), _calls(job, theirs, classes), job.data, fair, job.recipe.promote)
+            found += [{"against": title, **asdict(own), "lost": own.lost} for own in each]
     return found
 
 
-def _fair_clips(job: Job, rival: Version, title: str) -> NDArray[np.bool_]:
-    """The validation clips of classes that the rival knows, in groups that it did not train on."""
-    data = job.data
-    try:
-        theirs = open_rival(job, rival)
-        folder, card = theirs.folder, theirs.card
-        _require_same_task(card, job)
-    except StorageError:
-        raise
-    except UserError as error:
-        raise _Refused(f"It cannot be compared with {title}. {error}") from None
-    sides, known = read_json(folder / LEDGER)["sides"], set(map(fold, card.classes))
+def _fair_clips(job: Job, rival: Bundle, classes: list[int]) -> NDArray[np.bool_]:
+    """The validation clips of the rival's `classes`, in groups that it did not train on.
+
+    If there are none, that is a refusal, unless the rival's own split has turned out to leak.
+    """
+    data, ledger = job.data, read_json(rival.folder / LEDGER)["sides"]
     groups = read_json(job.store.path(job.dataset) / GROUP_KEYS)["groups"]
-    unseen = [int(group) for group, keys in groups.items() if "train" not in map(sides.get, keys)]
-    labels = [label for label, name in enumerate(data.classes) if fold(name) in known]
+    sides = {int(group): set(map(ledger.get, keys)) - {None} for group, keys in groups.items()}
+    unseen = [group for group in sides if "train" not in sides[group]]
     clips = data.labelled("val")
-    fair = np.isin(data.clips.group[clips], unseen) & np.isin(data.clips.label[clips], labels)
-    if not fair[data.views(clips).max(1)].any():
-        raise _Refused(
-            f"It cannot be compared with {title}, which trained on these validation groups."
-        )
-    return fair
+    fair = np.isin(data.clips.group[clips], unseen) & np.isin(data.clips.label[clips], classes)
+    if fair[data.views(clips).max(1)].any():
+        return fair
+    if all(len(reached) < 2 for reached in sides.values()):
+        raise UserError("That one trained on these validation groups.")
+    return np.zeros_like(fair)
 
 
-def _require_same_task(card: Card, job: Job) -> None:
-    if card.front_end.sees != job.recipe.front_end.sees:
-        raise UserError("One is for images and the other for audio.")
-    if lacking := [own for own in card.classes if fold(own) not in map(fold, job.data.classes)]:
-        raise UserError(f"This one lacks the classes {', '.join(lacking[:10])}.")
-
-
-def _calls(job: Job, bundle: Bundle) -> Calls:
+def _calls(job: Job, bundle: Bundle, classes: list[int]) -> Calls:
     """Through the bundle's own front end."""
     # The step that promotes has no GPU, and may have to judge again.
     asked = job.recipe.model_copy(update={"device": job.recipe.device.replace("cuda", "auto")})
-    front_end, device = bundle.card.front_end, choose_device(asked)
+    front_end, device = _within_common_band(job, bundle, classes), choose_device(asked)
     features = (
         PictureCache(job.store, job.data.clips, front_end)
         if front_end.sees
         else FeatureCache(job.store, job.data.clips, front_end, features_of(job).noise)
     )
     features.fill(job.data.labelled("val"), device)
-    return calls_of(bundle, job.data, features, device)
+    return calls_of(bundle, classes, job.data, features, device)
+
+
+def _within_common_band(job: Job, bundle: Bundle, classes: list[int]) -> FrontEnd:
+    """An earlier model may not win by a bandwidth that gives one of its classes away."""
+    front_end, limit = bundle.card.front_end, job.recipe.front_end.max_hz
+    given_away = (cue["label"] for cue in job.summary["cues"] if cue["trait"] == "bandwidth")
+    if not limit or not any(job.data.classes.index(label) in classes for label in given_away):
+        return front_end
+    return front_end.model_copy(update={"max_hz": min(limit, front_end.max_hz or limit)})
 
 
 def _judged(comparisons: list[dict[str, Any]], beats_chance: str) -> dict[str, Any]:
@@ -143,7 +152,7 @@ def _judged(comparisons: list[dict[str, Any]], beats_chance: str) -> dict[str, A
     lost = [own for own in comparisons if own["lost"] and own["against"] == first["against"]]
     figures = "; ".join(
         f"{own['challenger']:.1%} against {own['rival']:.1%} {own['about']} "
-        f"(margin {own['margin']:.0%})"
+        f"({own['groups']} groups, margin {own['margin']:.0%})"
         for own in (lost or [first])[:_NAMED]
     )
     if lost:

@@ -5,10 +5,13 @@ import shutil
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hydrofleet.bundle import Bundle
+from hydrofleet.card import read_card
+from hydrofleet.data.cues import Cue
 from hydrofleet.data.recording import SIDES
 from hydrofleet.evaluation.chance import ChanceTest
 from hydrofleet.evaluation.gate import judge
@@ -21,7 +24,7 @@ from hydrofleet.steps.drifting import drift_since_champion
 from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import Job
 from hydrofleet.steps.learning import recall_histories
-from hydrofleet.steps.notes import data_notes, learning_notes
+from hydrofleet.steps.notes import data_notes, export_notes, learning_notes, shortfall_note
 from hydrofleet.steps.publish import publish
 from hydrofleet.tracking import metric_name
 
@@ -39,21 +42,27 @@ def evaluate(job: Job, bundle: str, *, challenges: bool = True) -> dict[str, Any
         chance = {name: ChanceTest(**own) for name, own in scores["chance"].items()}
         verdict = judge(
             chance,
+            [Cue(**cue) for cue in job.summary["cues"]],
             split_by=data.split_by,
             shared_groups=data.shared_groups,
             significance=job.recipe.promote.significance,
         )
         unscored = [name for name in data.classes if name not in test["fleet"]["classes"]]
         gains = [own["gain"] for own in histories if own["gain"]]
+        shortfall = shortfall_note(val["fleet"], test["fleet"])
         evaluation = {
             "classes": data.classes,
             "unscored": unscored,
             "split_by": data.split_by,
             "simulated": data.simulated,
             "notes": [
+                *filter(None, [shortfall]),
                 *data_notes(job, unscored),
+                *export_notes(read_card(store.path(bundle))),
                 *learning_notes(job, gains, val["fleet"]["groups"]),
             ],
+            "test_agrees": not shortfall,
+            "cues": job.summary["cues"],
             "gains": gains,
             "drift": drift_since_champion(job) if challenges else [],
             "leaks": data.leaks,
@@ -77,14 +86,16 @@ def _scored(job: Job, bundle: str, histories: list[dict[str, Any]]) -> str:
     """The entry with the bundle's scores and figures, which depend on no other model."""
     features = {side: features_of(job, side) for side in SIDES}
     inputs = job.dataset, features["val"].name, features["test"].name, job.recall("recordings")
-    entry = job.entry("evaluations", bundle, inputs, histories)
+    strata = job.recall("strata")["recordings"]
+    entry = job.entry("evaluations", bundle, inputs, strata, histories)
     if not job.store.has(entry):
         from hydrofleet.steps.illustrate import illustrate  # slow to import
 
         model, device = Bundle.open(job.store.path(bundle)), choose_device(job.recipe)
         val, test = (score_side(model, job.data, features[own], own, device) for own in SIDES[1:])
+        chance = val.against_chance(np.take(strata, job.data.clips.recording))
         scores = {
-            "chance": {name: asdict(own) for name, own in val.against_chance().items()},
+            "chance": {name: asdict(own) for name, own in chance.items()},
             "val": val.metrics,
             "test": test.metrics,
             "figures": illustrate(job, test, histories),

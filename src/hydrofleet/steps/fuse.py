@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 from torch.nn.functional import one_hot
 
 from hydrofleet.bundle import new_fuser
-from hydrofleet.card import LEDGER, Card
+from hydrofleet.card import LEDGER, VALIDATION, Card
+from hydrofleet.clip import FRONT_END_REVISION
 from hydrofleet.data.dataset import Indices
 from hydrofleet.data.descriptions import hear_clips
 from hydrofleet.data.picture_store import read_picture
 from hydrofleet.evaluation.scoring import moments_of
+from hydrofleet.formats import write_json
 from hydrofleet.fusion.fitting import fit_blend, fit_head
 from hydrofleet.fusion.fuser import Fuser
 from hydrofleet.fusion.hearing import Hearing, hear
@@ -99,6 +101,7 @@ def _make_bundle(job: Job, entries: list[str], bundle: str) -> None:
         widths=[network.width for network in networks],
         channel=recipe.data.channel,
         front_end=recipe.front_end,
+        front_end_revision=FRONT_END_REVISION,
         fusion=recipe.fusion,
         edges=job.edges,
         events=recipe.events.model_copy(update={"tracks": None}),
@@ -115,6 +118,7 @@ def _make_bundle(job: Job, entries: list[str], bundle: str) -> None:
         folder.mkdir()
         write_known_clip(folder, *_surest_clip(job, validation))
         shutil.copyfile(job.store.path(job.dataset) / LEDGER, folder / LEDGER)
+        write_json(folder / VALIDATION, {"labels": data.shard_labels("val")})
         pack(folder, card, networks, fusion, novelty)
 
 

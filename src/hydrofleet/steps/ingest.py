@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from hydrofleet.card import LEDGER
+from hydrofleet.data.cues import strata
 from hydrofleet.data.dataset import build_dataset
 from hydrofleet.data.intake import require_classes, take_in
 from hydrofleet.data.label_budget import hide_labels
@@ -19,7 +20,7 @@ from hydrofleet.formats import code_version, digest, write_json
 from hydrofleet.fusion.graphs import edges_of
 from hydrofleet.locations import locate
 from hydrofleet.progress import log
-from hydrofleet.recipe import as_overrides, flatten, idle_settings, load_recipe
+from hydrofleet.recipe import as_overrides, changed, flatten, idle_settings, load_recipe
 from hydrofleet.settings import MAX_USVS, Recipe, Settings
 from hydrofleet.steps.crew import fleet_of, require_members, with_backbones
 from hydrofleet.steps.job import GROUP_KEYS, Job
@@ -27,6 +28,7 @@ from hydrofleet.steps.supplies import (
     store_images,
     store_sea_noise,
     store_start,
+    trained_by_start,
     with_earlier_pixels,
 )
 from hydrofleet.store import open_store
@@ -75,13 +77,14 @@ def ingest(request: Request, run: Run | None = None) -> Job:
     fleet = fleet_of(locate(request.data), recipe)
     recipe, backbones = with_backbones(recipe, fleet)
     listing = list_recordings(locate(request.data), recipe)
-    require_classes(listing.recordings, listing.skipped)
+    require_classes(listing.recordings, listing.skipped, recipe)
     store = open_store(request.home, request.bucket)
     recipe = suit_sensor(with_earlier_pixels(recipe, store), listing.recordings)
     images, skipped_images = read_sonar(locate(request.sonar)) if request.sonar else (None, [])
     with store.transaction():
-        intake = take_in(listing, store, recipe)
+        intake = take_in(listing, store, recipe, trained_by_start(recipe, store))
         intake.require_trainable(recipe)
+        recipe = changed(recipe, {"front_end.max_hz": intake.max_hz})
         if fleet:
             require_members([item.recording for item in intake.stored], fleet)
         usvs = fleet.names if fleet else request.usvs
@@ -124,6 +127,8 @@ def ingest(request: Request, run: Run | None = None) -> Job:
     run.tags({"simulated": dataset.simulated})
     files = ((str(own.recording.path), own.receipt.file_hash) for own in intake.stored)
     job.keep("recordings", dict(zip(("paths", "hashes"), zip(*files, strict=True), strict=True)))
+    traits = [item.receipt.traits for item in intake.stored]
+    job.keep("strata", {"recordings": strata(traits, intake.cues, intake.max_hz)})
     summary = summarise(intake)
     summary["skipped"] += map(asdict, skipped_images)
     summary["idle_settings"] = idle_settings(recipe, request.recipe)

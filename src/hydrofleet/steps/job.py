@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from hydrofleet.data.dataset import Dataset
 from hydrofleet.errors import Pruned
-from hydrofleet.formats import code_version, digest, read_json, write_json
+from hydrofleet.fingerprints import fingerprint
+from hydrofleet.formats import digest, read_json, write_json
 from hydrofleet.fusion.graphs import Edge
 from hydrofleet.recipe import changed
 from hydrofleet.settings import Recipe, Settings
@@ -18,6 +18,14 @@ from hydrofleet.tracking import Run, connect, last_words
 
 GROUP_KEYS = "validation-keys.json"  # by which another model's ledger may know each group
 WEIGHTS = "weights.safetensors"
+# For each kind of entry, the modules whose code decides what it holds.
+_MADE_BY = {
+    "backbones": ("steps.pretrain", "settings"),
+    "networks": ("steps.learners", "data.dataset", "settings"),
+    "bundles": ("steps.fuse", "data.dataset"),
+    "evaluations": ("evaluation.scoring", "steps.illustrate", "data.dataset"),
+    "search": ("steps.build", "data.dataset", "settings"),
+}
 
 
 class Tracked(Settings):
@@ -99,10 +107,11 @@ class Job(Tracked):
         return self.store.path(f"{self.folder}/report.html")
 
     def entry(self, kind: str, *inputs: Any) -> str:
-        """The name of what this code makes from `inputs`. If it exists, the work is done."""
+        """The name of what is made from `inputs`. If it exists, the work is done."""
+        code = fingerprint(*_MADE_BY[kind], libraries=("torch", "timm"))
         recipe = self.recipe
         hardware = recipe.device, recipe.precision
-        return f"{kind}/{digest(code_version(), version('torch'), recipe.seed, hardware, inputs)}"
+        return f"{kind}/{digest(code, recipe.seed, hardware, inputs)}"
 
     def weights(self, entry: str) -> Path:
         return self.store.path(entry) / WEIGHTS

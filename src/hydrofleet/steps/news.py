@@ -4,7 +4,8 @@ from dataclasses import astuple
 
 from hydrofleet.data.layouts import list_recordings
 from hydrofleet.data.tracks import TRACKS
-from hydrofleet.formats import code_version, digest, write_json
+from hydrofleet.fingerprints import fingerprint
+from hydrofleet.formats import digest, write_json
 from hydrofleet.locations import locate, version_of, visible_files
 from hydrofleet.progress import log
 from hydrofleet.steps.crew import fleet_of
@@ -21,7 +22,8 @@ def look_for_news(request: Request) -> str:
     folders = (locate(own) for own in (request.sonar, recipe.noise.folder) if own)
     others = [tracks, *(file for own in folders for file in visible_files(own).values())]
     crew = fleet and ([(usv.name, usv.backbone) for usv in fleet.usvs], fleet.edges)
-    settings = recipe.model_dump(), request.usvs, crew, code_version()
+    code = fingerprint("steps.ingest", "steps.build", "data.shards", "data.dataset")
+    settings = recipe.model_dump(), request.usvs, crew, code
     entry = f"trained/{digest(rows, list(map(version_of, others)), settings)}.json"
     if open_store(request.home, request.bucket).has(entry):
         log.info("no new data, so nothing to train")

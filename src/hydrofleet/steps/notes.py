@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from hydrofleet.card import Card
 from hydrofleet.steps.job import Job
 
 CHANNELS = "Each USV heard the recordings through its own simulated channel."
+_SHORTFALL = 0.1  # of accuracy. Twice this is remarked on however few the groups
 
 
 def labelled_share(job: Job) -> float:
@@ -15,6 +17,26 @@ def labelled_share(job: Job) -> float:
     )
     copies = len(job.data.usvs) if job.data.channels else 1
     return float((len(job.data.labelled("train")) + len(job.data.labelled("val"))) / given / copies)
+
+
+def shortfall_note(val: dict[str, Any], test: dict[str, Any]) -> str:
+    """A remark if the test side does not bear out the validation side, which the gate reads."""
+    gap, (low, high) = val["accuracy"] - test["accuracy"], test["intervals"]["accuracy"]
+    if gap < _SHORTFALL * (1 if val["accuracy"] > high else 2):
+        return ""
+    return (
+        f"Accuracy is {val['accuracy']:.0%} on {val['groups']} validation groups but only "
+        f"{test['accuracy']:.0%} ({low:.0%} to {high:.0%}) on {test['groups']} test groups. The "
+        "gate reads only the first, so expect the second on new ships. More labelled vessels "
+        "would bring the two together."
+    )
+
+
+def export_notes(card: Card) -> list[str]:
+    return [
+        f"ONNX cannot express {backbone} ({cause}), so it runs only where PyTorch is installed."
+        for backbone, cause in card.without_onnx.items()
+    ]
 
 
 def data_notes(job: Job, unscored: list[str]) -> list[str]:
@@ -40,6 +62,7 @@ def data_notes(job: Job, unscored: list[str]) -> list[str]:
             f"Labelled recordings that name no vessel: {data.unnamed_ships}. Each may be of a "
             "vessel on another side."
         )
+    notes += [cue["message"] for cue in job.summary["cues"]]
     if flagged := job.summary["flagged"]:
         notes.append(f"Warnings about the data: {len(flagged)}. The report lists them.")
     if unscored:

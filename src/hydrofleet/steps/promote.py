@@ -8,7 +8,7 @@ from hydrofleet.registry import Version, crown, holders, register
 from hydrofleet.steps.job import Job
 from hydrofleet.steps.publish import publish
 
-_REPORTED = "notes", "gains", "unscored", "comparisons", "drift"
+_REPORTED = "notes", "cues", "gains", "unscored", "comparisons", "drift"
 
 
 def promote(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> str:

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable
-from pathlib import Path
 
 from hydrofleet.card import LEDGER, Card, read_card
 from hydrofleet.data.layouts.tree import Tree
@@ -51,6 +50,14 @@ def with_earlier_pixels(recipe: Recipe, store: Store) -> Recipe:
     return changed(recipe, {"front_end.pixels": earlier.pixels})
 
 
+def trained_by_start(recipe: Recipe, store: Store) -> set[str]:
+    """The keys of all that the starting weights have learned from, if they are a version's."""
+    if not recipe.start.version:
+        return set()
+    sides = read_json(store.path(bundle_entry(store, recipe.start.version)) / LEDGER)["sides"]
+    return {key for key, side in sides.items() if side == "train"}
+
+
 def store_start(
     recipe: Recipe, backbones: Iterable[str], store: Store, ledger: Ledger
 ) -> tuple[str | None, Ledger]:
@@ -61,7 +68,7 @@ def store_start(
         card = read_card(store.path(entry))
         for backbone in {recipe.model.backbone, *backbones}:
             _require_alike(card, changed(recipe, {"model.backbone": backbone}))
-        return entry, _inherited(store.path(entry) / LEDGER, recipe, ledger)
+        return entry, _inherited(trained_by_start(recipe, store), recipe, ledger)
     if not (start.imagenet and start.folder):
         return None, ledger
     file = locate(start.folder) / HUB_FILE
@@ -87,9 +94,7 @@ def _require_alike(card: Card, recipe: Recipe) -> None:
         )
 
 
-def _inherited(theirs: Path, recipe: Recipe, ledger: Ledger) -> Ledger:
-    sides = read_json(theirs)["sides"]
-    trained = [key for key, side in sides.items() if side == "train"]
+def _inherited(trained: set[str], recipe: Recipe, ledger: Ledger) -> Ledger:
     # A split by clip is marked as leaking already.
     if recipe.split.by != "clip" and any(ledger.get(key, "train") != "train" for key in trained):
         raise UserError(
@@ -97,4 +102,4 @@ def _inherited(theirs: Path, recipe: Recipe, ledger: Ledger) -> Ledger:
             "out, which would inflate the scores. Use its split, or set start.weights to another "
             "start."
         )
-    return record(ledger, [trained], ["train"])
+    return record(ledger, [sorted(trained)], ["train"])

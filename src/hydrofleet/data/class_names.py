@@ -1,0 +1,51 @@
+"""Catching a slip in a label before it becomes a class."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import permutations
+
+from rapidfuzz.distance import OSA
+
+from hydrofleet.data.recording import Recording, fold
+from hydrofleet.errors import UserError
+
+_RARER = 3  # times. A slip may be copied down a column, but not as often as the name is typed
+_LONG_NAME = 8  # letters, from which two may be wrong
+
+
+def require_no_slips(recordings: Iterable[Recording], classes: Sequence[str]) -> None:
+    """Every label must be one of `classes` or, if none are given, unlike any commoner label."""
+    files = defaultdict(set)
+    for recording in recordings:
+        if recording.label:
+            files[recording.label].add(str(recording.path))
+    if classes:
+        for label in files:
+            if fold(label) not in map(fold, classes):
+                raise UserError(
+                    f"{min(files[label])} is labelled {label}, which is not in data.classes. "
+                    "Correct the label, or add it there."
+                )
+        return
+    for rare, common in permutations(sorted(files, key=lambda label: len(files[label])), 2):
+        few, many = len(files[rare]), len(files[common])
+        if _letters(rare) == _letters(common) or (_RARER * few <= many and _is_slip(rare, common)):
+            raise UserError(
+                f"The label {rare} ({few:,} of the files, such as {min(files[rare])}) looks like "
+                f"a slip for {common} ({many:,}). Correct it or, if both are classes, list all "
+                "the classes in data.classes."
+            )
+
+
+def _letters(name: str) -> str:
+    """Equal for "Ro-Ro" and "roro", and for "Tugs" and "tug"."""
+    return re.sub(r"(?<=\w{3})s$", "", re.sub(r"(?<=\D)[\s_.-]+(?=.)|[.,;]$", "", fold(name)))
+
+
+def _is_slip(rare: str, common: str) -> bool:
+    # Classes are often numbered or lettered, as "Type 1" and "Class A" are.
+    unnumbered = [re.sub(r"\d+|(?<![^\W_])\w(?![^\W_])", "", fold(name)) for name in (rare, common)]
+    if unnumbered[0] == unnumbered[1] or len(common) < 3:
+        return False
+    return OSA.distance(_letters(rare), _letters(common)) <= 1 + (len(common) >= _LONG_NAME)

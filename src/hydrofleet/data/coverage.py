@@ -1,0 +1,55 @@
+"""Moving groups for one run, so that every class is trained on and, if it can be, scored.
+
+The store's ledger never learns of these moves, so correcting a label undoes them. The model's own
+ledger does, and the gate scores no model on a group that it trained on.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+
+from hydrofleet.data.ledger import Group, groups_of, strata, wanted_count
+from hydrofleet.data.recording import Side
+
+
+def cover_classes(
+    keys: Sequence[Sequence[str]],
+    labels: Sequence[str],
+    drawn: Sequence[Side],
+    shares: Mapping[Side, float],
+    *,
+    reviewed: Set[str],
+    trained: Set[str],
+) -> list[Side]:
+    """Each item's side for this run.
+
+    `reviewed` are the keys of labels that were not picked at random, and `trained` those that the
+    starting weights have learned from.
+    """
+    numbers, groups = groups_of(keys, labels)
+    sides = dict(zip(numbers, drawn, strict=True))
+    order = [number for members in strata(groups).values() for number in members]
+    order.sort(key=lambda number: bool(groups[number].keys & reviewed))
+    sides |= {number: "train" for number in order if groups[number].keys & trained}
+    in_training = Counter(
+        label for number in order if sides[number] == "train" for label in groups[number].labels
+    )
+    for number in order:
+        if not all(in_training[label] for label in groups[number].labels):
+            sides[number] = "train"
+            in_training.update(groups[number].labels)
+
+    def can_leave(group: Group) -> bool:
+        return not group.keys & trained and all(in_training[label] > 1 for label in group.labels)
+
+    for label in sorted(in_training):
+        members = [number for number in order if label in groups[number].labels]
+        random = sum(not groups[number].keys & reviewed for number in members)
+        for side, share in shares.items() if len(members) > len(shares) else ():
+            wanted, held = wanted_count(share, random), [sides[m] for m in members].count(side)
+            # A side that is only a little short is left alone, so that scores stay comparable.
+            missing = wanted - held if 2 * held < wanted else 0
+            for number in members:
+                if missing and sides[number] == "train" and can_leave(groups[number]):
+                    sides[number], missing = side, missing - 1
+                    in_training.subtract(groups[number].labels)
+    return [sides[number] for number in numbers]

@@ -1,0 +1,172 @@
+"""Whether a trait of the files, and not the ship in them, predicts the class.
+
+A model learns such a cue in place of the sound, and scores as well on held-out files that have it.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import median_low
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hydrofleet.clip import RATE, SECONDS
+from hydrofleet.data.traits import Traits
+
+Value = float | str
+State = Literal["removed", "weak", "strong"]
+_SIGNIFICANCE = 0.05
+_STRONG = 0.75  # balanced accuracy. Under it, the gate asks for skill beyond the cue
+_NARROWEST_HZ = 400  # a common band must leave a ship's machinery
+
+
+@dataclass(frozen=True)
+class Example:
+    """A labelled recording."""
+
+    traits: Traits
+    label: str
+    group: int
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A trait that alone tells `label` from the other classes, with that balanced accuracy."""
+
+    trait: str
+    label: str
+    accuracy: float
+    state: State
+    message: str
+
+
+@dataclass(frozen=True)
+class _Trait:
+    value: Callable[[Traits], Value]
+    audible: Callable[[Traits, float], Value]  # what of it reaches a model with that upper limit
+    removal: str
+    advice: str
+
+
+def _step(value: float, per_octave: int) -> float:
+    """Rounded down, so that files that differ by a hair are alike."""
+    return 2 ** (math.floor(per_octave * math.log2(max(value, 1))) / per_octave)
+
+
+def _usable_hz(traits: Traits) -> float:
+    """Below where any anti-aliasing filter sets in."""
+    measured = 0.9 * traits.bandwidth if traits.bandwidth < 0.45 * RATE else math.inf
+    return _step(min(0.4 * traits.rate, measured, RATE / 2), 6)
+
+
+def _band(traits: Traits, max_hz: float) -> float:
+    return min(_usable_hz(traits), max_hz)
+
+
+_SAME_RECORDERS = "Add recordings of each class from the same recorders"
+_TRAITS = {
+    "sample rate": _Trait(
+        lambda traits: traits.rate, _band, "all are resampled to one rate", _SAME_RECORDERS
+    ),
+    "bandwidth": _Trait(_usable_hz, _band, "", _SAME_RECORDERS),
+    "codec": _Trait(
+        lambda traits: traits.codec,
+        lambda traits, _: traits.codec,
+        "",
+        "Use the uncompressed originals, or compress every class alike",
+    ),
+    "level": _Trait(
+        lambda traits: traits.level_db // 3, lambda *_: 0, "each clip is scaled to one level", ""
+    ),
+    "length": _Trait(
+        lambda traits: _step(traits.seconds, 2),
+        # A short recording is looped to one clip, and the repeats can be heard.
+        lambda traits, _: min(round(traits.seconds), SECONDS),
+        f"all are cut into clips of {SECONDS} s",
+        f"Label at least {SECONDS} s at a time in every class",
+    ),
+}
+
+
+def common_band(examples: Sequence[Example]) -> int | None:
+    """The highest limit, in Hz, under which bandwidth says nothing of the class."""
+
+    def accuracy(max_hz: float) -> float:
+        return _best_rule(examples, lambda traits: _band(traits, max_hz))[0]
+
+    if accuracy(math.inf) < _STRONG:
+        return None
+    limits = sorted({_usable_hz(example.traits) for example in examples}, reverse=True)
+    limit = next(limit for limit in limits if not accuracy(limit))
+    return math.floor(limit) if limit >= _NARROWEST_HZ else None
+
+
+def find_cues(examples: Sequence[Example], max_hz: int | None) -> list[Cue]:
+    """`max_hz` is the front end's upper limit."""
+    found = (_cue(examples, name, max_hz) for name in _TRAITS)
+    return [cue for cue in found if cue]
+
+
+def strata(
+    recordings: Sequence[Traits | None], cues: Sequence[Cue], max_hz: int | None
+) -> list[int]:
+    """A number for each recording, equal where the cues that a model can hear are equal."""
+    audible = [_TRAITS[cue.trait].audible for cue in cues if cue.state != "removed"]
+    numbers: dict[tuple[Value, ...], int] = {}
+    limit = max_hz or math.inf
+    keys = (tuple(part(traits, limit) for part in audible if traits) for traits in recordings)
+    return [numbers.setdefault(key, len(numbers)) for key in keys]
+
+
+def _cue(examples: Sequence[Example], name: str, max_hz: int | None) -> Cue | None:
+    trait = _TRAITS[name]
+    accuracy, label = _best_rule(examples, trait.value)
+    left, left_label = _best_rule(
+        examples, lambda traits: trait.audible(traits, max_hz or math.inf)
+    )
+
+    def cue(label: str, accuracy: float, state: State, remedy: str) -> Cue:
+        finding = f"The {name} alone tells {label} from the rest, with {accuracy:.0%} accuracy."
+        return Cue(name, label, accuracy, state, f"{finding} {remedy}")
+
+    # What is left of a rate is a bandwidth, which has a row of its own.
+    if left and name != "sample rate":
+        if left >= _STRONG:
+            return cue(left_label, left, "strong", f"{trait.advice}.")
+        return cue(left_label, left, "weak", "The gate asks a model to do better than that.")
+    if accuracy < _STRONG or left:
+        return None
+    limited = max_hz and trait.audible is _band
+    how = f"it hears only up to {max_hz:,} Hz" if limited else trait.removal
+    return cue(label, accuracy, "removed", f"The model cannot use that, as {how}.")
+
+
+def _best_rule(examples: Sequence[Example], value: Callable[[Traits], Value]) -> tuple[float, str]:
+    """The balanced accuracy of the best rule for one class against the rest, and that class.
+
+    A rule is a threshold, or for names one name. Each group is one observation. The accuracy is 0
+    where chance could have given it, by the two-sample Kolmogorov-Smirnov bound.
+    """
+    by_group = defaultdict(list)
+    for example in examples:
+        by_group[example.label, example.group].append(value(example.traits))
+    labels = np.array([label for label, _ in by_group])
+    values = np.array([median_low(alike) for alike in by_group.values()])
+    classes, best = sorted(set(labels.tolist())), (0.0, "")
+    for label in classes if len(classes) > 1 else ():
+        inside = labels == label
+        gap = _largest_gap(values, inside)
+        p_value = 2 * math.exp(-2 * gap**2 * inside.sum() * (~inside).mean())
+        if p_value * len(classes) < _SIGNIFICANCE:
+            best = max(best, ((1 + gap) / 2, label))
+    return best
+
+
+def _largest_gap(values: NDArray[np.generic], inside: NDArray[np.bool_]) -> float:
+    """Between the shares of the groups `inside` and of the others that one rule picks."""
+    weights = np.where(inside, 1 / inside.sum(), -1 / (~inside).sum())
+    gaps = np.bincount(np.unique(values, return_inverse=True)[1], weights)
+    return float(np.abs(gaps if values.dtype.kind == "U" else gaps.cumsum()).max())

@@ -1,0 +1,124 @@
+"""Traits of the files that give the class away."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helpers import BROAD, label_of, run_steps, summary_of
+from hydrofleet.bundle import Bundle
+from hydrofleet.data.cues import Example, common_band, find_cues, strata
+from hydrofleet.data.traits import Traits
+from hydrofleet.versions import find_bundle
+
+CHEAP = *BROAD, "front_end.kind=log-mel", "model.resnext=false"
+USUAL = Traits(48_000, 11_025, "lossless", -30, 60)
+
+
+def sea(seed, seconds=5, hertz=0):
+    """At 48 kHz, falling by 6 dB an octave as the sea's noise does."""
+    spectrum = np.fft.rfft(np.random.default_rng(seed).standard_normal(seconds * 48_000))
+    noise = np.fft.irfft(spectrum / np.maximum(np.arange(len(spectrum)), 100 * seconds))
+    line = np.sin(2 * np.pi * hertz * np.arange(len(noise)) / 48_000)
+    return 0.05 * (noise / noise.std() + line)
+
+
+def two_classes(root, *, rate=48_000, gain=1, seconds=5, suffix="wav", hertz=0):
+    """The same kind of sound, but for `hertz`, with class B saved in its own way."""
+    for label in "AB":
+        (root / label).mkdir(parents=True)
+    for number in range(20):
+        soundfile.write(root / f"A/{number}.wav", sea(number), 48_000)
+        samples = gain * soxr.resample(sea(100 + number, seconds, hertz), 48_000, rate)
+        soundfile.write(root / f"B/{number}.{suffix}", samples, rate)
+    return root
+
+
+@pytest.mark.parametrize(
+    ("saved", "states"),
+    [
+        ({}, {}),
+        ({"suffix": "flac"}, {}),
+        ({"rate": 44_100}, {"sample rate": "removed"}),
+        ({"rate": 16_000}, {"sample rate": "removed", "bandwidth": "removed"}),
+        ({"gain": 0.3}, {"level": "removed"}),
+        ({"gain": 0.002}, {"level": "removed", "bandwidth": "removed"}),
+        ({"seconds": 15}, {"length": "removed"}),
+        ({"seconds": 2}, {"length": "strong"}),
+        ({"suffix": "mp3"}, {"codec": "strong"}),
+    ],
+    ids=str,
+)
+def test_ingest_finds_each_cue(tmp_path, saved, states):
+    cues = summary_of(two_classes(tmp_path / "data", **saved))["cues"]
+    assert {cue["trait"]: cue["state"] for cue in cues} == states
+
+
+def test_labels_that_go_only_with_a_rate_are_learned_no_better_than_chance(tmp_path, home):
+    data = two_classes(tmp_path / "data", rate=16_000)
+    _, outcome = run_steps(data, home, *CHEAP)
+    assert outcome["reason"].startswith("No better than chance")
+    assert any("it hears only up to 5,792 Hz" in note for note in outcome["notes"])
+    _, outcome = run_steps(data, home, *CHEAP, "front_end.max_hz=11025")
+    assert outcome["metrics"]["fleet"]["accuracy"] == 1
+    assert not outcome["promoted"]
+    assert "The bandwidth alone tells" in outcome["reason"]
+
+
+def test_a_real_difference_is_learned_within_the_common_band_and_holds_at_any_rate(tmp_path, home):
+    job, outcome = run_steps(two_classes(tmp_path / "data", rate=16_000, hertz=300), home, *CHEAP)
+    assert outcome["promoted"]
+    for label, hertz, rate in ("A", 0, 16_000), ("B", 300, 48_000):
+        samples = soxr.resample(sea(999, hertz=hertz), 48_000, rate)
+        soundfile.write(file := tmp_path / "swapped.wav", samples, rate)
+        assert label_of(Bundle.open(find_bundle(job.store, "1")), file.read_bytes()) == label
+
+
+def test_labels_that_go_with_a_codec_are_not_promoted(tmp_path, home):
+    _, outcome = run_steps(two_classes(tmp_path / "data", suffix="ogg"), home, *CHEAP)
+    assert not outcome["promoted"]
+    assert "The codec alone tells" in outcome["reason"]
+
+
+def examples(traits_of, labels="AB", groups=100):
+    return [
+        Example(traits_of(label, number), label, number + groups * place)
+        for place, label in enumerate(labels)
+        for number in range(groups)
+    ]
+
+
+def test_one_narrow_recording_does_not_set_the_common_band():
+    def traits(label, number):
+        return replace(USUAL, rate=48_000 if label == "A" else 16_000 if number else 2_000)
+
+    assert common_band(examples(traits)) == 5_792
+
+
+def test_one_class_among_many_is_found():
+    found = find_cues(
+        examples(lambda label, _: replace(USUAL, codec=str(label == "F")), "ABCDEFGHIJ", 4), None
+    )
+    assert [(cue.trait, cue.label, cue.state) for cue in found] == [("codec", "F", "strong")]
+
+
+def test_a_weak_cue_divides_the_recordings_into_strata():
+    def traits(label, number):
+        return replace(USUAL, codec=str(number < (70 if label == "A" else 30)))
+
+    found = find_cues(both := examples(traits), None)
+    assert [(cue.state, round(cue.accuracy, 2)) for cue in found] == [("weak", 0.7)]
+    assert np.bincount(strata([one.traits for one in both], found, None)).tolist() == [100, 100]
+
+
+@given(st.lists(st.tuples(st.sampled_from([8_000, 48_000]), st.floats(1, 99)), min_size=1))
+def test_traits_that_all_classes_share_are_no_cue(kinds):
+    def traits(_, number):
+        return replace(USUAL, rate=kinds[number][0], seconds=kinds[number][1])
+
+    alike = examples(traits, groups=len(kinds))
+    assert (common_band(alike), find_cues(alike, None)) == (None, [])
