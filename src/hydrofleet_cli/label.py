@@ -15,7 +15,8 @@ def label(
         str, Argument(metavar="AUDIO", help="Recordings with start times in their names.")
     ],
     ais: Annotated[
-        list[str], Option(metavar="LOG", help="Raw NMEA or an export. May be repeated.")
+        list[str],
+        Option(metavar="LOG", help="NMEA or an export, compressed or not. May be repeated."),
     ],
     track: Annotated[
         list[str], Option(metavar="POSITIONS", help="The USVs' fixes. May be repeated.")
@@ -38,6 +39,7 @@ def label(
     from hydrofleet.ais.labelling import require_free, write_labels
     from hydrofleet.ais.sightings import Distances, Lookout
     from hydrofleet.ais.traffic import read_traffic
+    from hydrofleet.ais.vicinity import Vicinity
     from hydrofleet.data.tracks import read_tracks
     from hydrofleet.locations import locate
 
@@ -50,17 +52,21 @@ def label(
     manifest = out or (recordings if isinstance(recordings, Path) else Path()) / "manifest.csv"
     require_free(manifest)
     tracks = read_tracks([*map(locate, track)], dates)
-    traffic = read_traffic([*map(locate, ais)], own=own or (), order=dates)
-    lookout = Lookout(traffic, Distances(range_km, near, max(near, clear_km)))
+    distances = Distances(range_km, near, max(near, clear_km))
+    vicinity = Vicinity(tracks.values(), distances.clear)
+    traffic = read_traffic([*map(locate, ais)], own=own or (), order=dates, vicinity=vicinity)
+    lookout = Lookout(traffic, distances)
     (show_json if as_json else _show)(write_labels(recordings, lookout, tracks, manifest))
 
 
 def _show(summary: dict[str, Any]) -> None:
     rows = [*summary["labelled_seconds"].items()]
-    rows += [(f"unlabelled: {why}", own) for why, own in summary["unlabelled_seconds"].items()]
+    rows += [
+        (f"unlabelled: {why}", seconds) for why, seconds in summary["unlabelled_seconds"].items()
+    ]
     show_table(("", "minutes"), ((name, f"{seconds / 60:,.1f}") for name, seconds in rows))
     if summary["damaged_ais_lines"]:
-        show(f"{summary['damaged_ais_lines']:,} AIS messages were damaged or had no time.")
+        show(f"{summary['damaged_ais_lines']:,} AIS reports were damaged or had no time.")
     for item in summary["skipped"]:
         show(f"Skipped {item['path']}: {item['reason']}")
     show(f"Wrote {summary['manifest']}, with labels from AIS for {summary['vessels']:,} vessels.")

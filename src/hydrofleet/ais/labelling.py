@@ -47,7 +47,9 @@ def write_labels(
         )
     usvs = {fold(name): name for name in tracks}
     # One track that is named for nothing here can only be meant for everything.
-    anonymous = len(tracks) == 1 and not any(recorded_by(own, usvs) for own in tree.audio.values())
+    anonymous = len(tracks) == 1 and not any(
+        recorded_by(path, usvs) for path in tree.audio.values()
+    )
     only = next(iter(tracks)) if anonymous else ""
     rows: list[Sequence[Any]] = []
     skipped = tree.unsupported()
@@ -82,13 +84,13 @@ def write_labels(
         )
     labelled: defaultdict[str, float] = defaultdict(float)
     unlabelled: defaultdict[str, float] = defaultdict(float)
-    for sighting, own in seconds.items():
-        (labelled if sighting.label else unlabelled)[sighting.label or sighting.why] += own
+    for sighting, total in seconds.items():
+        (labelled if sighting.label else unlabelled)[sighting.label or sighting.why] += total
     return {
         "manifest": str(manifest),
         "labelled_seconds": dict(sorted(labelled.items())),
         "unlabelled_seconds": dict(sorted(unlabelled.items())),
-        "vessels": len({own.vessel for own in seconds if own.label} - {""}),
+        "vessels": len({sighting.vessel for sighting in seconds if sighting.label} - {""}),
         "damaged_ais_lines": lookout.traffic.damaged,
         "skipped": list(map(asdict, skipped)),
     }

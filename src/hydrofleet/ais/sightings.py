@@ -5,19 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hydrofleet.ais.coverage import Coverage
 from hydrofleet.ais.traffic import Traffic
 from hydrofleet.data.recording import BACKGROUND
 from hydrofleet.data.tracks import Floats, Track, distance_km, gaps
 
-# A ship under way reports every few seconds, and one at anchor every three minutes.
-_SILENCE_SECONDS = 200
 _VESSEL_GAP_SECONDS = 400
 # A vessel is taken to be about for this long after its last report and before its first, and all
 # through a silence of up to an hour, anywhere that it could have got to.
 _LINGER_SECONDS = 600
 _LONG_GAP_SECONDS = 3_600
 _TOP_SPEED_KM_S = 0.015
-_RECEIVER_REACH_KM = 200
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,7 @@ class _Contact(NamedTuple):
 class Lookout:
     def __init__(self, traffic: Traffic, distances: Distances) -> None:
         self.traffic, self.distances = traffic, distances
+        self.coverage = Coverage(traffic.reports, traffic.transmitters)
         self.names = list(traffic.vessels)
         spans = [track.times[[0, -1]] for track in traffic.vessels.values()]
         self.first, self.last = np.reshape(spans, (-1, 2)).T
@@ -59,20 +58,28 @@ class Lookout:
             least, most = np.minimum(least[:-1], least[1:]), np.maximum(most[:-1], most[1:])
             for clip in np.flatnonzero(least <= self.distances.clear):
                 contacts[clip].append(_Contact(least[clip], most[clip], self.names[index]))
-        placed, logged = usv.known(edges), self._logged(here, edges)
-        return list(map(self._judge, placed[:-1] & placed[1:], logged[:-1] & logged[1:], contacts))
+        conditions = (
+            usv.known(edges),
+            self.coverage.listening(usv, edges),
+            self.coverage.covers(here, edges),
+        )
+        return list(map(self._judge, contacts, *(met[:-1] & met[1:] for met in conditions)))
 
-    def _judge(self, placed: bool, logged: bool, contacts: list[_Contact]) -> Sighting:
+    def _judge(
+        self, contacts: list[_Contact], placed: bool, logged: bool, covered: bool
+    ) -> Sighting:
         if not placed:
             return Sighting(why="the USV's position is not known")
         contacts.sort()
         audible = contacts[:1] + [
-            own for own in contacts[1:] if own.least_km <= self.distances.near
+            other for other in contacts[1:] if other.least_km <= self.distances.near
         ]
         if not logged:
             why = "a gap in the AIS log"
         elif not audible:
-            return Sighting(BACKGROUND)
+            if covered:
+                return Sighting(BACKGROUND)
+            why = "no sign that the AIS receiver covers the USV"
         elif len(audible) > 1:
             why = "several vessels near"
         elif audible[0].most_km > self.distances.range:
@@ -81,17 +88,7 @@ class Lookout:
             return Sighting(label, audible[0].vessel)
         else:
             why = "a vessel of unknown type"
-        return Sighting(nearby=tuple(sorted(own.vessel for own in audible)), why=why)
-
-    def _logged(self, here: Floats, times: Floats) -> np.ndarray:
-        """Whether the log has reports from these waters shortly before and shortly after."""
-        reports = self.traffic.reports
-        span = slice(
-            *reports.times.searchsorted([times[0] - _SILENCE_SECONDS, times[-1] + _SILENCE_SECONDS])
-        )
-        local = distance_km(reports.points[span], here[len(here) // 2]) < _RECEIVER_REACH_KM
-        since, until = gaps(reports.times[span][local], times)
-        return since + until <= _SILENCE_SECONDS
+        return Sighting(nearby=tuple(sorted(contact.vessel for contact in audible)), why=why)
 
 
 def _range_km(vessel: Track, here: Floats, times: Floats) -> tuple[Floats, Floats]:

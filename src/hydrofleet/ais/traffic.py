@@ -1,117 +1,95 @@
 """AIS logs, raw or exported, as the traffic that they show."""
 
-import re
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hydrofleet.ais.nmea import is_nmea, read_nmea
-from hydrofleet.ais.ship_types import class_of
-from hydrofleet.data.recording import fold, tidy
-from hydrofleet.data.tables.table import Row, read_table
+from hydrofleet.ais.files import NotAis, logs_in
+from hydrofleet.ais.formats import read_log
+from hydrofleet.ais.reports import Batch, Sender, parse_mmsi, senders_by_mmsi
+from hydrofleet.ais.ship_types import CLASSES
+from hydrofleet.ais.vicinity import Vicinity
 from hydrofleet.data.tables.times import DateOrder
-from hydrofleet.data.tracks import MAX_ROWS, POSITION, Track, read_fixes, tracks_by
+from hydrofleet.data.tracks import Track, tracks_by
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location
+from hydrofleet.progress import counted, log
 
-_COLUMNS = {
-    **POSITION,
-    "mmsi": ("mmsi",),
-    "type": ("ship type", "vessel type", "ship and cargo type", "type"),
-    "sender": ("type of mobile",),
-}
-_VESSEL_MESSAGES = {1, 2, 3, 18, 19, 27}
-_STATION_OR_BUOY = re.compile(r"(99)?[2-7]\d{6}")
-_NOT_A_VESSEL = ("base", "aton", "sar air")
-_OTHER = ""  # stands for every sender that is not a vessel
+MAX_REPORTS = 20_000_000
 
 
 @dataclass(frozen=True)
 class Traffic:
-    vessels: dict[str, Track]  # by MMSI
+    vessels: dict[str, Track]  # by MMSI, without the fleet
     classes: dict[str, str]  # of the vessels that gave one type, and only one
-    reports: Track  # of every sender, which show when and where the receiver was listening
-    damaged: int  # lines that could not be decoded
-
-
-class _Reports:
-    def __init__(self, own: Collection[str]) -> None:
-        self.senders: list[str] = []
-        self.fixes = array("d")
-        self.fleet = {mmsi.lstrip("0") for mmsi in own}
-        self.classes: defaultdict[str, set[str]] = defaultdict(set)
-        self.damaged: Counter[str] = Counter()
+    reports: Track  # of every sender but the fleet, which show when the receiver was listening
+    transmitters: list[Track]  # the places that the receiver is known to reach
+    damaged: int  # lines and rows that were skipped
 
 
 def read_traffic(
-    logs: Sequence[Location], *, own: Collection[str], order: DateOrder | None
+    logs: Sequence[Location],
+    *,
+    own: Collection[str],
+    order: DateOrder | None,
+    vicinity: Vicinity | None = None,
 ) -> Traffic:
-    """`own` holds the MMSIs of the fleet itself."""
-    reports = _Reports(own)
-    for log in logs:
-        before = len(reports.senders)
-        if is_nmea(log):
-            _add_nmea(log, reports)
-        else:
-            _add_export(log, reports, order)
-        if len(reports.senders) == before:
-            raise UserError(
-                f"{log} holds no AIS positions. Give raw NMEA with times, or a CSV export."
-            )
-    times, lat, lon = np.array(reports.fixes).reshape(-1, 3).T
+    """`own` holds the MMSIs of the fleet itself. Positions outside `vicinity` are dropped."""
+    if wrong := [text for text in own if parse_mmsi(text) < 0]:
+        raise UserError(f"{wrong[0]!r} is not an MMSI. Give --own once for each USV.")
+    fleet = set(map(parse_mmsi, own))
+    classes: defaultdict[str, set[str]] = defaultdict(set)
+    kept, count, damaged = [], 0, 0
+    for path in counted(logs, len(logs), "AIS logs read"):
+        for reports, skipped in _batches(path, order):
+            damaged += skipped
+            fleet.update(np.unique(reports["mmsi"][reports["sender"] == Sender.RECEIVER]).tolist())
+            typed = reports[reports["ship_class"] > 0]
+            for pair in np.unique(typed["mmsi"] * len(CLASSES) + typed["ship_class"]).tolist():
+                mmsi, index = divmod(pair, len(CLASSES))
+                classes[str(mmsi)].add(CLASSES[index])
+            placed = reports[~np.isnan(reports["lat"])]
+            kept.append(vicinity.select(placed) if vicinity else placed)
+            if (count := count + len(kept[-1])) > MAX_REPORTS:
+                raise UserError(
+                    f"The AIS logs have more than {MAX_REPORTS:,} reports near the tracks, the "
+                    "limit. Label fewer days at a time."
+                )
+    reports = np.concatenate(kept)
+    kept.clear()
+    sender = np.maximum(reports["sender"], senders_by_mmsi(reports["mmsi"]))
     # A log of nothing but the fleet's own positions may come from a receiver that hears nothing.
-    heard = np.array([sender not in reports.fleet for sender in reports.senders]) & ~np.isnan(lat)
-    heard &= (lat != 0) | (lon != 0)
-    tracks = tracks_by(reports.senders, times, np.where(heard, lat, np.nan), lon)
-    named = {mmsi: found - {""} for mmsi, found in reports.classes.items()}
+    others = ~np.isin(reports["mmsi"], list(fleet))
+    is_vessel = others & (sender == Sender.VESSEL)
+    vessels = _tracks(reports[is_vessel])
+    stations_and_fleet = _tracks(reports[~is_vessel & (sender != Sender.REMOTE)])
     return Traffic(
-        vessels={mmsi: track for mmsi, track in tracks.items() if mmsi != _OTHER},
-        classes={mmsi: min(found) for mmsi, found in named.items() if len(found) == 1},
-        reports=Track.of(times[heard], lat[heard], lon[heard]),
-        damaged=reports.damaged.total(),
+        vessels=vessels,
+        classes={mmsi: min(found) for mmsi, found in classes.items() if len(found) == 1},
+        reports=Track.of(*(reports[field][others] for field in ("time", "lat", "lon"))),
+        transmitters=[*vessels.values(), *stations_and_fleet.values()],
+        damaged=damaged,
     )
 
 
-def _add_nmea(log: Location, reports: _Reports) -> None:
-    for time, message, is_own in read_nmea(log, reports.damaged):
-        mmsi = str(message.mmsi)
-        if is_own:
-            reports.fleet.add(mmsi)
-        if (ship_type := getattr(message, "ship_type", None)) is not None:
-            reports.classes[mmsi].add(class_of(str(int(ship_type))))
-        lat, lon = getattr(message, "lat", None), getattr(message, "lon", None)
-        if lat is not None and lon is not None and abs(lat) <= 90 and abs(lon) <= 180:
-            reports.senders.append(mmsi if message.msg_type in _VESSEL_MESSAGES else _OTHER)
-            reports.fixes.extend((time, lat, lon))
+def _batches(path: Location, order: DateOrder | None) -> Iterator[Batch]:
+    has_positions, passed_over = False, []
+    for member in logs_in(path):
+        try:
+            for batch in read_log(member, order):
+                has_positions = has_positions or not np.isnan(batch.reports["lat"]).all()
+                yield batch
+        except NotAis as reason:
+            passed_over.append(f"{member.name} is not an AIS log: {reason}.")
+    if not has_positions:
+        cause = passed_over[0] if passed_over else f"{path} holds no AIS positions."
+        raise UserError(f"{cause} Give raw NMEA with times, or an export.")
+    for remark in passed_over:
+        log.info("%s", remark)
 
 
-def _add_export(log: Location, reports: _Reports, order: DateOrder | None) -> None:
-    # Logs repeat a few thousand senders millions of times.
-    sender, ship_class = cache(_sender), cache(class_of)
-
-    def noted(rows: Iterable[Row]) -> Iterator[Row]:
-        for row in rows:
-            mmsi = sender(row["mmsi"], row["sender"])
-            if mmsi is None:
-                raise row.problem(f"MMSI is {row['mmsi']!r}. Export it with all its digits.")
-            reports.senders.append(mmsi)
-            reports.classes[mmsi].add(ship_class(row["type"]))
-            yield row
-
-    rows = read_table(log, _COLUMNS, required=["mmsi", "time", "lat", "lon"], max_rows=MAX_ROWS)
-    reports.fixes.frombytes(np.stack(read_fixes(noted(rows), log, order), axis=1).tobytes())
-
-
-def _sender(mmsi: str, kind: str) -> str | None:
-    if not re.fullmatch(r"\d{1,10}", tidy(mmsi), re.ASCII):
-        return None
-    number = str(int(tidy(mmsi)))
-    return (
-        _OTHER
-        if _STATION_OR_BUOY.fullmatch(number) or fold(kind).startswith(_NOT_A_VESSEL)
-        else number
-    )
+def _tracks(reports: NDArray[np.void]) -> dict[str, Track]:
+    return tracks_by(reports["mmsi"], reports["time"], reports["lat"], reports["lon"])

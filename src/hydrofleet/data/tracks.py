@@ -1,7 +1,6 @@
 """Where things were, and when."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,8 +9,8 @@ from numpy.typing import NDArray
 
 from hydrofleet.data.recording import fold
 from hydrofleet.data.stamps import read_stamp
-from hydrofleet.data.tables.table import Columns, Row, read_table
-from hydrofleet.data.tables.times import DateOrder, parse_times
+from hydrofleet.data.tables.table import Columns, read_table
+from hydrofleet.data.tables.times import DateOrder
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location
 
@@ -65,13 +64,23 @@ class Track:
     def jumps(self, times: Floats) -> NDArray[np.bool_]:
         """Where it moves faster than a boat can: a bad fix, or two boats under one name."""
         before, after = self.around(times)
-        reach = _FIX_ERROR_KM + _IMPOSSIBLE_KM_S * (self.times[after] - self.times[before])
+        reach = _reach_km(self.times[after] - self.times[before])
         ends = self.points[before], self.at(times), self.points[after]
         return distance_km(*ends[:2]) + distance_km(*ends[1:]) > reach
+
+    def confirmed(self) -> NDArray[np.bool_]:
+        """The fixes that follow soon after another, at a possible speed. A wild fix is not one."""
+        seconds, km = np.diff(self.times), distance_km(self.points[1:], self.points[:-1])
+        follows = (seconds > 0) & (seconds <= MAX_GAP_SECONDS) & (km <= _reach_km(seconds))
+        return np.append(False, follows)
 
     def degrees(self) -> tuple[Floats, Floats]:
         x, y, z = self.points.T
         return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
+
+
+def _reach_km(seconds: Floats) -> Floats:
+    return _FIX_ERROR_KM + _IMPOSSIBLE_KM_S * seconds
 
 
 def point_of(lat: Floats | float, lon: Floats | float) -> Floats:
@@ -95,37 +104,24 @@ def distance_km(one: Floats, other: Floats) -> Floats:
     return np.linalg.norm(one - other, axis=-1)
 
 
-def read_fixes(
-    rows: Iterable[Row], source: Location, order: DateOrder | None
-) -> tuple[Floats, Floats, Floats]:
-    """Time, latitude and longitude of every row. A position that is not available is NaN."""
-    texts, lines, places = [], [], []
-    for row in rows:
-        lat, lon = row.number("lat"), row.number("lon")
-        # AIS says 91 and 181 when it has no position, and a GPS without a fix says 0 and 0.
-        if lat is None or lon is None or lat == 91 or lon == 181 or lat == lon == 0:
-            lat = lon = np.nan
-        elif abs(lat) > 90 or not -180 <= lon <= 360:
-            raise row.problem(f"{lat:g}, {lon:g} is not a latitude and a longitude in degrees.")
-        clock_only = row["date"] and ":" in row["time"][:3]
-        texts.append(
-            f"{row['date'].removesuffix('T00:00:00')} {row['time']}" if clock_only else row["time"]
-        )
-        lines.append(row.line)
-        places.append((lat, lon))
-    lats, lons = np.array(places).reshape(-1, 2).T
-    return parse_times(texts, lines, source, order), lats, lons
-
-
-def tracks_by(names: Sequence[str], times: Floats, lat: Floats, lon: Floats) -> dict[str, Track]:
-    rows = defaultdict(list)
-    for row in np.flatnonzero(~np.isnan(lat)).tolist():
-        rows[names[row]].append(row)
-    return {name: Track.of(times[own], lat[own], lon[own]) for name, own in rows.items()}
+def tracks_by(
+    names: NDArray[np.generic], times: Floats, lat: Floats, lon: Floats
+) -> dict[str, Track]:
+    """The track of each name that has a position, in order of first appearance."""
+    placed = np.flatnonzero(~np.isnan(lat))
+    placed = placed[np.argsort(names[placed], kind="stable")]
+    distinct, starts = np.unique(names[placed], return_index=True)
+    groups = zip(distinct, np.split(placed, starts)[1:], strict=True)
+    return {
+        str(name): Track.of(times[rows], lat[rows], lon[rows])
+        for name, rows in sorted(groups, key=lambda group: group[1][0])
+    }
 
 
 def read_tracks(paths: Sequence[Location], order: DateOrder | None) -> dict[str, Track]:
     """Each USV's track. A table without a `usv` column is that of the USV it is named for."""
+    from hydrofleet.data.fixes import FixParser, text_table  # pyarrow is slow to import
+
     names, fixes = [], []
     spellings: dict[str, str] = {}
     for path in paths:
@@ -135,13 +131,17 @@ def read_tracks(paths: Sequence[Location], order: DateOrder | None) -> dict[str,
             spellings.setdefault(fold(name), name)
             for name in (row["usv"] or path.stem for row in rows)
         ]
-        if rows and not rows[0]["usv"] and [own.stem for own in paths].count(path.stem) > 1:
+        if rows and not rows[0]["usv"] and [other.stem for other in paths].count(path.stem) > 1:
             raise UserError(
                 f"Several tracks are named {path.name}, so it is not clear whose each is. "
                 "Name each for its USV, or add a usv column."
             )
-        fixes.append(read_fixes(rows, path, order))
-    tracks = tracks_by(names, *map(np.concatenate, zip(*fixes, strict=True)))
+        cells = {column: [row[column] for row in rows] for column in POSITION}
+        table = text_table(cells, [row.line for row in rows])
+        parser = FixParser(str(path), order, [table].__iter__)
+        fixes.append(parser.parse(table))
+        parser.finish()
+    tracks = tracks_by(np.array(names), *map(np.concatenate, zip(*fixes, strict=True)))
     if not tracks:
         raise UserError(f"{paths[0]} holds no positions. It needs rows of time, lat and lon.")
     return tracks

@@ -16,6 +16,7 @@ from hydrofleet.simulation.vessels import Vessel
 
 _ORIGIN = 49.0, -123.4
 _SHORE_STATION = 3_160_001
+_FIRST_USV_MMSI = 316_999_000
 _AIS_TYPES = {"Cargo": 70, "Passenger": 60, "Tanker": 80, "Tug": 52}
 _EVERY_SECONDS = 10
 _MARGIN_SECONDS = 20
@@ -28,7 +29,7 @@ class Logs:
 
     @classmethod
     def of(cls, vessel: Vessel | None, fleet: Sequence[Heard], start: float, seconds: int) -> Self:
-        """The receiver runs from a little before the recordings to a little after."""
+        """Each USV's transponder runs from a little before the recordings to a little after."""
         logs, speed = cls(), fleet[0].vessel_ms
         offsets = range(
             -_MARGIN_SECONDS, seconds + _MARGIN_SECONDS + _EVERY_SECONDS, _EVERY_SECONDS
@@ -46,8 +47,9 @@ class Logs:
                     time, type=1, mmsi=vessel.name, speed=speed / KNOT_MS, course=90, **place
                 )
             stamp = datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-            for heard in fleet:
+            for mmsi, heard in enumerate(fleet, _FIRST_USV_MMSI):
                 lat, lon = _degrees(heard.place_m).values()
+                logs._send(time, "VDO", type=18, mmsi=mmsi, lat=lat, lon=lon)
                 logs.fixes.append(f"{heard.usv.name},{stamp},{lat:.6f},{lon:.6f}")
         return logs
 
@@ -59,11 +61,12 @@ class Logs:
         (folder / "ais.nmea").write_text("\n".join([*self.ais, ""]))
         (folder / TRACKS).write_text("\n".join(["usv,time,lat,lon", *self.fixes, ""]))
 
-    def _send(self, time: float, **message: Any) -> None:
+    def _send(self, time: float, sentence: str = "VDM", /, **message: Any) -> None:
         fields: dict[str, Any] = {"receiver_timestamp": round(time)}
         tag = TagBlock.create_str(**fields)
         self.ais.extend(
-            f"\\{tag}\\{part}" for part in encode_dict(message, talker_id="AI", sentence_type="VDM")
+            f"\\{tag}\\{part}"
+            for part in encode_dict(message, talker_id="AI", sentence_type=sentence)
         )
 
 

@@ -1,7 +1,7 @@
 """Dates and times as logs and exports spell them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 from hydrofleet.errors import UserError
 
 DateOrder = Literal["day-first", "month-first"]
-_LOCAL = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4})[ ,T]+(.*)")
+NOT_A_TIME = "is not a time. Write it as 2024-05-01T12:30:05Z."
+LOCAL_DATE = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4})[ ,T]+(.*)")
+# Go writes the zone's name after its offset.
+_ISO = re.compile(
+    r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d[:.,\d]*)(?:Z| UTC| GMT| ?([+-][\d:]+)(?: [A-Z]{3,5})?)?"
+)
+_UNIX = re.compile(r"\d{9,10}([.,]\d+)?|\d{10}(\d{3}){1,3}")
+_COMPACT = re.compile(r"((?:19|20)\d{6})(?:[T_ -]|(?=\d{6}))(\d\d):?(\d\d)(?::?(\d\d))?(.*)")
 _YEAR_FIRST = re.compile(r"(\d{4})[./-](\d\d?)[./-](\d\d?)[ ,T_]+(.*)")
 _CLOCK = re.compile(
     r"(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?(?:UTC|GMT)?(.*)", re.IGNORECASE
@@ -21,53 +28,56 @@ _CLOCK = re.compile(
 def parse_times(
     texts: Sequence[str], lines: Sequence[int], source: object, order: DateOrder | None
 ) -> NDArray[np.float64]:
-    """Seconds since 1970. Times without a zone are UTC."""
-    distinct = dict(zip(reversed(texts), reversed(lines), strict=True))
-    order = order or _date_order(list(distinct), source)
-    seconds = {}
-    for text, line in distinct.items():
+    order = order or date_order(texts, source)
+    seconds = []
+    for text, line in zip(texts, lines, strict=True):
         try:
-            seconds[text] = parse_time(text, order)
-        except (ValueError, OverflowError):
-            raise UserError(
-                f"{source}, row {line}: {text!r} is not a time. Write it as 2024-05-01T12:30:05Z."
-            ) from None
-    return np.array([seconds[text] for text in texts])
+            seconds.append(parse_time(text, order))
+        except ValueError:
+            raise UserError(f"{source}, row {line}: {text!r} {NOT_A_TIME}") from None
+    return np.array(seconds)
 
 
 def parse_time(text: str, order: DateOrder | None = None) -> float:
-    if re.fullmatch(r"\d{9,10}([.,]\d+)?|\d{13}", text):
-        return (
-            int(text) / 1_000
-            if text.isdigit() and len(text) == 13
-            else float(text.replace(",", "."))
+    """Seconds since 1970. A time without a zone is UTC."""
+    if iso := _ISO.fullmatch(text):
+        return datetime.fromisoformat(iso[1] + (iso[2] or "Z")).timestamp()
+    if _UNIX.fullmatch(text):
+        # Digits past the tenth are milli-, micro- or nanoseconds.
+        return float(f"{text[:10]}.{text[10:]}" if text.isdigit() else text.replace(",", "."))
+    moment = datetime.fromisoformat(_as_iso(text, order))
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def date_order(texts: Iterable[str], source: object) -> DateOrder:
+    """As the first date that can be read only one way has it."""
+    ambiguous = ""
+    for date in filter(None, map(LOCAL_DATE.fullmatch, texts)):
+        first, second = int(date[1]), int(date[3])
+        if second <= 12 < first <= 31 or date[2] == ".":
+            return "day-first"
+        if first <= 12 < second <= 31:
+            return "month-first"
+        if first != second:
+            ambiguous = ambiguous or date[0]
+    if ambiguous:
+        raise UserError(
+            f"In {source}, {ambiguous!r} may have the day or the month first. Write dates as "
+            "2024-05-01, or give the order (--dates, or the setting data.dates)."
         )
-    if local := _LOCAL.fullmatch(text):
+    return "day-first"
+
+
+def _as_iso(text: str, order: DateOrder | None) -> str:
+    if compact := _COMPACT.fullmatch(text):
+        date, hour, minute, second, rest = compact.groups("00")
+        text = f"{date[:4]}-{date[4:6]}-{date[6:]} {hour}:{minute}:{second}{rest}"
+    elif local := LOCAL_DATE.fullmatch(text):
         first, _, second, year, clock = local.groups()
         day, month = (first, second) if order == "day-first" else (second, first)
         text = f"{year}-{month}-{day} {clock}"
     parts = _YEAR_FIRST.fullmatch(text)
-    if parts and (time := _CLOCK.fullmatch(parts[4])):
-        hour = int(time[1]) % 12 + 12 * (time[3].upper() == "PM") if time[3] else int(time[1])
-        text = (
-            f"{parts[1]}-{int(parts[2]):02}-{int(parts[3]):02}T{hour:02}{time[2]}{time[4].strip()}"
-        )
-    elif not re.match(r"\d{8}T\d{4}", text):
+    if not (parts and (time := _CLOCK.fullmatch(parts[4]))):
         raise ValueError(text)
-    moment = datetime.fromisoformat(text)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-
-
-def _date_order(texts: Sequence[str], source: object) -> DateOrder | None:
-    dates = [match for match in map(_LOCAL.fullmatch, texts) if match]
-    if any(int(date[1]) > 12 or date[2] == "." for date in dates):
-        return "day-first"
-    if any(int(date[3]) > 12 for date in dates):
-        return "month-first"
-    for date in dates:
-        if int(date[1]) != int(date[3]):
-            raise UserError(
-                f"In {source}, {date[0]!r} may have the day or the month first. Write dates as "
-                "2024-05-01, or give the order (--dates, or the setting data.dates)."
-            )
-    return None
+    hours = int(time[1]) % 12 + 12 * (time[3].upper() == "PM") if time[3] else int(time[1])
+    return f"{parts[1]}-{int(parts[2]):02}-{int(parts[3]):02}T{hours:02}{time[2]}{time[4].strip()}"

@@ -1,0 +1,96 @@
+"""Logs as streams, unpacked as they are read."""
+
+import io
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import PurePosixPath
+from typing import IO, Any
+
+from bs4.dammit import EncodingDetector
+from compression import bz2, gzip, lzma, zlib, zstd
+
+from hydrofleet.errors import UnusableFile, UserError
+from hydrofleet.locations import Location, is_file
+
+MAX_LINE = 1 << 27
+BLOCK = 1 << 22
+_HEAD = 1 << 16
+_UNPACK: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".zst": zstd.open,
+    ".zstd": zstd.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+_DAMAGE = OSError, EOFError, zipfile.BadZipFile, zlib.error, zstd.ZstdError, lzma.LZMAError
+
+
+class NotAis(UnusableFile):
+    """A file that holds no AIS, such as the notes in an archive."""
+
+
+@dataclass(frozen=True)
+class Log:
+    """A file, or one member of the zip archive at `path`."""
+
+    path: Location
+    name: str
+    open_packed: Callable[[], IO[bytes]]
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        unpack = _UNPACK.get(PurePosixPath(self.name).suffix.lower(), nullcontext)
+        with _readable(self.name), self.open_packed() as packed, unpack(packed) as stream:
+            yield stream
+
+    @contextmanager
+    def open_text(self) -> Iterator[IO[str]]:
+        """The cells that matter are ASCII, so only a byte-order mark need be heeded."""
+        with self.open() as stream:
+            start = stream.read(4)
+        rest, encoding = EncodingDetector.strip_byte_order_mark(start)
+        with self.open() as stream:
+            stream.read(len(start) - len(rest))
+            yield io.TextIOWrapper(stream, encoding or "utf-8", errors="replace")
+
+    @cached_property
+    def head(self) -> str:
+        with self.open_text() as text:
+            return text.read(_HEAD)
+
+    def blocks(self, skip_lines: int = 0) -> Iterator[str]:
+        """A few megabytes of whole lines at a time."""
+        with self.open_text() as text:
+            for _ in range(skip_lines):
+                text.readline()
+            while block := text.read(BLOCK):
+                rest = text.readline(MAX_LINE)
+                if len(rest) == MAX_LINE:
+                    raise UserError(f"{self.name} has a line of over {MAX_LINE:,} characters.")
+                yield (block + rest).removesuffix("\n")
+
+
+def logs_in(path: Location) -> Iterator[Log]:
+    if not is_file(path):
+        raise UserError(f"{path} is not a file. Check its path.")
+    if path.suffix.lower() != ".zip":
+        yield Log(path, str(path), lambda: path.open("rb"))
+        return
+    with _readable(str(path)), path.open("rb") as stream, zipfile.ZipFile(stream) as archive:
+        for member in archive.infolist():
+            if member.file_size and not PurePosixPath(member.filename).name.startswith("."):
+                yield Log(path, f"{path}/{member.filename}", partial(archive.open, member.filename))
+
+
+@contextmanager
+def _readable(name: str) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError:
+        raise UserError(f"No permission to read {name}.") from None
+    # zipfile raises RuntimeError for a password, or for a method that it lacks.
+    except (*_DAMAGE, RuntimeError) as error:
+        raise UserError(f"Cannot read {name} ({error}). Fetch it again, or unpack it.") from None

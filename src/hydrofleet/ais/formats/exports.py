@@ -1,0 +1,102 @@
+"""Decoded AIS as providers export it. A new provider is one row of `EXPORTS`."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from hydrofleet.ais.files import Log
+from hydrofleet.ais.reports import REPORT, Batch, parse_mmsi, sender_of
+from hydrofleet.ais.ship_types import class_index
+from hydrofleet.data.fixes import FixParser, convert
+from hydrofleet.data.recording import fold
+from hydrofleet.data.tables.table import Columns
+from hydrofleet.data.tables.times import DateOrder
+from hydrofleet.data.tracks import POSITION
+from hydrofleet.errors import UserError
+
+REQUIRED = frozenset({"mmsi", "time", "lat", "lon"})
+# These cover MarineCadastre, and Spire's messages.
+_COLUMNS: Columns = {
+    **POSITION,
+    "mmsi": ("mmsi",),
+    "type": ("ship type", "vessel type", "ship and cargo type", "vessel type code", "type"),
+    "sender": ("type of mobile", "msg type", "message type", "message id"),
+}
+
+
+@dataclass(frozen=True)
+class Export:
+    mark: str = ""  # a heading by which it is known
+    columns: Columns = field(default_factory=dict)  # headings to prefer to the usual ones
+    order: DateOrder | None = None
+    units_per_degree: int = 1  # of positions that are whole numbers
+
+
+EXPORTS = {
+    "Danish Maritime Authority": Export("type of mobile", order="day-first"),
+    "AISHub": Export("navstat", {"time": ("tstamp",)}, units_per_degree=600_000),
+    "AISHub, selected columns": Export("tstamp", {"time": ("tstamp",)}, units_per_degree=600_000),
+    "Spire, vessels": Export("position updated at", {"time": ("position updated at",)}),
+    "Spire, web services": Export("ts pos utc", {"time": ("ts pos utc",)}),
+    "Spire, web services with dates": Export("dt pos utc", {"time": ("dt pos utc",)}),
+    "aisstream, flattened": Export(
+        "MetaData.MMSI",
+        {
+            "mmsi": ("MetaData.MMSI",),
+            "time": ("MetaData.time_utc",),
+            "lat": ("MetaData.latitude",),
+            "lon": ("MetaData.longitude",),
+            "type": ("Message.ShipStaticData.Type",),
+        },
+    ),
+}
+# A format's reader gives text tables of the columns above, each with whose export it is.
+Tables = Iterator[tuple[Export, pa.Table]]
+
+
+def find_columns(header: Sequence[str], source: str) -> tuple[Export, dict[str, int]]:
+    """Whose export has this header, and where in it each known column is."""
+    headings = list(map(_heading, header))
+    export = next((row for row in EXPORTS.values() if _heading(row.mark) in headings), Export())
+    places = {}
+    for column, usual in _COLUMNS.items():
+        names = map(_heading, (*export.columns.get(column, ()), *usual))
+        if name := next((name for name in names if name in headings), ""):
+            places[column] = headings.index(name)
+    for column, place in places.items():
+        if places.keys() >= REQUIRED and headings.count(headings[place]) > 1:
+            raise UserError(f"{source} has two columns named {column!r}. Remove or rename one.")
+    return export, places
+
+
+def read_export(
+    log: Log, read: Callable[[Log], Tables], order: DateOrder | None
+) -> Iterator[Batch]:
+    parser = FixParser(log.name, order, lambda: (table for _, table in read(log)))
+    for export, table in read(log):
+        parser.order = export.order or parser.order
+        bad_before = parser.bad
+        mmsi = convert(table["mmsi"], parse_mmsi, np.int64)
+        if (mmsi < 0).any():
+            empty = (np.array(table["mmsi"]) == "") & (np.array(table["lat"]) == "")
+            problem = "MMSI is {mmsi!r}. Export it with all its digits."
+            parser.reject(table, (mmsi < 0) & ~empty, problem)
+            table, mmsi = table.filter(mmsi >= 0), mmsi[mmsi >= 0]
+        reports = np.zeros(len(table), REPORT)
+        reports["mmsi"] = mmsi
+        reports["time"], reports["lat"], reports["lon"] = parser.parse(
+            table, export.units_per_degree
+        )
+        if "type" in table.column_names:
+            reports["ship_class"] = convert(table["type"], class_index, np.int8)
+        if "sender" in table.column_names:
+            reports["sender"] = convert(table["sender"], sender_of, np.int8)
+        yield Batch(reports, parser.bad - bad_before)
+    parser.finish()
+
+
+def _heading(text: str) -> str:
+    return re.sub(r"[\W_]", "", fold(text))

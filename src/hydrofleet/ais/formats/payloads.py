@@ -1,0 +1,80 @@
+"""The few fields of AIS messages that labelling needs, decoded a batch at a time.
+
+pyais is too slow for a country's day, reads ship type 38 as 0, and makes up the rest of a field
+that is cut off. The layouts are those of ITU-R M.1371.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hydrofleet.ais.reports import REPORT, Sender, sender_of
+from hydrofleet.ais.ship_types import class_index
+from hydrofleet.data.fixes import has_position
+
+
+class _Layout(NamedTuple):
+    """A message's length, and where its fields start, in bits. The latitude follows `lon`."""
+
+    length: int
+    lon: int = 0
+    ship_type: int = 0
+    lon_width: int = 28
+    units_per_degree: int = 600_000
+
+
+_LAYOUTS = {
+    **dict.fromkeys((1, 2, 3, 9), _Layout(168, lon=61)),
+    **dict.fromkeys((4, 11), _Layout(168, lon=79)),
+    5: _Layout(424, ship_type=232),
+    18: _Layout(168, lon=57),
+    19: _Layout(312, lon=57, ship_type=263),
+    21: _Layout(272, lon=164),
+    24: _Layout(168, ship_type=40),
+    27: _Layout(96, lon=44, lon_width=18, units_per_degree=600),
+}
+_SPARE_BITS = 8  # many transponders leave off the last few
+_CHARACTERS = 46  # which hold every field above
+_CLASS_OF_TYPE = np.array([class_index(str(number)) for number in range(256)])
+
+
+def decode(payloads: Sequence[str]) -> tuple[NDArray[np.void], NDArray[np.bool_]]:
+    """Reports without their times, and which of them are cut off or off the Earth."""
+    lengths = 6 * np.fromiter(map(len, payloads), int)
+    codes = np.array(payloads, f"S{_CHARACTERS}").view(np.uint8).reshape(-1, _CHARACTERS) - 48
+    sixes = np.where(codes > 40, codes - 8, codes).astype(np.uint8) & np.uint8(63)
+    reports = np.zeros(len(payloads), REPORT)
+    reports["mmsi"], reports["lat"] = _field(sixes, 8, 30), np.nan
+    damaged = lengths < 38
+    for message_type, layout in _LAYOUTS.items():
+        rows = np.flatnonzero(sixes[:, 0] == message_type)
+        damaged[rows] = lengths[rows] < layout.length - _SPARE_BITS
+        reports["sender"][rows] = sender_of(str(message_type))
+        if layout.lon:
+            start, width = layout.lon, layout.lon_width
+            lon = _signed(sixes[rows], start, width) / layout.units_per_degree
+            lat = _signed(sixes[rows], start + width, width - 1) / layout.units_per_degree
+            placed = has_position(lat, lon)
+            damaged[rows] |= placed & ((abs(lat) > 90) | (abs(lon) > 180))
+            reports["lat"][rows], reports["lon"][rows] = np.where(placed, lat, np.nan), lon
+        if layout.ship_type:
+            reports["ship_class"][rows] = _CLASS_OF_TYPE[_field(sixes[rows], layout.ship_type, 8)]
+    # Part A of message 24 has the ship's name where part B has its type.
+    reports["ship_class"][(sixes[:, 0] == 24) & (_field(sixes, 38, 2) != 1)] = 0
+    reports["sender"][(sixes[:, 0] == 21) & (_field(sixes, 269, 1) == 1)] = Sender.REMOTE
+    return reports, damaged
+
+
+def _field(sixes: NDArray[np.uint8], start: int, width: int) -> NDArray[np.int64]:
+    first, last = start // 6, (start + width - 1) // 6
+    value = np.zeros(len(sixes), np.int64)
+    for column in range(first, last + 1):
+        value = value << 6 | sixes[:, column]
+    return value >> (6 * (last + 1) - start - width) & (1 << width) - 1
+
+
+def _signed(sixes: NDArray[np.uint8], start: int, width: int) -> NDArray[np.int64]:
+    value = _field(sixes, start, width)
+    return value - (value >> (width - 1) << width)
