@@ -200,6 +200,13 @@ def test_one_bad_report_is_counted_and_skipped(tmp_path, log, damage):
     assert_is_the_tanker(traffic_of(tmp_path / "log", log + damage), damaged=1)
 
 
+def test_many_bad_rows_are_refused(tmp_path):
+    rows = CSV.partition("\n")[2]
+    log = CSV + 9 * rows + 2 * rows.replace("-11.25", "(11.25)")
+    with pytest.raises(UserError, match=r"row 32: .*\(11.25\).* in all: 6"):
+        traffic_of(tmp_path / "log", log)
+
+
 def test_a_late_date_settles_the_order_of_earlier_ones(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "BLOCK", 10)
     log = lines("mmsi,time,lat,lon,type", "{mmsi},{t:%d/%m/%Y %T},55.5,-11.25,80")

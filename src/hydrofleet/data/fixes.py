@@ -15,6 +15,7 @@ from hydrofleet.errors import UserError
 from hydrofleet.progress import log
 
 Floats = NDArray[np.float64]
+_FEW_ROWS, _FEW_SHARE = 3, 0.02
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
@@ -78,9 +79,9 @@ class FixParser:
             self.first_problem = f"{self.source}, row {row['row']}: {problem.format(**row)}"
 
     def finish(self) -> None:
-        """Where most rows are bad, the file is being misread, and the rest cannot be trusted."""
-        if self.bad > self.good:
-            raise UserError(self.first_problem)
+        """Many bad rows mean that the file is misread, and that whole ships may be missing."""
+        if self.bad > min(self.good, max(_FEW_ROWS, _FEW_SHARE * (self.good + self.bad))):
+            raise UserError(f"{self.first_problem} Bad rows in all: {self.bad:,}.")
         if self.bad:
             log.info("Bad rows skipped: %s. The first is %s", f"{self.bad:,}", self.first_problem)
 
