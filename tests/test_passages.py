@@ -82,6 +82,13 @@ def test_a_passage_runs_on_only_into_its_recorders_next_file(second, count):
     assert first.confidence == pytest.approx(0.96)
 
 
+def test_two_channels_files_are_not_played_one_after_the_other():
+    heard = windows("TT", "bow_20240501T120000Z_ch1.wav") + windows(
+        "TT", "bow_20240501T120000Z_ch2.wav"
+    )
+    assert found(heard) == [("Tug", 0, 10), ("Tug", 10, 20)]
+
+
 def test_several_recorders_passages_are_ordered_by_time():
     names = "plain.wav", "aft_20240502T000000Z.wav", "bow_20240501T000000Z.wav"
     passages = find_passages([own for name in names for own in windows("TT", name)], CLASSES)

@@ -2,18 +2,23 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import soxr
 from numpy.typing import NDArray
 
+from hydrofleet.calibration_tone import MAX_TONE_SECONDS, tone_seconds
 from hydrofleet.clip import RATE, SAMPLES
 from hydrofleet.errors import UnreadableFile, UnusableFile
 from hydrofleet.settings import HOP
 from hydrofleet.sound import Samples, Sound
+from hydrofleet.xwav import Segment
 
+# Raise it when a file would give other windows. Stored clips and kept predictions are keyed on it.
+REVISION = 2
 MARK_BYTES = 8
 _MARK_SAMPLES = 48
 
@@ -31,6 +36,7 @@ class Window:
     samples: Samples
     silent: bool
     marks: bytes
+    origin: float | None = None  # its segment's, where the file's header gives times
 
 
 def windows(
@@ -44,36 +50,54 @@ def windows(
 ) -> Iterator[Window]:
     """Consecutive clips of one channel (counted from 1) between `start` and `end` seconds.
 
+    They begin after any calibration tone, and begin anew after each pause of a duty cycle.
     A recording of 1 to 5 s is looped to one clip. A longer one's last partial clip is dropped or,
     with `cover_end`, covered by a window over the last 5 s.
     Each shares `overlap` seconds with the next.
     """
-    peaks = _Peaks(sound.rate)
+    tone = 0.0
+    if start < MAX_TONE_SECONDS:
+        tone = sound.peek(channel, partial(tone_seconds, rate=sound.rate))
+    longest = 0.0
+    for segment, until in sound.spans(max(start, tone), end):
+        faults = len(sound.faults)
+        blocks = sound.blocks(channel, segment.start, until)
+        longest = max(longest, (yield from _cut(blocks, sound.rate, segment, cover_end, overlap)))
+        if len(sound.faults) > faults:
+            break
+    if longest < 1:
+        if sound.faults:
+            raise UnreadableFile(sound.faults[0])
+        after = " after its calibration tone" * (tone > start)
+        raise UnusableFile(f"shorter than 1 s{after} ({longest:.2f} s)")
+
+
+def _cut(
+    blocks: Iterator[Samples], rate: int, segment: Segment, cover_end: bool, overlap: float
+) -> Generator[Window, None, float]:
+    """The windows of unbroken audio. Returns its seconds."""
+    peaks = _Peaks(rate)
 
     def window(first: int, last: int, samples: Samples) -> Window:
         marks = peaks.between(first / RATE, last / RATE)
-        return Window(
-            start + first / RATE, start + last / RATE, samples, not marks, b"".join(marks)
-        )
+        start, end = segment.start + first / RATE, segment.start + last / RATE
+        return Window(start, end, samples, not marks, b"".join(marks), segment.origin)
 
     hop = SAMPLES - round(overlap * RATE)
     pending = previous = np.empty(0, np.float32)
     first = covered = 0  # where `pending` starts, and where `previous` ends
-    for block in _resampled(map(peaks.note, sound.blocks(channel, start, end)), sound.rate):
+    for block in _resampled(map(peaks.note, blocks), rate):
         pending = np.concatenate([pending, block])
         while len(pending) >= SAMPLES:
             previous, pending, covered = pending[:SAMPLES], pending[hop:], first + SAMPLES
             yield window(first, covered, previous)
             first += hop
     total = first + len(pending)
-    if total < RATE:
-        if sound.faults:
-            raise UnreadableFile(sound.faults[0])
-        raise UnusableFile(f"shorter than 1 s ({total / RATE:.2f} s)")
-    if not covered:
+    if RATE <= total < SAMPLES:
         yield window(0, total, np.resize(pending, SAMPLES))
-    elif cover_end and total - covered > HOP:
+    elif covered and cover_end and total - covered > HOP:
         yield window(total - SAMPLES, total, np.concatenate([previous[:hop], pending])[-SAMPLES:])
+    return total / RATE
 
 
 def quantised(clip: Samples) -> tuple[NDArray[np.int16], np.float32]:

@@ -5,7 +5,7 @@ On a CPU it does without torch, which takes longer to import than a short file t
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -41,6 +41,7 @@ class Heard:
     novelty: float
     hidden: Floats | None = None
     levels: Floats | None = None  # of its bands, in dB
+    origin: float | None = None  # as in `Window`
 
     @property
     def novel(self) -> bool:
@@ -95,8 +96,10 @@ class Predictor:
 
     def hear(self, batch: Sequence[Window]) -> list[Heard]:
         # Rounded as the store rounds them, so that scores are those that were evaluated.
-        clips = np.stack([np.multiply(*quantised(own.samples)) for own in batch])
-        return self._run({"waveform": clips}, [(own.start, own.end, own.silent) for own in batch])
+        clips = np.stack([np.multiply(*quantised(window.samples)) for window in batch])
+        spans = [(window.start, window.end, window.silent) for window in batch]
+        results = zip(self._run({"waveform": clips}, spans), batch, strict=True)
+        return [replace(heard, origin=window.origin) for heard, window in results]
 
     def warm_up(self) -> None:
         if self.sees:

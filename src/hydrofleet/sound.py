@@ -1,12 +1,15 @@
 """Opening audio files as recorders leave them, and reading them a block at a time."""
 
 import io
+import math
 import os
 import re
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,9 +18,12 @@ import soundfile
 from numpy.typing import NDArray
 
 from hydrofleet.errors import UnreadableFile, UnusableFile
+from hydrofleet.riff import read_chunk, wav_data
+from hydrofleet.xwav import Segment, read_harp
 
 _UNCOMPRESSED = {".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".caf", ".au"}
 SUFFIXES = _UNCOMPRESSED | {".flac", ".ogg", ".oga", ".opus", ".mp3"}
+LOSSY = {"MP3", "OGG"}
 MIN_RATE = 1_000
 MAX_RATE = 1_536_000
 MAX_CHANNELS = 64
@@ -27,6 +33,7 @@ _UNKNOWN_FRAMES = 2**60
 _MORE_THAN_A_HEADER = 16_384
 # libsndfile stops at the length that these seem to have, even if they are joined or unfinished.
 _STOP_EARLY = {"MP3", "OGG", "AIFF"}
+_SAMPLE_BYTES = {"PCM_S8": 1, "PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4}
 _NO_LENGTH = "its header gives no length, as when a recorder loses power"
 
 Samples = NDArray[np.float32]
@@ -45,21 +52,48 @@ class Sound:
     file: soundfile.SoundFile
     simulated: bool
     bytes_left: Callable[[], int]
+    reopen: Callable[[], soundfile.SoundFile]
+    rate: int
+    segments: list[Segment] = field(default_factory=lambda: [Segment(0.0, None)])
     faults: list[str] = field(default_factory=list)
-
-    @property
-    def rate(self) -> int:
-        return self.file.samplerate
 
     @property
     def seconds(self) -> float:
         """The length that the header gives or, where it gives none, that reading finds."""
         if self.file.frames < _UNKNOWN_FRAMES:
             return self.file.frames / self.rate
-        return sum(map(len, self.blocks())) / self.rate
+        return self.peek(1, lambda blocks: sum(map(len, blocks))) / self.rate
+
+    def spans(self, start: float, end: float | None) -> Iterator[tuple[Segment, float | None]]:
+        """The part of each segment that lies between `start` and `end` seconds, and its end."""
+        # A file that was cut short lists segments that it does not have.
+        limit = min(end or math.inf, self.file.frames / self.rate)
+        for segment, following in pairwise(self.segments):
+            if following.start >= limit:
+                break
+            if following.start > start:
+                yield Segment(max(start, segment.start), segment.origin), following.start
+        else:
+            segment = self.segments[-1]
+        yield Segment(max(start, segment.start), segment.origin), end
+
+    def peek[Found](self, channel: int, look: Callable[[Iterator[Samples]], Found]) -> Found:
+        """What `look` makes of the first blocks. Afterwards the file is as if it were unread."""
+        faults = len(self.faults)
+        found = look(self.blocks(channel, block_seconds=1))
+        del self.faults[faults:]
+        # Seeking back changes an MP3's samples, and fails on a FLAC that was cut short.
+        self.file.close()
+        self.file = self.reopen()
+        return found
 
     def blocks(
-        self, channel: int = 1, start: float = 0.0, end: float | None = None
+        self,
+        channel: int = 1,
+        start: float = 0.0,
+        end: float | None = None,
+        *,
+        block_seconds: int = 20,
     ) -> Iterator[Samples]:
         """One channel, counted from 1, from `start` to `end` seconds or as far as it goes."""
         file = self.file
@@ -71,7 +105,8 @@ class Sound:
         stop = file.frames if end is None else min(file.frames, round(end * self.rate))
         # A block that hits damage is lost whole, and it is FLAC that notices damage.
         size = min(
-            _BLOCK_SAMPLES // file.channels, (1 if file.format == "FLAC" else 20) * self.rate
+            _BLOCK_SAMPLES // file.channels,
+            (1 if file.format == "FLAC" else block_seconds) * self.rate,
         )
         try:
             if at:
@@ -104,16 +139,21 @@ class Sound:
 @contextmanager
 def open_sound(stream: BinaryIO) -> Iterator[Sound]:
     size = stream.seek(0, os.SEEK_END)
-    data = _wav_data(stream)
-    stream.seek(0)
+    data, harp = wav_data(stream), read_chunk(stream, b"harp")
+    reopen = partial(_open_from, stream, 0)
     try:
-        file = _Sequential(_Tail(stream, 0))
+        file = reopen()
     except soundfile.LibsndfileError as error:
         cause = error.error_string.rstrip(".") if size else "the file is empty"
         raise UnreadableFile(f"not readable as audio ({cause})") from None
-    sound = Sound(file, file.comment == SIMULATED, bytes_left=lambda: size - stream.tell())
+    sound = Sound(
+        file, file.comment == SIMULATED, lambda: size - stream.tell(), reopen, file.samplerate
+    )
     try:
-        _check_limits(file)
+        if harp is not None:
+            width = _SAMPLE_BYTES.get(file.subtype, 0)
+            sound.rate, sound.segments = read_harp(harp, file.channels, width)
+        _check_limits(sound.rate, file.channels)
         if data:
             _mend_wav(sound, stream, *data, size)
         elif not file.frames and size > _MORE_THAN_A_HEADER:
@@ -131,33 +171,17 @@ def write_wav(path: Path, samples: NDArray[Any], rate: int, subtype: str) -> Non
     path.write_bytes(content.getbuffer())
 
 
-def _check_limits(file: soundfile.SoundFile) -> None:
-    if file.samplerate < MIN_RATE:
-        raise UnusableFile(f"sampled at {file.samplerate} Hz, so sensor data and not sound")
-    if file.samplerate > MAX_RATE:
-        raise UnusableFile(f"sampled at {file.samplerate:,} Hz; the limit is {MAX_RATE:,} Hz")
-    if file.channels > MAX_CHANNELS:
-        raise UnusableFile(f"has {file.channels} channels; the limit is {MAX_CHANNELS}")
+def _open_from(stream: BinaryIO, start: int, *layout: Any) -> soundfile.SoundFile:
+    return _Sequential(_Tail(stream, start), "r", *layout)
 
 
-def _wav_data(stream: BinaryIO) -> tuple[int, int] | None:
-    """Where a WAV file's samples start, and how many bytes of them its header declares."""
-    stream.seek(0)
-    head = stream.read(36)
-    if len(head) < 36 or head[:4] not in (b"RIFF", b"RF64") or head[8:12] != b"WAVE":
-        return None
-    at = 12
-    for _ in range(256):
-        stream.seek(at)
-        if len(chunk := stream.read(8)) < 8:
-            break
-        name, length = struct.unpack("<4sI", chunk)
-        if name == b"data":
-            if head[12:16] == b"ds64":
-                return at + 8, struct.unpack("<Q", head[28:36])[0]
-            return at + 8, 0 if length == 0xFFFF_FFFF else length
-        at += 8 + length + length % 2
-    return None
+def _check_limits(rate: int, channels: int) -> None:
+    if rate < MIN_RATE:
+        raise UnusableFile(f"sampled at {rate} Hz, so sensor data and not sound")
+    if rate > MAX_RATE:
+        raise UnusableFile(f"sampled at {rate:,} Hz; the limit is {MAX_RATE:,} Hz")
+    if channels > MAX_CHANNELS:
+        raise UnusableFile(f"has {channels} channels; the limit is {MAX_CHANNELS}")
 
 
 def _mend_wav(sound: Sound, stream: BinaryIO, start: int, declared: int, size: int) -> None:
@@ -174,7 +198,8 @@ def _mend_wav(sound: Sound, stream: BinaryIO, start: int, declared: int, size: i
         elif soundfile.check_format("RAW", file.subtype):
             layout = file.samplerate, file.channels, file.subtype
             file.close()
-            sound.file = _Sequential(_Tail(stream, start), "r", *layout, "LITTLE", "RAW")
+            sound.reopen = partial(_open_from, stream, start, *layout, "LITTLE", "RAW")
+            sound.file = sound.reopen()
             sound.faults.append(f"{_NO_LENGTH}; all {sound.seconds:.1f} s in it were read")
         else:
             raise UnreadableFile(_NO_LENGTH)

@@ -4,11 +4,13 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import metadata
 
+from hydrofleet.audio import REVISION
 from hydrofleet.clip import SECONDS
 from hydrofleet.data.recording import Remark
 from hydrofleet.errors import UnusableFile, UserError
-from hydrofleet.formats import code_version, digest
+from hydrofleet.formats import digest
 from hydrofleet.labelling.files import File
 from hydrofleet.labelling.journal import journalled
 from hydrofleet.locations import version_of
@@ -89,5 +91,10 @@ class Batch:
 
     @cached_property
     def _folder(self) -> str:
-        model = self.predictor.card.identity, self.predictor.usv, code_version()
+        model = (
+            self.predictor.card.identity,
+            self.predictor.usv,
+            REVISION,
+            metadata.version("hydrofleet"),
+        )
         return f"predictions/{digest(model, float(self.overlap))}"

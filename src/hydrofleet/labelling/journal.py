@@ -35,8 +35,8 @@ def journalled(
             kept = read_json(store.path(page))
         except Damaged:
             break
-        for start, end, blank, novelty, logits in kept["windows"]:
-            yield Heard(start, end, blank, np.array(logits, np.float32), novelty)
+        for start, end, blank, novelty, logits, origin in kept["windows"]:
+            yield Heard(start, end, blank, np.array(logits, np.float32), novelty, origin=origin)
         done += len(kept["windows"])
         if kept["last"]:
             faults += kept["faults"]
@@ -48,7 +48,8 @@ def journalled(
 
     rows = []
     for heard in listen(done):
-        rows.append((heard.start, heard.end, heard.blank, heard.novelty, heard.logits.tolist()))
+        logits = heard.logits.tolist()
+        rows.append((heard.start, heard.end, heard.blank, heard.novelty, logits, heard.origin))
         if len(rows) == _PAGE_WINDOWS + _DOUBTFUL:
             keep(rows[:_PAGE_WINDOWS], last=False)
             page, rows = next(pages), rows[_PAGE_WINDOWS:]

@@ -90,11 +90,14 @@ class _Track:
         return tuple(self.joins[first:last])
 
     def goes_on_at(self, start: Place) -> bool:
+        if start.file is self.end.file:
+            return start.origin == self.end.origin  # else the recorder paused
         ours, theirs = self.end.utc, start.utc
-        return start.file is self.end.file or bool(
+        return bool(
             ours
             and theirs
             and start.file.recorder == self.end.file.recorder
+            and start.file.start != self.end.file.start  # as its channels' files are
             and abs((theirs - ours).total_seconds()) <= _NEXT_FILE_SECONDS
         )
 

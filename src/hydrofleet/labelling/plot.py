@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from hydrofleet.audio import windows
 from hydrofleet.clip import RATE, SAMPLES
+from hydrofleet.data.layouts.tree import read_header
 from hydrofleet.drawing import drawing, short
 from hydrofleet.errors import UnusableFile, UserError
 from hydrofleet.labelling.files import File
@@ -41,7 +42,8 @@ def plot(
     with drawing(14, 4.8) as figure, replacing(path) as partial:
         axes = figure.subplots()
         high = np.quantile(levels, 0.999)
-        low = max(high - 80, np.quantile(levels, 0.01))
+        drawn = levels[levels > levels.min()]
+        low = max(high - 80, np.quantile(drawn, 0.01)) if len(drawn) else high
         times = np.linspace(0, total / size, _COLUMNS + 1)
         axes.pcolormesh(
             times, _EDGES_HZ, levels.T, cmap="magma", vmin=low, vmax=high, rasterized=True
@@ -65,8 +67,9 @@ def plot(
                 )
         if named := dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True)):
             figure.legend(named.values(), named, loc="outside right upper")
+        origin = header.segments[0].origin if (header := read_header(first.path)) else None
         more = f" and {len(seconds) - 1:,} more, end to end" * (len(seconds) > 1)
-        since = f", from {utc_text(utc)}" if (utc := Place(first, 0, 0).utc) else ""
+        since = f", from {utc_text(utc)}" if (utc := Place(first, 0, 0, origin).utc) else ""
         axes.set(
             yscale="log", ylabel="Hz", xlabel=unit + since, title=plain(first.path.name) + more
         )
@@ -84,6 +87,8 @@ def _spectrogram(seconds: Mapping[File, float], channel: int) -> NDArray[np.floa
     for file, length in counted(seconds.items(), len(seconds), "files drawn"):
         with suppress(UnusableFile), file.path.open("rb") as stream, open_sound(stream) as sound:
             for window in windows(sound, channel=channel, cover_end=True):
+                # A calibration tone is in no window, and stays blank.
+                done = max(done, int(times.searchsorted(before + window.start)))
                 due = np.arange(done, times.searchsorted(before + min(window.end, length)))
                 centres = RATE * (times[due] - before - window.start)
                 starts = (centres - _FRAME / 2).clip(0, SAMPLES - _FRAME).astype(int)

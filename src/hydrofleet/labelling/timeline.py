@@ -14,10 +14,11 @@ class Place:
     file: File
     seconds: float
     joined: float  # seconds, were the batch's files played one after another
+    origin: float | None = None  # from the file's header, which overrules its name
 
     @property
     def utc(self) -> datetime | None:
-        start = self.file.start
+        start = self.file.start if self.origin is None else self.origin
         return (
             None if start is None else datetime.fromtimestamp(round(start + self.seconds, 3), UTC)
         )
@@ -46,4 +47,5 @@ def placed(windows: Windows) -> Iterator[tuple[Place, Place, Heard]]:
         if file is not last:
             last, before = file, reached
         reached = before + heard.end
-        yield Place(file, heard.start, before + heard.start), Place(file, heard.end, reached), heard
+        start = Place(file, heard.start, before + heard.start, heard.origin)
+        yield start, Place(file, heard.end, reached, heard.origin), heard

@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from hydrofleet import pictures
 from hydrofleet.data.recording import SIDE_NAMES, Remark, Side, fold, is_blank
 from hydrofleet.errors import UnusableFile, UserError
 from hydrofleet.locations import Location, visible_files
 from hydrofleet.sound import SUFFIXES, open_sound
+from hydrofleet.xwav import Segment
 
 Parts = tuple[str, ...]
 INDEX = "review.json"  # which marks a round of review
@@ -101,10 +102,20 @@ class Tree:
         return remarks
 
 
-def duration(path: Location) -> float | None:
-    """In seconds. None for a file that cannot be read, which ingest goes on to list."""
+class Header(NamedTuple):
+    seconds: float
+    segments: list[Segment]
+
+
+def read_header(path: Location) -> Header | None:
+    """None for a file that cannot be read, which ingest goes on to list."""
     try:
         with path.open("rb") as stream, open_sound(stream) as sound:
-            return sound.seconds
+            return Header(sound.seconds, [segment for segment, _ in sound.spans(0, None)])
     except (UnusableFile, OSError):
         return None
+
+
+def duration(path: Location) -> float | None:
+    header = read_header(path)
+    return header.seconds if header else None
