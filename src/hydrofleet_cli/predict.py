@@ -15,6 +15,13 @@ if TYPE_CHECKING:
     from hydrofleet.labelling.timeline import Span
 
 Format = Literal["csv", "parquet", "raven", "audacity"]
+Zone = Annotated[
+    list[str] | None,
+    Option(
+        metavar="[NAME=]ZONE",
+        help="Of the times in file names, such as America/Vancouver or UTC-7. May be repeated.",
+    ),
+]
 
 
 def predict(
@@ -40,6 +47,7 @@ def predict(
     plot: Annotated[
         str | None, Option(metavar="PICTURE", help="The spectrogram, with the passages over it.")
     ] = None,
+    zone: Zone = None,
     as_json: Json = False,
 ) -> None:
     """Label recordings, five seconds at a time. If it is stopped, run it again to go on."""
@@ -63,7 +71,7 @@ def predict(
     card = predictor.card
     if passages or plot or (table and table[1] in ("raven", "audacity")):
         predictor.require_audio("a passage, a plot or a table for Raven or Audacity")
-    files, skipped = find_files(paths, images=predictor.sees)
+    files, skipped = find_files(paths, images=predictor.sees, zones=zone or (), passages=passages)
     batch = Batch(predictor, files, overlap, journal_store())
     found = find_passages(batch, card.classes, gap) if passages else []
     if table:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
-from hydrofleet.data.stamps import Stamp, read_stamp
+from hydrofleet.data.stamps import Naming, Stamp, read_stamp
 from hydrofleet.locations import Location
 
 Side = Literal["train", "val", "test"]
@@ -53,11 +53,12 @@ class Recording:
     nearby: tuple[str, ...] = ()  # vessels that an unlabelled recording may hold
     fold: str = ""
     reviewed: bool = False  # chosen for its label by `review`, so no fair test
+    naming: Naming = field(default_factory=Naming)
 
     @cached_property
     def stamp(self) -> Stamp | None:
         """When its file starts, if the name says."""
-        return read_stamp(self.path.stem)
+        return read_stamp(self.path.stem, self.naming)
 
 
 @dataclass(frozen=True)

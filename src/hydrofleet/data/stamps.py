@@ -1,35 +1,40 @@
 """Start times in the file names that recorders write."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, timedelta, tzinfo
 
-_DATE = r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)"
-_ZONE = r"(?P<zone>[+-](?:0\d|1[0-4])(?:[:_]?(?:00|30|45)(?!\d)|$))?"
-_PATTERNS = tuple(
-    re.compile(pattern, re.IGNORECASE | re.ASCII)
-    for pattern in (
-        # AMAR, icListen, AudioMoth and ISO 8601.
-        rf"{_DATE}[T_ .-]?(\d\d)[-_:.]?(\d\d)[-_:.]?(\d\d)"
-        rf"(?P<fraction>\d{{3}}|\d{{6}}|\.\d+)?(?!\d){_ZONE}",
-        # SoundTrap's serial.yymmddHHMMSS, and yymmdd_HHMMSS.
-        r"(?<!\d)(\d\d)(\d\d)(\d\d)[_T-]?(\d\d)(\d\d)(\d\d)(?!\d)",
-        rf"{_DATE}[T_ .-]?(\d\d)[-_:.]?(\d\d)()(?!\d){_ZONE}",
-    )
-)
+from hydrofleet.data.name_times import find_time, is_day_first
+from hydrofleet.data.name_zones import are_numbered, read_zone
+
+_HEXADECIMAL = re.compile(r"(?=.*[A-F])(5[89A-F]|6[0-9A-F])[0-9A-F]{6}")  # early AudioMoths'
+
+
+@dataclass(frozen=True)
+class Naming:
+    """What is known of a recorder's names, beyond what one of them says."""
+
+    zone: tzinfo | None = None  # as the user stated it
+    numbered: bool = False  # what follows the time, as in 120000-0700, is a counter
+    day_first: bool | None = None
 
 
 @dataclass(frozen=True)
 class Stamp:
     """When a file starts, in seconds since 1970 UTC, and the text before the time in its name.
 
-    It is not `certain` where four digits after a date may be a counter. That is enough to keep
-    files together, and not enough to label them.
+    It is not `certain` where the name can be read in two ways. That is enough to keep files
+    together, and not enough to label them.
     """
 
     recorder: str
     time: float
     certain: bool
+    # What moved the time, beyond an ISO 8601 offset. A ledger that was written before that was
+    # known has the file in another block of time, so the keys of its blocks must differ.
+    clock: str = ""
 
 
 def is_date(folder: str) -> bool:
@@ -37,27 +42,38 @@ def is_date(folder: str) -> bool:
     return bool(re.fullmatch(r"(19|20)\d\d[-_.]?\d\d([-_.]?\d\d([-_.T ]?\d+Z?)?)?", folder))
 
 
-def read_stamp(stem: str) -> Stamp | None:
-    for pattern in _PATTERNS:
-        at = 0
-        while match := pattern.search(stem, at):
-            if (time := _time(match)) is not None:
-                certain = bool(match[6]) or not re.search(r"[^Tt]\d{4}$", match.group())
-                return Stamp(stem[: match.start()].strip("._- "), time, certain)
-            at = match.start() + 1
-    return None
-
-
-def _time(match: re.Match[str]) -> float | None:
-    year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])
-    try:
-        time = datetime(year + 2000 * (year < 100), month, day, hour, minute, second, tzinfo=UTC)
-    except ValueError:
+def read_stamp(stem: str, naming: Naming | None = None) -> Stamp | None:
+    if _HEXADECIMAL.fullmatch(stem):
+        return Stamp("", int(stem, 16), certain=True)
+    naming = naming or Naming()
+    if not (found := find_time(stem, naming.day_first)):
         return None
-    fraction, zone = (match.groupdict().get(name) or "" for name in ("fraction", "zone"))
-    time += timedelta(seconds=float(f"0.{fraction.lstrip('.')}0"))
-    # After 20240501_120000, "-0100" is more likely a counter than a zone, and "-01" always is.
-    if zone.startswith("+") or (len(zone) > 3 and "T" in match.group().upper()):
-        offset = timedelta(hours=int(zone[1:3]), minutes=int(zone[3:][-2:] or 0))
-        time -= offset if zone[0] == "+" else -offset
-    return time.timestamp()
+    match, written = found
+    named, parts = read_zone(match, numbered=naming.numbered), match.groupdict()
+    zone = named.zone or naming.zone or UTC
+    # When clocks change, one hour comes twice or not at all.
+    time, other_time = (written.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
+    may_be_counter = not parts.get("second") and re.search(r"[^Tt]\d{4}$", match.group())
+    certain = not (may_be_counter or time != other_time or (named.ambiguous and not naming.zone))
+    clock = "12-hour" if parts.get("meridiem") else ""
+    if zone.utcoffset(None) != timedelta() and not named.iso:
+        clock += "named" if named.zone else str(zone)
+    return Stamp(_recorder(match), time, certain, clock)
+
+
+def infer_namings(stems: Iterable[str]) -> dict[str, Naming]:
+    """For each name with a time, what all of its recorder's names show."""
+    recorders: defaultdict[str, list[re.Match[str]]] = defaultdict(list)
+    for stem in stems:
+        if found := find_time(stem, True) or find_time(stem, False):
+            recorders[_recorder(found[0])].append(found[0])
+    namings: dict[str, Naming] = {}
+    for matches in recorders.values():
+        orders = {is_day_first(match) for match in matches} - {None}
+        naming = Naming(None, are_numbered(matches), orders.pop() if len(orders) == 1 else None)
+        namings |= {match.string: naming for match in matches}
+    return namings
+
+
+def _recorder(match: re.Match[str]) -> str:
+    return match.string[: match.start()].strip("._- ")

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
 
 from hydrofleet import pictures, sound
+from hydrofleet.data.duplicates import duplicate_remark, find_duplicates
 from hydrofleet.data.layouts.tree import Tree
-from hydrofleet.data.recording import Remark
-from hydrofleet.data.stamps import is_date, read_stamp
+from hydrofleet.data.recording import Recording, Remark
+from hydrofleet.data.stamps import Naming, Stamp, is_date, read_stamp
+from hydrofleet.data.zones import Zones, with_namings
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location, address_of, is_file, locate
 
@@ -21,42 +23,61 @@ Paths = Iterable[str | PathLike[str]]
 class File:
     name: str  # as the user gave it
     path: Location
+    naming: Naming = field(default_factory=Naming)
+
+    @cached_property
+    def stamp(self) -> Stamp | None:
+        return read_stamp(self.path.stem, self.naming)
 
     @cached_property
     def start(self) -> float | None:
         """In seconds since 1970 UTC, if its name says."""
-        stamp = read_stamp(self.path.stem)
+        stamp = self.stamp
         return stamp.time if stamp and stamp.certain else None
 
     @cached_property
     def recorder(self) -> tuple[str, ...]:
         """Equal for one recorder's files, also in folders of a day each."""
-        stamp = read_stamp(self.path.stem)
+        stamp = self.stamp
         folders = (own for own in self.path.parts[:-1] if not (stamp and is_date(own)))
         return *folders, stamp.recorder if stamp else ""
 
 
-def find_files(paths: Paths, *, images: bool) -> tuple[list[File], list[Remark]]:
-    """Each file once, and those in formats that cannot be read.
+def find_files(
+    paths: Paths, *, images: bool, zones: Zones = (), passages: bool = False
+) -> tuple[list[File], list[Remark]]:
+    """Each recording once, and the files that are left out.
 
-    Files come in the order given, and a folder's by recorder and then by time.
+    Files come in the order given, and a folder's by recorder and then by time. A duplicate that
+    is asked for by name stays, unless it would count twice in `passages`.
     """
-    files: dict[Any, File] = {}
-    skipped = []
-    for name in map(str, paths):
+    found: list[tuple[int, File]] = []
+    named, skipped = set(), []
+    for number, name in enumerate(map(str, paths)):
         if is_file(path := locate(name)):
-            found = [File(name, path)]
+            found.append((number, File(name, path)))
+            named.add(address_of(path))
         elif name and path.is_dir():
             tree, suffixes = Tree.scan(path), (pictures if images else sound).SUFFIXES
-            inside = (own for own in tree.files.values() if own.suffix.lower() in suffixes)
-            found = sorted((File(str(own), own) for own in inside), key=_order)
+            inside = [file for file in tree.files.values() if file.suffix.lower() in suffixes]
+            found += ((number, File(str(file), file)) for file in inside)
             skipped += tree.unsupported()
-            if not found:
+            if not inside:
                 raise UserError(f"No {'images' if images else 'recordings'} in {name}.")
         else:
             raise UserError(f"Nothing is at {name}. Give files, folders or s3:// prefixes.")
-        for own in found:
-            files.setdefault(address_of(own.path), own)
+    recordings = with_namings((Recording(file.path) for _, file in found), zones)
+    found = [
+        (number, replace(file, naming=recording.naming))
+        for (number, file), recording in zip(found, recordings, strict=True)
+    ]
+    files: dict[str, File] = {}
+    for _, file in sorted(found, key=lambda entry: (entry[0], _order(entry[1]))):
+        files.setdefault(address_of(file.path), file)
+    for duplicate, original in find_duplicates(file.path for file in files.values()).items():
+        if passages or address_of(duplicate) not in named:
+            del files[address_of(duplicate)]
+            skipped.append(duplicate_remark(duplicate, original))
     return list(files.values()), skipped
 
 
