@@ -112,7 +112,7 @@ def test_a_folder_with_a_manifest_is_read_by_it(tmp_path):
         ("r_20240501T123005-01", "r"),
         ("r_2024.05.01_12.30.05", "r"),
         ("r_20240501_123005000", "r"),
-        ("r_20240501_123005-0100", "r"),
+        ("r_20240501_113005-0100", "r"),
     ],
 )
 def test_start_times_are_read_from_names(name, recorder):

@@ -19,6 +19,7 @@ from hydrofleet.review.rounds import hand_out
 from hydrofleet.steps.ingest import ingest
 from hydrofleet.store import open_store
 from hydrofleet.versions import find_bundle
+from recorders import noise, xwav
 
 pytestmark = pytest.mark.xdist_group("review")
 
@@ -59,6 +60,13 @@ def fill(table, label):
     table.write_text(
         table.read_text().replace("?", label).replace("11025.0\t\t", f"11025.0\t{label}\t")
     )
+
+
+def test_an_excerpt_ends_at_a_pause(data, tmp_path):
+    (folder := tmp_path / "harp").mkdir()
+    (folder / "a.x.wav").write_bytes(xwav({0: noise(10), 600: noise(10, seed=1)}))
+    offered = review(folder, count=5)["stretches"]
+    assert sorted((row["start"], row["end"]) for row in offered) == [(0, 10), (10, 20)]
 
 
 def test_it_offers_every_open_stretch_once_and_none_that_is_held_out(data, home):

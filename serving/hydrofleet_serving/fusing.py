@@ -65,7 +65,7 @@ class Fusing:
                 request=request,
                 index=index,
                 windows=len(heard),
-                moment=asked.moment(own.start),
+                moment=asked.moment(own.start + (own.origin or 0) - (heard[0].origin or 0)),
                 vector=None if own.blank else vector_bytes(vectors[index]),
                 novel=own.novel,
             )

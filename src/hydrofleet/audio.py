@@ -17,8 +17,6 @@ from hydrofleet.settings import HOP
 from hydrofleet.sound import Samples, Sound
 from hydrofleet.xwav import Segment
 
-# Raise it when a file would give other windows. Stored clips and kept predictions are keyed on it.
-REVISION = 2
 MARK_BYTES = 8
 _MARK_SAMPLES = 48
 

@@ -4,6 +4,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from hydrofleet.data.zones import Zones
 from hydrofleet.errors import UnusableFile
 from hydrofleet.labelling.batch import Batch
 from hydrofleet.labelling.files import find_files
@@ -36,17 +37,22 @@ class Model:
         return windows
 
     def passages(
-        self, *paths: Where, overlap: float = 0, gap: float = GAP_SECONDS, skip_bad: bool = False
+        self,
+        *paths: Where,
+        overlap: float = 0,
+        gap: float = GAP_SECONDS,
+        skip_bad: bool = False,
+        zone: Zones = (),
     ) -> list[dict[str, Any]]:
         self.predictor.require_audio("finding passages")
-        batch = self._batch(paths, overlap)
+        batch = self._batch(paths, overlap, zones=zone, passages=True)
         passages = by_time(find_passages(batch, self.classes, gap))
         _report(batch, skip_bad)
         return [row_of(own, self.predictor.card) for own in passages]
 
-    def _batch(self, paths: tuple[Where, ...], overlap: float) -> Batch:
+    def _batch(self, paths: tuple[Where, ...], overlap: float, **choices: Any) -> Batch:
         each = (own for one in paths for own in (one if isinstance(one, list | tuple) else [one]))
-        files, skipped = find_files(each, images=self.predictor.sees)
+        files, skipped = find_files(each, images=self.predictor.sees, **choices)
         for remark in skipped:
             log.warning("Skipped %s: %s.", plain(remark.path), remark.reason)
         return Batch(self.predictor, files, overlap)

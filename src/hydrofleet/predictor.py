@@ -64,7 +64,7 @@ class Predictor:
         self.folder, self.card = folder, read_card(folder)
         self.usv, self.sees = self.card.usv_named(usv), self.card.front_end.sees
         self.stages: Sequence[Stage]
-        gpu = not cpu and _has_gpu()
+        gpu = not cpu and self.card.suits_our_front_end and _has_gpu()
         if gpu or not self.card.has_graphs(self.usv):
             from hydrofleet.bundle import Bundle
 

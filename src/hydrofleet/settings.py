@@ -75,6 +75,7 @@ class Data(Settings):
     shipsear_classes: Literal[5, 12] = 5
     dates: Literal["day-first", "month-first"] | None = None
     review: str | None = None
+    zone: str | list[str] | None = None
 
 
 class Events(Settings):

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from hydrofleet.errors import UserError
 from hydrofleet_cli.options import Json
 from hydrofleet_cli.output import show, show_json, show_table
+from hydrofleet_cli.predict import Zone
 
 
 def label(
@@ -33,6 +34,7 @@ def label(
     dates: Annotated[
         Literal["day-first", "month-first"] | None, Option(help="For dates like 01/05/2024.")
     ] = None,
+    zone: Zone = None,
     as_json: Json = False,
 ) -> None:
     """Write a manifest that labels recordings by the ships that AIS shows near each USV."""
@@ -56,7 +58,7 @@ def label(
     vicinity = Vicinity(tracks.values(), distances.clear)
     traffic = read_traffic([*map(locate, ais)], own=own or (), order=dates, vicinity=vicinity)
     lookout = Lookout(traffic, distances)
-    (show_json if as_json else _show)(write_labels(recordings, lookout, tracks, manifest))
+    (show_json if as_json else _show)(write_labels(recordings, lookout, tracks, manifest, zone or ()))
 
 
 def _show(summary: dict[str, Any]) -> None:

@@ -14,16 +14,17 @@ import numpy as np
 
 from hydrofleet.ais.sightings import Lookout, Sighting
 from hydrofleet.clip import SECONDS
-from hydrofleet.data.layouts.tree import Tree, duration
-from hydrofleet.data.recording import Remark, fold
-from hydrofleet.data.stamps import read_stamp
+from hydrofleet.data.duplicates import duplicate_remark, find_duplicates
+from hydrofleet.data.layouts.tree import Header, Tree, read_header
+from hydrofleet.data.recording import Recording, Remark, fold
 from hydrofleet.data.tracks import TRACKS, Track, recorded_by
+from hydrofleet.data.zones import Zones, with_namings
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location
 from hydrofleet.progress import counted, log
 from hydrofleet.writing import FORMULA, replacing
 
-_HEADER = ("path", "label", "vessel", "nearby", "usv", "start", "end", "note")
+_HEADER = ("path", "label", "vessel", "nearby", "usv", "start", "end", "note", "time zone")
 _FORMULA = (*FORMULA, "\t", "\r")
 
 
@@ -35,7 +36,11 @@ def require_free(manifest: Path) -> None:
 
 
 def write_labels(
-    audio: Location, lookout: Lookout, tracks: Mapping[str, Track], manifest: Path
+    audio: Location,
+    lookout: Lookout,
+    tracks: Mapping[str, Track],
+    manifest: Path,
+    zones: Zones = (),
 ) -> dict[str, Any]:
     """Write `manifest`, and the tracks beside it for `run` to find events by. Returns a summary."""
     tree = Tree.scan(audio)
@@ -54,12 +59,16 @@ def write_labels(
     rows: list[Sequence[Any]] = []
     skipped = tree.unsupported()
     seconds: defaultdict[Sighting, float] = defaultdict(float)
-    for path in counted(tree.audio.values(), len(tree.audio), "recordings labelled"):
-        usv = recorded_by(path, usvs) or only
-        if not (length := duration(path)):
+    duplicates = find_duplicates(tree.audio.values())
+    skipped += (duplicate_remark(*pair) for pair in duplicates.items())
+    files = (Recording(path, usv=recorded_by(path, usvs) or only) for path in tree.audio.values())
+    recordings = [file for file in with_namings(files, zones) if file.path not in duplicates]
+    for recording in counted(recordings, len(recordings), "recordings labelled"):
+        path, usv = recording.path, recording.usv
+        if not ((header := read_header(path)) and header.seconds):
             skipped.append(Remark(str(path), "not readable as audio"))
             continue
-        for sighting, start, end in _stretches(path, length, lookout, tracks.get(usv)):
+        for sighting, start, end in _stretches(recording, header, lookout, tracks.get(usv)):
             label, vessel, nearby, why = sighting
             rows.append(
                 (
@@ -68,13 +77,15 @@ def write_labels(
                     vessel,
                     " ".join(nearby),
                     usv,
-                    start,
+                    f"{start:.3f}".removesuffix(".000"),
                     f"{end:.3f}",
                     why,
+                    recording.naming.zone or "",
                 )
             )
             seconds[sighting] += end - start
-    _write(manifest, _HEADER, rows)
+    columns = len(_HEADER) - (not zones)
+    _write(manifest, _HEADER[:columns], [row[:columns] for row in rows])
     if not (manifest.parent / TRACKS).exists():
         _write(manifest.parent / TRACKS, ("usv", "time", "lat", "lon"), list(_fixes(tracks)))
     else:
@@ -97,18 +108,24 @@ def write_labels(
 
 
 def _stretches(
-    path: Location, length: float, lookout: Lookout, track: Track | None
-) -> Iterator[tuple[Sighting, int, float]]:
-    stamp = read_stamp(path.stem)
-    if not (track and stamp and stamp.certain):
-        why = "no start time in its name" if track else "no track is named for it"
-        yield Sighting(why=why), 0, length
-        return
-    edges = np.append(SECONDS * np.arange(max(1, length // SECONDS)), length)
-    done = 0
-    for sighting, run in groupby(lookout.watch(track, stamp.time + edges)):
-        first, done = done, done + len(list(run))
-        yield sighting, int(edges[first]), float(edges[done])
+    recording: Recording, header: Header, lookout: Lookout, track: Track | None
+) -> Iterator[tuple[Sighting, float, float]]:
+    stamp = recording.stamp
+    named = stamp.time if stamp and stamp.certain else None
+    ends = [*(segment.start for segment in header.segments[1:]), header.seconds]
+    for (start, origin), end in zip(header.segments, ends, strict=True):
+        origin = named if origin is None else origin
+        if not track:
+            yield Sighting(why="no track is named for it"), start, end
+        elif origin is None:
+            why = "the time in its name is ambiguous" if stamp else "no start time in its name"
+            yield Sighting(why=why), start, end
+        else:
+            edges = np.append(start + SECONDS * np.arange(max(1, (end - start) // SECONDS)), end)
+            done = 0
+            for sighting, run in groupby(lookout.watch(track, origin + edges)):
+                first, done = done, done + len(list(run))
+                yield sighting, float(edges[first]), float(edges[done])
 
 
 def _cell(path: Location, folder: Path) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hydrofleet.data.recording import fold
 from hydrofleet.data.shards import Stored
@@ -53,9 +54,17 @@ def find_moments(
 def _located(stored: Sequence[Stored], tracks: Mapping[str, Track]) -> Iterator[_Clip]:
     for index, item in enumerate(stored):
         recording = item.recording
-        track, stamp = tracks.get(fold(recording.usv)), recording.stamp
-        if track and stamp and stamp.certain and not recording.event:
-            times = stamp.time + np.array(item.receipt.starts)
+        track = tracks.get(fold(recording.usv))
+        if track and not recording.event and (times := _times(item)) is not None:
             points = track.at(times).tolist()
             for number in np.flatnonzero(track.known(times)).tolist():
                 yield _Clip(float(times[number]), recording.usv, points[number], index, number)
+
+
+def _times(item: Stored) -> NDArray[np.float64] | None:
+    """When each clip starts, by the file's header or else by its name."""
+    starts, stamp = np.array(item.receipt.starts), item.recording.stamp
+    if item.receipt.segments:
+        firsts, origins = np.array(item.receipt.segments).T
+        return origins[firsts.searchsorted(starts, "right") - 1] + starts
+    return stamp.time + starts if stamp and stamp.certain else None

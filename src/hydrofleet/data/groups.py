@@ -1,8 +1,8 @@
 """Groups: the recordings that must stay on one side of a split."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -25,13 +25,15 @@ def group_keys(
     Unless tracks have `placed` them all, USVs that record at one time may hear one ship.
     """
     blocks = _time_blocks(stored, block_minutes)
+    recorders = _recorders(stored)
+    clocks = _clocks(stored, recorders)
     keys = []
     for item, block, recorder, excerpts in zip(
-        stored, blocks, _recorders(stored), _excerpts(stored), strict=True
+        stored, blocks, recorders, _excerpts(stored), strict=True
     ):
         recording, receipt = item.recording, item.receipt
         own = {
-            f"file:{receipt.file_hash}",
+            *(f"file:{file_hash}" for file_hash in (receipt.file_hash, *item.duplicates)),
             *(f"audio:{shard}" for shard, _ in receipt.shards),
             *excerpts,
         }
@@ -43,17 +45,19 @@ def group_keys(
             own.add(f"event:{fold(recording.event)}")
         if block:
             own |= {
-                f"block:{name}:{block}" for name in {recorder, fold(recording.usv)} - {""} or {""}
+                f"block:{name}:{block}{clocks[name]}"
+                for name in {recorder, fold(recording.usv)} - {""} or {""}
             }
         if block and recording.usv and not (placed or recording.event):
-            own.add(f"fleet:{block}")
+            own.add(f"fleet:{block}{clocks[None]}")
         keys.append(own)
     for moment in moments:
         first = moment[0][0]
         # Only within a block, or two USVs' overlapping files would chain without end.
         for index, _ in moment:
             if blocks[index] == blocks[first]:
-                keys[index].add(f"block:{fold(stored[first].recording.usv)}:{blocks[first]}")
+                usv = fold(stored[first].recording.usv)
+                keys[index].add(f"block:{usv}:{blocks[first]}{clocks[usv]}")
     return [sorted(own) for own in keys]
 
 
@@ -61,6 +65,21 @@ def _time_blocks(stored: Sequence[Stored], minutes: float) -> list[str]:
     """The block that each file starts in. If it took all that it reaches, none would ever end."""
     stamps = (item.recording.stamp for item in stored)
     return [f"{minutes:g}:{int(stamp.time // (60 * minutes))}" if stamp else "" for stamp in stamps]
+
+
+def _clocks(stored: Sequence[Stored], recorders: Sequence[str]) -> Mapping[str | None, str]:
+    """The ending of each recorder's and USV's block keys, and under None the fleet's.
+
+    A zone moves files into blocks that the ledger may know as other files'. Under new keys they
+    keep their own sides, and do not take on those files'.
+    """
+    clocks: defaultdict[str | None, set[str]] = defaultdict(set)
+    for item, recorder in zip(stored, recorders, strict=True):
+        stamp, usv = item.recording.stamp, fold(item.recording.usv)
+        if stamp and stamp.clock:
+            for name in (recorder or usv, usv, None) if usv else (recorder,):
+                clocks[name].add(f"@{stamp.clock}")
+    return defaultdict(str, {name: "".join(sorted(found)) for name, found in clocks.items()})
 
 
 def connect(keys: Sequence[Iterable[str]]) -> list[int]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hydrofleet.data.class_names import require_no_slips
 from hydrofleet.data.cues import Cue, Example, common_band, find_cues
+from hydrofleet.data.duplicate_clips import without_duplicates
 from hydrofleet.data.events import Moment, find_moments
 from hydrofleet.data.ledger import Ledger, read_ledger
 from hydrofleet.data.pieces import with_sources
@@ -67,6 +68,7 @@ def take_in(
         for own in listing.recordings
     ]
     stored, failed = store_recordings(with_sources(recordings, listing.root), store, recipe)
+    stored, duplicates = without_duplicates(stored)
     moments = find_moments(stored, tracks, recipe.events)
     listeners = {fold(own.usv) for own in recordings if own.usv and not own.event}
     placed = len(listeners) < 2 or listeners <= set(map(fold, tracks))
@@ -85,7 +87,7 @@ def take_in(
         stored,
         moments,
         split,
-        skipped=[*listing.skipped, *remarks.values()],
+        skipped=[*listing.skipped, *remarks.values(), *duplicates],
         flagged=list(
             dict.fromkeys([*listing.flagged, *_doubts(stored), *_moved(stored, ledger, split)])
         ),

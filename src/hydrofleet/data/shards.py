@@ -4,9 +4,9 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import chain, islice
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -39,6 +39,7 @@ class Receipt:
     traits: Traits | None  # images have none
     faults: list[str]
     simulated: bool
+    segments: list[list[Any]] = field(default_factory=list)  # where its header gives times
 
     @property
     def starts(self) -> list[float]:
@@ -53,6 +54,7 @@ class Receipt:
 class Stored:
     recording: Recording
     receipt: Receipt
+    duplicates: tuple[str, ...] = ()  # the hashes of the files that hold this recording
 
 
 def store_recordings(
@@ -151,7 +153,8 @@ def _shard(cut: Iterator[Window], sound: Sound, file_hash: str, store: Store) ->
         raise UnusableFile("silent" if sound.file.channels == 1 else "silent in the channel read")
     seconds += SECONDS * sum(len(starts) - 1 for _, starts in shards)
     traits = Traits.measure(sound, spectra, seconds)
-    return Receipt(file_hash, shards, marks.hex(), traits, sound.faults, sound.simulated)
+    timed = [list(segment) for segment in sound.segments if segment.origin is not None]
+    return Receipt(file_hash, shards, marks.hex(), traits, sound.faults, sound.simulated, timed)
 
 
 def _write_shard(

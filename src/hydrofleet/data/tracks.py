@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hydrofleet.data.recording import fold
-from hydrofleet.data.stamps import read_stamp
 from hydrofleet.data.tables.table import Columns, read_table
 from hydrofleet.data.tables.times import DateOrder
+from hydrofleet.data.zones import names_of
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location
 
@@ -149,13 +149,4 @@ def read_tracks(paths: Sequence[Location], order: DateOrder | None) -> dict[str,
 
 def recorded_by(path: Location, usvs: Mapping[str, str]) -> str:
     """The USV that a file's name, or else its nearest folder, is named for. `usvs` is by `fold`."""
-    stamp = read_stamp(path.stem)
-    recorder = fold(stamp.recorder if stamp else "")
-    # A SoundTrap's or an AMAR's name goes on after its serial number.
-    names = [
-        recorder,
-        recorder.split(".")[0],
-        recorder.split("_")[0],
-        *map(fold, path.parts[-2::-1]),
-    ]
-    return next((usvs[name] for name in names if name in usvs), "")
+    return next((usvs[name] for name in names_of(path) if name in usvs), "")

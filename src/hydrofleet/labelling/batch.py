@@ -4,12 +4,11 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import metadata
 
-from hydrofleet.audio import REVISION
 from hydrofleet.clip import SECONDS
 from hydrofleet.data.recording import Remark
 from hydrofleet.errors import UnusableFile, UserError
+from hydrofleet.fingerprints import fingerprint
 from hydrofleet.formats import digest
 from hydrofleet.labelling.files import File
 from hydrofleet.labelling.journal import journalled
@@ -94,7 +93,6 @@ class Batch:
         model = (
             self.predictor.card.identity,
             self.predictor.usv,
-            REVISION,
-            metadata.version("hydrofleet"),
+            fingerprint("predictor", "labelling.journal"),
         )
         return f"predictions/{digest(model, float(self.overlap))}"

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hydrofleet.bundle import Bundle
 from hydrofleet.card import LEDGER
 from hydrofleet.clip import SECONDS
-from hydrofleet.data.dataset import UNLABELLED, Dataset, Indices, build_dataset
+from hydrofleet.data.dataset import UNLABELLED, Clips, Dataset, Indices, build_dataset
 from hydrofleet.data.descriptions import hear_clips
 from hydrofleet.data.feature_cache import FeatureCache
 from hydrofleet.data.intake import take_in
@@ -20,6 +20,7 @@ from hydrofleet.data.layouts.reviews import Source
 from hydrofleet.data.ledger import write_ledger
 from hydrofleet.data.picture_store import suit_sensor
 from hydrofleet.data.recording import Listing, Recording, fold
+from hydrofleet.data.shards import Stored
 from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json
 from hydrofleet.hardware import choose_device
@@ -41,6 +42,7 @@ class Archive:
     bundle: Bundle
     features: FeatureCache
     device: torch.device
+    after_pause: Mask  # of clips: the first of each later segment of a duty cycle
 
     @classmethod
     def open(cls, data: Location, store: Store, recipe: Recipe, bundle: Bundle) -> Self:
@@ -71,12 +73,16 @@ class Archive:
             bundle,
             FeatureCache(store, clips, bundle.card.front_end),
             choose_device(recipe),
+            _after_pause(intake.stored, clips),
         )
 
     @cached_property
     def stretch(self) -> Indices:
-        """For each clip."""
-        return self.data.stretches()
+        """For each clip. A pause ends one, as another ship may be there after it."""
+        moment = self.data.clips.moment
+        pauses = np.bincount(moment, self.after_pause).cumsum()[moment]
+        pairs = np.stack([self.data.stretches(), pauses], 1)
+        return np.unique(pairs, axis=0, return_inverse=True)[1]
 
     def whole(self, clips: Mask) -> Mask:
         """The clips of the stretches that lie wholly within `clips`."""
@@ -140,3 +146,11 @@ class Archive:
                 offset = times[table.moment[clip]] - (table.start[clip] - source.start)
                 sources.append(replace(source, offset=float(offset)))
         return sources
+
+
+def _after_pause(stored: list[Stored], clips: Clips) -> Mask:
+    found = np.zeros(len(clips.start), np.bool_)
+    for number, item in enumerate(stored):
+        if resumes := [start for start, _ in item.receipt.segments[1:]]:
+            found |= (clips.recording == number) & np.isin(clips.start, resumes)
+    return found

@@ -10,6 +10,7 @@ from hydrofleet.data.layouts.reviews import apply_reviews
 from hydrofleet.data.layouts.split_lists import apply_split_lists
 from hydrofleet.data.layouts.tree import INDEX, Tree
 from hydrofleet.data.recording import Listing, unify_spellings
+from hydrofleet.data.zones import with_namings
 from hydrofleet.errors import UserError
 from hydrofleet.fleet import file as fleet_file
 from hydrofleet.locations import Location, address_of, is_file, locate
@@ -28,7 +29,8 @@ def list_recordings(data: Location, recipe: Recipe) -> Listing:
     read = _read_fleet if is_fleet_file(data) else _read
     listing = read(data, recipe.data)
     apply_reviews(listing, recipe.data.review)
-    listing = replace(listing, recordings=unify_spellings(listing.recordings))
+    recordings = with_namings(unify_spellings(listing.recordings), recipe.data.zone or ())
+    listing = replace(listing, recordings=recordings)
     return apply_split_lists(listing, recipe.split)
 
 

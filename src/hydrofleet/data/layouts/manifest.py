@@ -8,7 +8,9 @@ from pathlib import Path
 
 from hydrofleet.data.layouts.tree import Tree
 from hydrofleet.data.recording import SIDE_NAMES, Listing, Recording, Remark, Side, fold, is_blank
+from hydrofleet.data.stamps import Naming
 from hydrofleet.data.tables.table import Row, read_table
+from hydrofleet.data.zones import parse_zone
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location, address_of, is_file, locate
 
@@ -19,6 +21,7 @@ COLUMNS = {
     "label": ("label", "class"),
     "vessel": ("vessel", "vessel name", "vessel id", "ship", "ship name"),
     **{name: (name, f"{name} id") for name in ("usv", "event")},
+    "zone": ("time zone", "timezone"),
     **{name: (name,) for name in ("mmsi", "nearby", "split", "fold")},
     **{
         name: [f"{word}{unit}" for word in words for unit in _UNITS]
@@ -64,7 +67,27 @@ def _recording(row: Row, file: Location) -> Recording:
     mmsi, nearby = "" if is_blank(row["mmsi"]) else row["mmsi"], tuple(row["nearby"].split())
     vessel = mmsi if is_blank(vessel) else vessel
     side, own_fold = side_of(row, "split"), "" if is_blank(row["fold"]) else fold(row["fold"])
-    return Recording(file, label, vessel, usv, event, start, end, side, mmsi, nearby, own_fold)
+    return Recording(
+        file,
+        label,
+        vessel,
+        usv,
+        event,
+        start,
+        end,
+        side,
+        mmsi,
+        nearby,
+        own_fold,
+        naming=_naming(row),
+    )
+
+
+def _naming(row: Row) -> Naming:
+    try:
+        return Naming(None if is_blank(row["zone"]) else parse_zone(row["zone"]))
+    except UserError as error:
+        raise row.problem(str(error)) from None
 
 
 def _require_one_label(path: Location, recordings: list[Recording], lines: list[int]) -> None:

@@ -1,0 +1,63 @@
+"""Counting a recording once in a data set, however many files hold it, and losing no label."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hydrofleet.data.duplicates import duplicate_remark, find_duplicates
+from hydrofleet.data.recording import Recording, Remark
+from hydrofleet.data.shards import Stored
+from hydrofleet.locations import Location
+
+_FACTS = "label", "vessel", "mmsi", "usv", "event", "split", "fold"
+
+
+def without_duplicates(stored: Sequence[Stored]) -> tuple[list[Stored], list[Remark]]:
+    """What is kept is also known by its duplicates' hashes, so that they share a side."""
+    originals = find_duplicates(item.recording.path for item in stored)
+    families: defaultdict[Location, list[int]] = defaultdict(list)
+    for index, item in enumerate(stored):
+        families[originals.get(item.recording.path, item.recording.path)].append(index)
+    kept, remarks = dict(enumerate(stored)), []
+    for original in dict.fromkeys(originals.values()):
+        hashes = tuple(sorted({stored[index].receipt.file_hash for index in families[original]}))
+        chosen: list[Recording] = []
+        rows = {index: stored[index].recording for index in families[original]}
+        labelled = {row.path for row in rows.values() if row.label}
+        # The rows that say most come first, and with them the rest of a file that has labels.
+        ranks = {
+            index: (_blanks(row), row.path not in labelled, row.path != original)
+            for index, row in rows.items()
+        }
+        for index in sorted(rows, key=ranks.__getitem__):
+            recording = rows[index]
+            if repeated := _repeated(stored[index], chosen):
+                del kept[index]
+                remarks.append(duplicate_remark(recording.path, repeated.path))
+            else:
+                chosen.append(recording)
+                kept[index] = replace(stored[index], duplicates=hashes)
+    return list(kept.values()), list(dict.fromkeys(remarks))
+
+
+def _blanks(recording: Recording) -> int:
+    return sum(not getattr(recording, fact) for fact in _FACTS)
+
+
+def _repeated(item: Stored, chosen: Sequence[Recording]) -> Recording | None:
+    """A row of another file that says all that this one does, if such rows cover its clips."""
+    recording = item.recording
+    rows = [
+        other
+        for other in chosen
+        if other.path != recording.path
+        and all(getattr(recording, fact) in ("", None, getattr(other, fact)) for fact in _FACTS)
+    ]
+    covered = sum(
+        any(row.start <= start + 0.5 < (row.end or math.inf) for row in rows)
+        for start in item.receipt.starts
+    )
+    # The stretches that tables label leave small gaps, which are not worth a second copy.
+    enough = item.receipt.clips if recording.label else item.receipt.clips // 2 + 1
+    return rows[0] if covered >= enough else None
