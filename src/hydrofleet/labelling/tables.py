@@ -1,6 +1,7 @@
 """Windows or passages as one table: CSV, Parquet, a Raven selection table or Audacity labels."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -9,12 +10,14 @@ from typing import Any
 from hydrofleet import pictures, sound
 from hydrofleet.card import Card
 from hydrofleet.clip import RATE
+from hydrofleet.data.tables.sheets import read_lines
 from hydrofleet.errors import UserError
 from hydrofleet.labelling.timeline import Span
 from hydrofleet.locations import Location, address_of
+from hydrofleet.outputs import replacing_output
 from hydrofleet.parallel import in_batches
 from hydrofleet.progress import plain
-from hydrofleet.writing import as_text, replacing
+from hydrofleet.writing import as_text
 
 Row = dict[str, Any]
 Columns = dict[str, type]
@@ -30,6 +33,19 @@ RAVEN_HEADER = (
     "End Time (s)",
     "Low Freq (Hz)",
     "High Freq (Hz)",
+)
+_RAVEN_PREDICTIONS = (
+    *RAVEN_HEADER,
+    "Begin File",
+    "Begin Path",
+    "File Offset (s)",
+    "Annotation",
+    "Confidence",
+    "Checked",
+)
+_HEADER = re.compile(
+    ",".join(_PLACE | _ANSWER)
+    + r',(end_path,seconds|novelty(,score_[^,]+|,"score_[^"]+")+)(,simulated)?'
 )
 _UNQUOTED: dict[str, Any] = {"quoting": csv.QUOTE_NONE, "quotechar": None}
 
@@ -76,17 +92,35 @@ def utc_text(time: datetime) -> str:
 def write_table(
     spans: Iterable[Span], card: Card, path: Location, kind: str, *, passages: bool
 ) -> None:
-    """The file appears when it is whole."""
+    """The file appears when it is whole, and never in the place of people's work."""
     own: Columns = {"end_path": str, "seconds": float}
     if not passages:
         own = {"novelty": float} | {f"score_{name}": float for name in card.classes}
     columns = _PLACE | _ANSWER | own | ({"simulated": bool} if card.simulated else {})
-    with replacing(path) as partial:
+    with replacing_output(path, is_unchecked_table) as partial:
         if kind == "parquet":
             _parquet((row_of(span, card) for span in spans), columns, partial)
         else:
             lines, separator = _TEXTS[kind]
             write_lines(lines(spans, card, columns), partial, separator)
+
+
+def is_unchecked_table(path: Location) -> bool:
+    """Whether it has just the columns that `write_table` gives it, and no row is checked."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with path.open("rb") as stream:
+        start = stream.read(1 << 16)
+        if start.startswith(b"PAR1"):
+            try:
+                return bool(_HEADER.fullmatch(",".join(pq.read_schema(stream).names)))
+            except (pa.ArrowException, OSError):
+                return False
+    header = start.decode("utf-8-sig", "replace").partition("\n")[0]
+    if header == "\t".join(_RAVEN_PREDICTIONS):
+        return all(line.endswith("\tno") for line in read_lines(path)[1:])
+    return bool(_HEADER.fullmatch(header))
 
 
 def write_lines(lines: Iterable[Sequence[Any]], path: Path, separator: str) -> None:
@@ -116,15 +150,7 @@ def _csv(spans: Iterable[Span], card: Card, columns: Columns) -> Iterator[Sequen
 
 def _raven(spans: Iterable[Span], card: Card, columns: Columns) -> Iterator[Sequence[Any]]:
     """A row for each file of a passage. `run` takes none for a label while it is not checked."""
-    yield (
-        *RAVEN_HEADER,
-        "Begin File",
-        "Begin Path",
-        "File Offset (s)",
-        "Annotation",
-        "Confidence",
-        "Checked",
-    )
+    yield _RAVEN_PREDICTIONS
     parts = ((span, *part) for span in spans for part in span.by_file())
     for number, (span, start, end) in enumerate(parts, 1):
         where = start.file.path.name, address_of(start.file.path), round(start.seconds, 3)
