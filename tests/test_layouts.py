@@ -64,6 +64,9 @@ def test_a_manifest_as_spreadsheets_save_it_gives_the_same(tmp_path, saved):
         ("path,start\na.wav,-1\n", "row 2: start is '-1'"),
         ("path;start\na.wav;1,234\n", "Write 1.234 or 1234"),
         ("path,start,end\na.wav,9,3\n", "row 2: end .* must be after start"),
+        ("path,start,duration\na.wav,9,0\n", "row 2: end .* must be after start"),
+        ("path,offset\na.wav,9\n", "'offset' may be where a stretch starts or where it ends"),
+        ("path,start,offset\na.wav,3,9\n", "'offset' may be where"),
     ],
 )
 def test_a_bad_manifest_names_the_row_and_the_cause(tmp_path, content, message):
@@ -78,6 +81,49 @@ def test_any_manifest_is_read_or_refused_clearly(tmp_path_factory, text):
     except UserError as error:
         outcome = str(error)
     assert outcome
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("onset_s,offset_s", "6,15"),
+        ("Onset,Offset,Duration", "6,15,9"),
+        ("start,duration", "6,9"),
+        ("start,end,duration", "6,,9"),
+        ("offset,duration", "6,9"),
+        ("start_sec,length_s", "6,9"),
+        ("Begin Time\uff08s\uff09,End Time\uff08s\uff09", "\uff16,15"),
+        ("start_ms,end_ms", "6000,15000"),
+        ("Start (min),Duration (s)", "0.1,9"),
+    ],
+)
+def test_a_stretch_is_read_however_it_is_given(tmp_path, header, cells):
+    (tmp_path / "list.csv").write_text(f"path,{header}\na.wav,{cells}\n")
+    listing = listing_of(tmp_path / "list.csv")
+    assert [(item.start, item.end) for item in listing.recordings] == [(6, 15)]
+    assert listing.flagged == []
+
+
+def test_columns_that_look_as_if_they_matter_are_used_or_named(tmp_path):
+    (tmp_path / "list.csv").write_text(
+        "path,ship_type,notes,startSample,duration,IMO,length,depth\na.wav,Tug,loud,80,9,1,30,5\n"
+    )
+    listing = listing_of(tmp_path / "list.csv")
+    assert [(item.label, item.start, item.end) for item in listing.recordings] == [("Tug", 0, None)]
+    assert ": 'startSample', 'IMO', 'length', 'duration'." in listing.flagged[0].reason
+
+
+@pytest.mark.parametrize(("first", "channels"), [("2", [2, 1]), ("0", [None, None])])
+def test_channels_are_read_if_they_count_from_one_and_else_named(tmp_path, first, channels):
+    (tmp_path / "list.csv").write_text(f"path,channel\na.wav,{first}\nb.wav,1\n")
+    listing = listing_of(tmp_path / "list.csv")
+    assert [item.channel for item in listing.recordings] == channels
+    assert len(listing.flagged) == (first == "0")
+
+
+def test_full_width_letters_spell_the_same_class(tmp_path):
+    recordings = listed(tmp_path, "path,label\na.wav,Tug\nb.wav,Tug\nc.wav,\uff34\uff55\uff47\n")
+    assert {item.label for item in recordings} == {"Tug"}
 
 
 def test_folders_name_the_classes(tmp_path):

@@ -29,6 +29,7 @@ from helpers import (
     json_lines,
     listing_of,
     run_steps,
+    snapshot,
     tone,
     tone_folders,
     write_tone,
@@ -37,6 +38,8 @@ from hydrofleet.audio import quantised
 from hydrofleet.bundle import Bundle
 from hydrofleet.errors import UnusableFile, UserError
 from hydrofleet.features import Extractor
+from hydrofleet.labelling.tables import is_unchecked_table
+from hydrofleet.outputs import replacing_output
 from hydrofleet.registry import bundle_entry
 from hydrofleet.store import open_store
 from hydrofleet.tracking import tracking_uri
@@ -109,6 +112,78 @@ def test_a_raven_table_of_predictions_is_no_label_until_it_is_checked(day):
     assert labelled == [("=Tug", 30, 60), ("=Tug", 0, 20), ("Cargo", 80, 102)]
 
 
+@pytest.mark.parametrize(
+    ("option", "name", "content"),
+    [
+        ("--out", "a.txt", "0.000\t10.000\tTanker\n"),
+        ("--out", "a.selections.txt", "Begin Time (s)\tEnd Time (s)\tLabel\n0\t9\tTug\n"),
+        ("--out", "manifest.csv", "path,label\na.wav,Tug\n"),
+        ("--out", "manifest.parquet", "PAR1"),
+        ("--plot", "photo.png", "a photograph"),
+    ],
+)
+def test_peoples_files_are_never_replaced(day, store, option, name, content):
+    (day / name).write_text(content)
+    before = snapshot(day), snapshot(store.root / "predictions")
+    result = hydrofleet("predict", day, "--passages", option, day / name, status=2)
+    assert "left alone" in result.stderr
+    assert (snapshot(day), snapshot(store.root / "predictions")) == before
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.selections.txt", "manifest.csv"])
+def test_a_table_is_no_label_and_can_be_replaced_until_someone_corrects_it(tmp_path, name):
+    audio = write(tmp_path / "Cargo/a.wav", ("Cargo", 20))
+    hydrofleet("predict", audio, "--overlap", 0.3, "--out", table := tmp_path / name)
+    hydrofleet("predict", audio, "--passages", "--out", table)
+    listing = listing_of(tmp_path)
+    assert [(item.label, item.end) for item in listing.recordings] == [("Cargo", None)]
+    assert [item.path for item in listing.skipped] == [str(table)]
+    table.write_text(corrected := re.sub(r"Cargo(?!/)", "Ferry", table.read_text()))
+    assert "has been changed" in hydrofleet("predict", audio, "--out", table, status=2).stderr
+    assert table.read_text() == corrected
+    # The other two say which rows are checked.
+    assert listing_of(tmp_path).recordings[0].label == ("Ferry" if name == "a.txt" else "Cargo")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.selections.txt", "a.png"])
+def test_an_output_without_its_checksum_is_replaced_and_a_copy_kept(day, name):
+    arguments = "predict", day, "--plot" if name == "a.png" else "--out", day / name
+    hydrofleet(*arguments)
+    (day / f".{name}.sha256").unlink()
+    old = (day / name).read_bytes()
+    hydrofleet(*arguments, "--passages")
+    assert [copy.read_bytes() for copy in day.glob("*.bak")] == [old]
+
+
+def test_a_checked_table_is_kept_even_without_its_checksum(day):
+    hydrofleet("predict", day, "--passages", "--out", day / "all.selections.txt")
+    checked = (day / "all.selections.txt").read_text().replace("\tno\n", "\tyes\n", 1)
+    (table := day / "copy.selections.txt").write_text(checked)
+    hydrofleet("predict", day, "--out", table, status=2)
+    assert table.read_text() == checked
+
+
+def test_a_table_as_a_manifest_gives_only_the_labels_that_are_checked(day, tmp_path):
+    hydrofleet("predict", day, "--passages", "--out", table := tmp_path / "ships.csv")
+    with pytest.raises(UserError, match="holds predictions"):
+        listing_of(table)
+    header, tug, cargo = table.read_text().splitlines()
+    table.write_text(f"{header},checked\n{tug},yes\n{cargo},\n")
+    found = [(item.label, item.start, item.end) for item in listing_of(table).recordings]
+    assert found == [("=Tug", 0, 20), ("=Tug", 30, None), ("", 80, 102)]
+
+
+def test_an_edit_made_while_predict_runs_is_kept(tmp_path):
+    def write_while_someone_saves():
+        with replacing_output(tmp_path / "a.txt", is_unchecked_table) as partial:
+            partial.write_text("0.000\t5.000\tCargo\n")
+            (tmp_path / "a.txt").write_text("0\t5\tTug\n")
+
+    with pytest.raises(UserError, match="left alone"):
+        write_while_someone_saves()
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["0\t5\tTug\n"]
+
+
 def test_a_bad_file_is_listed_and_the_rest_are_in_the_table_and_the_plot(day, tmp_path):
     (day / "broken.wav").write_text("no audio")
     out, picture = tmp_path / "windows.parquet", tmp_path / "day.png"
@@ -157,9 +232,10 @@ def test_mistakes_are_refused_before_any_work(day, options, message):
 def test_a_table_replaces_neither_a_pipe_nor_a_good_table_with_nothing(tmp_path, day):
     os.mkfifo(pipe := tmp_path / "pipe.csv")
     assert "Cannot write" in hydrofleet("predict", day, "--out", pipe, status=2).stderr
-    (good := tmp_path / "good.csv").write_text("kept")
+    hydrofleet("predict", day, "--out", good := tmp_path / "good.csv")
+    kept = good.read_text()
     hydrofleet("predict", write_tone(tmp_path / "a.wav", seconds=0.1), "--out", good, status=2)
-    assert (pipe.is_fifo(), good.read_text()) == (True, "kept")
+    assert (pipe.is_fifo(), good.read_text()) == (True, kept)
 
 
 def test_the_readmes_three_lines_run_without_torch_or_mlflow(tmp_path, trained):

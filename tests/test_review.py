@@ -11,7 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import normalize
 
-from helpers import BROAD, hydrofleet, json_lines, listing_of, request_for, run_steps, write_tone
+from helpers import (
+    BROAD,
+    hydrofleet,
+    json_lines,
+    listing_of,
+    request_for,
+    run_steps,
+    tone,
+    write_tone,
+)
 from hydrofleet.errors import UserError
 from hydrofleet.recipe import load_recipe
 from hydrofleet.review.choosing import Stretches, choose
@@ -108,6 +117,8 @@ def test_filled_tables_label_every_usvs_recording_and_stay_on_the_training_side(
     [
         ("Tug\n", "changed, and gives no label"),
         ("0\t5\tTug?\n", "changed, and gives no label"),
+        ("0\t5\tnot sure\n", "changed, and gives no label"),
+        ("0\t5\tTug or Cargo\n", "names no one class"),
         ("500\t505\tTug\n", "changed, and gives no label"),
         ("0\t5\tCarg\n", "a slip for 'cargo'"),
     ],
@@ -153,6 +164,19 @@ def test_part_of_an_excerpt_is_labelled_at_its_own_time_on_every_usv(data, tmp_p
     ]
     aft = [("120000", "Cargo", 0, 30), ("120030", "Cargo", 0, 10), ("120030", "Tug", 10, 30)]
     assert found == [*aft, ("120000", "Cargo", 0, 40), ("120000", "Tug", 40, 60)]
+
+
+def test_an_excerpt_is_of_its_recordings_channel_and_an_mmsi_names_its_vessel(data, tmp_path):
+    (sea := tmp_path / "sea").mkdir()
+    channels = np.stack([tone(200, 10), tone(900, 10, seed=1)], axis=1)
+    soundfile.write(sea / "a.wav", channels, 8_000)
+    (sea / "manifest.csv").write_text("path,channel\na.wav,2\n")
+    review(sea, count=1)
+    excerpt, _ = soundfile.read(sea / "review/round-1/round-1-001.wav")
+    assert np.corrcoef(excerpt, channels[:, 1])[0, 1] > 0.999
+    (sea / "review/round-1/round-1-001.txt").write_text("0\t10\tTug\n2\t8\t316001234\n")
+    (recording,) = listing_of(sea).recordings
+    assert (recording.label, recording.vessel, recording.channel) == ("Tug", "316001234", 2)
 
 
 def test_a_round_kept_elsewhere_is_named_by_a_setting(data, tmp_path):

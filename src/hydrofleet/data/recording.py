@@ -35,6 +35,8 @@ _BLANKS = {
     "-",
     "?",
 }
+# As a label, "none" may mean no ship. As a vessel, it cannot be a name.
+_NO_NAME = {"none", "not known", "not sure", "unsure", "don't know", "unidentified"}
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,8 @@ def shard_entry(shard: str) -> str:
 
 
 def fold(name: str) -> str:
-    """The form in which two spellings of a name are equal."""
-    return tidy(name).casefold()
+    """The form in which two spellings of a name are equal, whatever their case and width."""
+    return tidy(unicodedata.normalize("NFKC", name)).casefold()
 
 
 def tidy(name: str) -> str:
@@ -100,7 +102,8 @@ def tidy(name: str) -> str:
 
 def vessel_key(name: str) -> str:
     """Equal for "Mar de Onza" and "MarDeOnza"."""
-    return "vessel:" + re.sub(r"[\s_]", "", fold(name))
+    # Not `fold`: ledgers hold these keys, with full-width letters as they were typed.
+    return "vessel:" + re.sub(r"[\s_]", "", tidy(name).casefold())
 
 
 def is_blank(name: str) -> bool:
@@ -113,8 +116,7 @@ def unify_spellings(recordings: list[Recording]) -> list[Recording]:
     vessel = _spellings(recording.vessel for recording in recordings)
     usv = _spellings(recording.usv for recording in recordings)
     event = _spellings(recording.event for recording in recordings)
-    # As a label, "none" may mean no ship. As a vessel, it cannot be a name.
-    vessel |= {name: "" for name in vessel if fold(name) == "none"}
+    vessel |= {name: "" for name in vessel if fold(name) in _NO_NAME}
     return [
         replace(
             r, label=label[r.label], vessel=vessel[r.vessel], usv=usv[r.usv], event=event[r.event]

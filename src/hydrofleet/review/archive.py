@@ -128,7 +128,8 @@ class Archive:
         for number in np.unique(table.recording[clips]):
             ours, recording = clips[table.recording[clips] == number], self.recordings[number]
             start, end = float(table.start[ours].min()), float(table.start[ours].max() + SECONDS)
-            found.append((Source(recording.path, start, min(end, recording.end or end)), ours))
+            end = min(end, recording.end or end)
+            found.append((Source(recording.path, start, end, channel=recording.channel), ours))
         return found
 
     def lined_up(self, views: list[tuple[Source, Indices]]) -> list[Source]:

@@ -92,7 +92,8 @@ def _write_round(
 def _write_audio(source: Source, channel: int, path: Path) -> float:
     """At its own rate, and loud enough to listen to. Returns its seconds."""
     with source.path.open("rb") as stream, open_sound(stream) as sound:
-        samples = np.concatenate(list(sound.blocks(channel, source.start, source.end)))
+        blocks = sound.blocks(source.channel or channel, source.start, source.end)
+        samples = np.concatenate(list(blocks))
         rate = sound.rate
     samples -= samples.mean()
     write_wav(path, samples * (0.7 / max(np.abs(samples).max(), 1e-30)), rate, "PCM_24")

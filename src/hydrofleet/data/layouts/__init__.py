@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from hydrofleet import pictures, sound
 from hydrofleet.data.layouts import deepship, folders, shipsear
-from hydrofleet.data.layouts.manifest import read_manifest
+from hydrofleet.data.layouts.label_tables import label_tables_in
+from hydrofleet.data.layouts.manifest import OnlyPredictions, read_manifest
 from hydrofleet.data.layouts.reviews import apply_reviews
 from hydrofleet.data.layouts.split_lists import apply_split_lists
 from hydrofleet.data.layouts.tree import INDEX, Tree
-from hydrofleet.data.recording import Listing, unify_spellings
+from hydrofleet.data.recording import Listing, Remark, unify_spellings
+from hydrofleet.data.unsure import clear_unsure_labels
 from hydrofleet.errors import UserError
 from hydrofleet.fleet import file as fleet_file
 from hydrofleet.locations import Location, address_of, is_file, locate
@@ -69,6 +71,7 @@ def _read(data: Location, settings: Data) -> Listing:
             f"No recordings in {data}{cause}. Put WAV, FLAC, OGG, MP3 or AIFF files, or "
             "images, in one sub-folder per class, or list them in a manifest."
         )
+    clear_unsure_labels(listing)
     return listing
 
 
@@ -79,15 +82,27 @@ def _read_folder(tree: Tree, settings: Data) -> Listing:
             f"with --set data.review={tree.root}."
         )
     if settings.layout == "auto" and (manifest := tree.manifest()):
-        listing = read_manifest(manifest, tree)
+        try:
+            listing = read_manifest(manifest, tree)
+        except OnlyPredictions:
+            listing = _read_layout(tree, settings)
+            listing.skipped.append(Remark(str(manifest), "holds predictions, which are no labels"))
+        else:
+            reason = f"not read, as {manifest.name} gives the labels. Or set data.layout=folders"
+            tables = (table for table in label_tables_in(tree) if table != manifest)
+            listing.skipped.extend(Remark(str(table), reason) for table in tables)
     else:
-        fitting = (name for name, (fits, _) in LAYOUTS.items() if fits(tree))
-        listing = LAYOUTS[next(fitting) if settings.layout == "auto" else settings.layout][1](
-            tree, settings
-        )
-        listing.recordings[:] = [
-            replace(own, split=tree.sides.get(own.path)) for own in listing.recordings
-        ]
+        listing = _read_layout(tree, settings)
     listing.skipped.extend(tree.unsupported())
     listing.rounds.extend(tree.rounds)
+    return listing
+
+
+def _read_layout(tree: Tree, settings: Data) -> Listing:
+    fitting = (name for name, (fits, _) in LAYOUTS.items() if fits(tree))
+    _, read = LAYOUTS[next(fitting) if settings.layout == "auto" else settings.layout]
+    listing = read(tree, settings)
+    listing.recordings[:] = [
+        replace(recording, split=tree.sides.get(recording.path)) for recording in listing.recordings
+    ]
     return listing

@@ -3,28 +3,34 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from hydrofleet.data.layouts.columns import is_checked, matters, unread_remark
+from hydrofleet.data.layouts.manifest_times import TIME_COLUMNS, Times
+from hydrofleet.data.layouts.selection import channel_of
 from hydrofleet.data.layouts.tree import Tree
 from hydrofleet.data.recording import SIDE_NAMES, Listing, Recording, Remark, Side, fold, is_blank
-from hydrofleet.data.tables.table import Row, read_table
+from hydrofleet.data.tables.table import Row, Table, find_table
+from hydrofleet.data.unsure import is_unsure
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location, address_of, is_file, locate
 
 _OVERLAP_SECONDS = 1
-_UNITS = "", " (s)", " sec", " seconds", " time", " time (s)"
 COLUMNS = {
     "path": ("path", "file path", "file", "file name"),
-    "label": ("label", "class"),
-    "vessel": ("vessel", "vessel name", "vessel id", "ship", "ship name"),
+    "label": ("label", "class", "labels", "class name", "ship type", "vessel type"),
+    "vessel": ("vessel", "vessel name", "vessel id", "ship", "ship name", "ship id"),
     **{name: (name, f"{name} id") for name in ("usv", "event")},
-    **{name: (name,) for name in ("mmsi", "nearby", "split", "fold")},
-    **{
-        name: [f"{word}{unit}" for word in words for unit in _UNITS]
-        for name, words in {"start": ("start", "begin", "onset"), "end": ("end", "stop")}.items()
-    },
+    **{name: (name,) for name in ("mmsi", "nearby", "split", "fold", "channel")},
+    **TIME_COLUMNS,
 }
+_PREDICTION_COLUMNS = {name: (name,) for name in ("checked", "end_path")}
+
+
+class OnlyPredictions(UserError):
+    """A table from `predict` in which nobody has checked a row."""
 
 
 def read_manifest(path: Location, folder: Tree | None) -> Listing:
@@ -33,13 +39,22 @@ def read_manifest(path: Location, folder: Tree | None) -> Listing:
     listing = Listing("manifest", path.parent)
     # Objects from a listing know their size and version, which saves a request for each.
     listed = {address_of(own): own for own in folder.recordings.values()} if folder else {}
-    lines = []
-    for row in read_table(path, COLUMNS, required=["path"]):
+    table = find_table(path, COLUMNS, required=["path"])
+    times, lines, channels = Times(table), [], set()
+    predicted = _is_predicted(table)
+    for row in _checked_predictions(table, listing) if predicted else table.rows():
         if not row["path"] or "\0" in row["path"]:
             raise row.problem("it has no path. Fill one in or delete the row.")
         file = _as_on_disk(locate(row["path"].replace("\\", "/"), path.parent), names_in)
         lines.append(row.line)
-        listing.recordings.append(_recording(row, listed.get(address_of(file), file)))
+        channels.add(row["channel"])
+        listing.recordings.append(_recording(row, listed.get(address_of(file), file), times))
+    unread = [] if predicted else [*filter(matters, table.unread), *times.unread]
+    # Channels that are counted from 0, or have names, would be misread.
+    if not all(channel_of(text) or is_blank(text) for text in channels):
+        listing.recordings[:] = [replace(item, channel=None) for item in listing.recordings]
+        unread.append(table.headings["channel"])
+    listing.flagged.extend(unread_remark(path, unread))
     _require_one_label(path, listing.recordings, lines)
     named = {address_of(recording.path) for recording in listing.recordings}
     listing.skipped.extend(
@@ -56,24 +71,48 @@ def side_of(row: Row, column: str) -> Side | None:
     return SIDE_NAMES.get(fold(row[column]))
 
 
-def _recording(row: Row, file: Location) -> Recording:
-    start, end = row.seconds("start") or 0.0, row.seconds("end")
-    if end is not None and end <= start:
-        raise row.problem(f"end ({end:g} s) must be after start ({start:g} s).")
+def _is_predicted(table: Table) -> bool:
+    others = set(table.unread)
+    return "confidence" in others and bool(others & {"novelty", "end_path"})
+
+
+def _checked_predictions(table: Table, listing: Listing) -> list[Row]:
+    """The other rows lose their labels."""
+    rows = []
+    for row in table.rows(also=_PREDICTION_COLUMNS):
+        cells = row.cells | ({} if is_checked(row["checked"]) else {"label": ""})
+        # A passage's end counts in its last file.
+        if row["end_path"] not in ("", row["path"]):
+            rows.append(replace(row, cells=cells | {"path": row["end_path"], "start": ""}))
+            cells["end"] = ""
+        rows.append(replace(row, cells=cells))
+    remedy = "Put yes in a column named checked, in each row that a person has checked"
+    checked = {is_checked(row["checked"]) for row in rows}
+    if True not in checked:
+        raise OnlyPredictions(f"{table.path} holds predictions, which are no labels. {remedy}.")
+    if False in checked:
+        listing.skipped.append(Remark(str(table.path), f"some rows are unchecked. {remedy}"))
+    return rows
+
+
+def _recording(row: Row, file: Location, times: Times) -> Recording:
+    start, end = times.stretch(row)
     label, vessel, usv, event = (row[column] for column in ("label", "vessel", "usv", "event"))
     mmsi, nearby = "" if is_blank(row["mmsi"]) else row["mmsi"], tuple(row["nearby"].split())
     vessel = mmsi if is_blank(vessel) else vessel
     side, own_fold = side_of(row, "split"), "" if is_blank(row["fold"]) else fold(row["fold"])
-    return Recording(file, label, vessel, usv, event, start, end, side, mmsi, nearby, own_fold)
+    channel = channel_of(row["channel"]) if row["channel"] else None
+    known = label, vessel, usv, event, start, end, side, mmsi, nearby, own_fold
+    return Recording(file, *known, channel=channel)
 
 
 def _require_one_label(path: Location, recordings: list[Recording], lines: list[int]) -> None:
     """Two labels for the same seconds most often mean that the time columns went unrecognised."""
-    reached: defaultdict[Location, dict[str, tuple[float, int]]] = defaultdict(dict)
+    reached: defaultdict[object, dict[str, tuple[float, int]]] = defaultdict(dict)
     for own, line in sorted(zip(recordings, lines, strict=True), key=lambda row: row[0].start):
-        if is_blank(own.label):
+        if is_unsure(own.label):
             continue
-        label, end, others = fold(own.label), own.end or math.inf, reached[own.path]
+        label, end, others = fold(own.label), own.end or math.inf, reached[own.path, own.channel]
         for other, (until, other_line) in others.items():
             if other != label and min(until, end) - own.start > _OVERLAP_SECONDS:
                 raise UserError(

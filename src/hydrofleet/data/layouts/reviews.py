@@ -7,7 +7,7 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from hydrofleet.clip import SECONDS
-from hydrofleet.data.layouts.label_tables import Selection, read_label_tables, stretches
+from hydrofleet.data.layouts.label_tables import read_label_tables, stretches
+from hydrofleet.data.layouts.selection import Selection
 from hydrofleet.data.layouts.tree import INDEX, Tree, duration
 from hydrofleet.data.recording import Listing, Recording, Remark, fold, is_blank
+from hydrofleet.data.unsure import is_unsure, names_two_classes
 from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json
 from hydrofleet.locations import Location, address_of, locate
@@ -36,6 +38,7 @@ class Source:
     start: float
     end: float
     offset: float = 0
+    channel: int | None = field(default=None, kw_only=True)  # in place of `data.channel`
 
 
 class _Index(BaseModel):
@@ -90,7 +93,7 @@ def _read_round(
     # The tables count even if the audio has been deleted.
     found = Tree.scan(folder).files
     files = found | {(name,): folder / name for name in index.excerpts}
-    tables, labelled = read_label_tables(Tree(folder, files), listing.skipped), 0
+    tables, labelled = read_label_tables(Tree(folder, files), listing), 0
     for name, entries in index.excerpts.items():
         sources = [Source(locate(path, listing.root), *times) for path, *times in entries]
         labels = _filled(tables.get((name,), []), sources[0].end - sources[0].start)
@@ -98,9 +101,7 @@ def _read_round(
         ours = (own for own in index.tables if own.startswith(name.removesuffix("wav")))
         for table in () if labels else ours:
             if (table,) in found and table_hash(folder / table) != index.tables[table]:
-                reason = (
-                    "changed, and gives no label. It takes a start, an end and a type without ?"
-                )
+                reason = "changed, and gives no label. It takes a start, an end and a sure type"
                 listing.skipped.append(Remark(str(folder / table), reason))
         yield folder / name, sources, labels
     log.info("%s: %d of %d excerpts have labels", folder.name, labelled, len(index.excerpts))
@@ -112,9 +113,7 @@ def table_hash(table: Location) -> str:
 
 def _filled(table: list[Selection], seconds: float) -> list[Selection]:
     """Where there are only points, they name the whole excerpt."""
-    named = [
-        own for own in table if not (is_blank(own.label) or "?" in own.label or own.start > seconds)
-    ]
+    named = [own for own in table if not (is_unsure(own.label) or own.start > seconds)]
     spans = [own for own in named if own.start < own.end]
     # Audacity's table has no vessel, which is no disagreement with Raven's.
     vessels = {fold(own.label): own.vessel for own in named if own.vessel}
@@ -123,15 +122,24 @@ def _filled(table: list[Selection], seconds: float) -> list[Selection]:
             own.start if spans and own.start > _SNAP_SECONDS else 0,
             own.end if spans and own.end < seconds - _SNAP_SECONDS else seconds,
             own.label,
-            own.vessel or vessels.get(fold(own.label), ""),
+            own.vessel or vessels.get(fold(own.label)) or _vessel_during(own, table),
         )
         for own in spans or named
     ]
 
 
+def _vessel_during(span: Selection, table: list[Selection]) -> str:
+    """From a selection that is only an MMSI."""
+    during = (item for item in table if item.start <= span.end and span.start <= item.end)
+    return next((item.vessel for item in during if not item.label and item.vessel), "")
+
+
 def _is_class(label: str, classes: set[str], excerpt: Location, listing: Listing) -> bool:
     """Adds a new one to `classes`. A slip would become a class that no later model may drop."""
     if fold(label) not in classes:
+        if names_two_classes(label, classes):
+            listing.skipped.append(Remark(str(excerpt), f"{label!r} names no one class"))
+            return False
         for meant in get_close_matches(fold(label), classes, 1, _SLIP):
             reason = f"{label!r} looks like a slip for {meant!r}. Mend it, or name it less alike"
             listing.skipped.append(Remark(str(excerpt), reason))

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -51,12 +52,13 @@ def read_lines(path: Location) -> list[str]:
 
 
 def read_head(path: Location) -> str:
-    """The ASCII in a file's first few kilobytes, whatever its encoding, to tell what kind it is."""
+    """Enough of a file's first few kilobytes, whatever its encoding, to tell what kind it is."""
     try:
         with path.open("rb") as stream:
-            return stream.read(8_192).replace(b"\0", b"").decode("ascii", "ignore").strip()
+            head = stream.read(8_192).replace(b"\0", b"").decode("utf-8-sig", "ignore")
     except OSError:
         return ""
+    return unicodedata.normalize("NFKC", head).strip()
 
 
 def _encoding(path: Location, content: bytes) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from hydrofleet.data.recording import fold, is_blank
@@ -36,15 +37,15 @@ class Row:
     def number(self, column: str) -> float | None:
         """With a decimal point or a decimal comma. None if the cell is empty."""
         text = self[column].replace("\N{MINUS SIGN}", "-")
-        if _NUMBER.fullmatch(text):
-            return float(text.replace(",", "."))
+        if _NUMBER.fullmatch(digits := text if text.isascii() else fold(text)):
+            return float(digits.replace(",", "."))
         if is_blank(text):
             return None
         raise self.problem(f"{column} is {text!r}. Give a plain number, as in 12.5.")
 
     def seconds(self, column: str) -> float | None:
         text = self[column]
-        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        if re.fullmatch(r"(?!0)\d{1,3}[,\N{FULLWIDTH COMMA}]\d{3}", text):
             raise self.problem(
                 f"{column} is {text!r}, where the comma may mark decimals or thousands. "
                 f"Write {text.replace(',', '.')} or {text.replace(',', '')}."
@@ -55,27 +56,52 @@ class Row:
         return seconds
 
 
+@dataclass(frozen=True)
+class Table:
+    path: Location
+    columns: Columns
+    sheet: Sheet
+    header_line: int
+    header: list[str]
+
+    @cached_property
+    def headings(self) -> dict[str, str]:
+        """The heading of each wanted column that it has."""
+        return {name: self.header[at] for name, at in _places(self.header, self.columns).items()}
+
+    @property
+    def unread(self) -> list[str]:
+        """The headings of its other columns."""
+        return [text.strip() for text in self.header if text not in self.headings.values()]
+
+    def rows(self, *, also: Columns | None = None, max_rows: int = MAX_ROWS) -> Iterator[Row]:
+        path, sheet, header = self.path, self.sheet, self.header
+        too_long = UserError(f"{path} has more than {max_rows:,} rows, the limit. Split it.")
+        if sheet.length - self.header_line > max_rows:
+            raise too_long
+        places = _places(header, {**self.columns, **(also or {})})
+        for place in places.values():
+            if list(map(heading_key, header)).count(heading_key(name := header[place])) > 1:
+                raise UserError(f"{path} has two columns named {name!r}. Remove or rename one.")
+        for line, cells in islice(enumerate(sheet.rows(), 1), self.header_line, None):
+            if line - self.header_line > max_rows:
+                raise too_long
+            wanted = {name: cells[at].strip() for name, at in places.items() if at < len(cells)}
+            if any(wanted.values()) and cells != header:
+                row = Row(path, line, wanted)
+                _check(row, sheet.separator, spills=any(map(str.strip, cells[len(header) :])))
+                yield row
+
+
+def find_table(path: Location, columns: Columns, *, required: Collection[str]) -> Table:
+    """Its header is the first row that has every `required` column."""
+    return Table(path, columns, *_find_header(path, columns, required))
+
+
 def read_table(
     path: Location, columns: Columns, *, required: Collection[str], max_rows: int = MAX_ROWS
 ) -> Iterator[Row]:
-    """The rows under the header, which is the first row that has every `required` column."""
-    sheet, header_line, header = _find_header(path, columns, required)
-    too_long = UserError(f"{path} has more than {max_rows:,} rows, the limit. Split it.")
-    if sheet.length - header_line > max_rows:
-        raise too_long
-    places = _places(header, columns)
-    for column, place in places.items():
-        if list(map(_heading, header)).count(_heading(header[place])) > 1:
-            raise UserError(f"{path} has two columns named {column!r}. Remove or rename one.")
-    for line, cells in islice(enumerate(sheet.rows(), 1), header_line, None):
-        if line - header_line > max_rows:
-            raise too_long
-        row = Row(
-            path, line, {name: cells[at].strip() for name, at in places.items() if at < len(cells)}
-        )
-        if any(row.cells.values()) and cells != header:
-            _check(row, sheet.separator, spills=any(map(str.strip, cells[len(header) :])))
-            yield row
+    yield from find_table(path, columns, required=required).rows(max_rows=max_rows)
 
 
 def _check(row: Row, separator: str, *, spills: bool) -> None:
@@ -90,14 +116,18 @@ def _check(row: Row, separator: str, *, spills: bool) -> None:
             raise row.problem(f"{column} is {text}, a failed formula. Mend it.")
 
 
-def _heading(text: str) -> str:
+@lru_cache(1 << 12)
+def heading_key(text: str) -> str:
+    """Equal for "Start (s)" and "start_s"."""
     return re.sub(r"[\W_]", "", fold(text))
 
 
 def _places(header: Sequence[str], columns: Columns) -> dict[str, int]:
-    headings = list(map(_heading, header))
+    headings = list(map(heading_key, header))
     found = {
-        column: [headings.index(_heading(name)) for name in names if _heading(name) in headings]
+        column: [
+            headings.index(heading_key(name)) for name in names if heading_key(name) in headings
+        ]
         for column, names in columns.items()
     }
     return {column: places[0] for column, places in found.items() if places}
