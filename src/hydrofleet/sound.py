@@ -98,7 +98,7 @@ class Sound:
         """One channel, counted from 1, from `start` to `end` seconds or as far as it goes."""
         file = self.file
         if channel > file.channels > 1:
-            raise UnusableFile(f"has {file.channels} channels, and data.channel is {channel}")
+            raise UnusableFile(f"has {file.channels} channels, so no channel {channel}")
         at = round(start * self.rate)
         if at and at >= file.frames:
             raise UnusableFile(f"ends at {file.frames / self.rate:g} s, before {start:g} s")

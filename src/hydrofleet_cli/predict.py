@@ -56,13 +56,13 @@ def predict(
     from hydrofleet.labelling.files import find_files
     from hydrofleet.labelling.passages import by_time, find_passages
     from hydrofleet.locations import locate
-    from hydrofleet.writing import require_writable
+    from hydrofleet.outputs import require_replaceable
 
     if kind and not out:
         raise UserError("--format is that of a table. Add --out TABLE.")
     table = (locate(out), tables.format_of(locate(out), kind)) if out else None
     if table:
-        require_writable(table[0])
+        require_replaceable(table[0], tables.is_unchecked_table)
     if plot:
         from hydrofleet.labelling import plot as plotting
 

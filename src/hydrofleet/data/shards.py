@@ -105,7 +105,7 @@ def read_clip(store: Store, shard: str, row: int) -> Samples:
 def _receipt(recording: Recording, store: Store, recipe: Recipe) -> Receipt:
     if not (version := version_of(recording.path)):
         raise UnreadableFile("file not found")
-    front_end, channel = recipe.front_end, recipe.data.channel
+    front_end, channel = recipe.front_end, recording.channel or recipe.data.channel
     reading = front_end.size if front_end.sees else channel
     code = fingerprint("data.shards", libraries=("soundfile", "soxr", "pillow"))
     name = f"receipts/{digest(code, version, recording.start, recording.end, reading)}.json"

@@ -15,9 +15,9 @@ from hydrofleet.labelling.files import File
 from hydrofleet.labelling.tables import utc_text
 from hydrofleet.labelling.timeline import Place, Span
 from hydrofleet.locations import Location
+from hydrofleet.outputs import replacing_output, require_replaceable
 from hydrofleet.progress import counted, plain
 from hydrofleet.sound import open_sound
-from hydrofleet.writing import replacing, require_writable
 
 _KINDS = ".png", ".svg", ".pdf", ".jpg"
 _COLUMNS, _FRAME, _FRAMES_A_COLUMN = 1_500, 4_096, 8
@@ -26,9 +26,13 @@ _NAMED = 60
 
 
 def require_picture(path: Location) -> None:
-    require_writable(path)
     if path.suffix.lower() not in _KINDS:
         raise UserError(f"{path} names no kind of picture. End it in {', '.join(_KINDS)}.")
+    require_replaceable(path, _is_plot)
+
+
+def _is_plot(path: Location) -> bool:
+    return b"Matplotlib" in path.read_bytes()
 
 
 def plot(
@@ -39,7 +43,7 @@ def plot(
         ("Hours", 3_600) if total > 7_200 else ("Minutes", 60) if total > 300 else ("Seconds", 1)
     )
     levels = _spectrogram(seconds, channel)
-    with drawing(14, 4.8) as figure, replacing(path) as partial:
+    with drawing(14, 4.8) as figure, replacing_output(path, _is_plot) as partial:
         axes = figure.subplots()
         high = np.quantile(levels, 0.999)
         drawn = levels[levels > levels.min()]

@@ -6,19 +6,22 @@ from hydrofleet.data.layouts.label_tables import read_label_tables, stretches
 from hydrofleet.data.layouts.tree import Parts, Tree, duration
 from hydrofleet.data.recording import Listing, Recording, Remark, fold
 from hydrofleet.data.stamps import is_date
+from hydrofleet.data.unsure import is_unsure
 from hydrofleet.settings import Data
 
 
 def read(tree: Tree, settings: Data) -> Listing:
     listing = Listing("folders", tree.root)
-    selections = {} if tree.sees else read_label_tables(tree, listing.skipped)
+    selections = {} if tree.sees else read_label_tables(tree, listing)
     folders = {
         parts: _class_folder(parts[path in tree.sides :]) for parts, path in tree.recordings.items()
     }
     # A folder of files that tables label is only a folder, unless the tables use its name too.
     labels = {fold(own.label) for table in selections.values() for own in table}
     plain = {
-        folders[parts] for parts, table in selections.items() if any(own.label for own in table)
+        folders[parts]
+        for parts, table in selections.items()
+        if not all(is_unsure(selection.label) for selection in table)
     }
     for parts, path in tree.recordings.items():
         label = (
