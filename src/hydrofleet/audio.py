@@ -11,9 +11,8 @@ import soxr
 from numpy.typing import NDArray
 
 from hydrofleet.calibration_tone import MAX_TONE_SECONDS, tone_seconds
-from hydrofleet.clip import RATE, SAMPLES
+from hydrofleet.clip import HOP, RATE, SAMPLES
 from hydrofleet.errors import UnreadableFile, UnusableFile
-from hydrofleet.settings import HOP
 from hydrofleet.sound import Samples, Sound
 from hydrofleet.xwav import Segment
 

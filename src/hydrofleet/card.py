@@ -38,7 +38,7 @@ class Card(Settings):
     split_by: str
     simulated: bool
     levels: list[Levels]  # for each USV, and none for images
-    without_onnx: dict[str, str] = Field({})  # for each backbone that ONNX cannot express, why
+    without_onnx: dict[str, str] = Field(default={})  # why, for each backbone that has no graph
     files: dict[str, str]  # the SHA-256 of each of the bundle's parts
 
     def usv_named(self, name: str | None) -> str:

@@ -3,5 +3,9 @@
 RATE = 22_050
 SECONDS = 5
 SAMPLES = SECONDS * RATE
+# The shape of its feature maps, and the samples from one frame to the next.
+BANDS = 128
+FRAMES = 216
+HOP = 512
 # Raise this when any feature's values change. A network reads only the revision that it learned.
 FRONT_END_REVISION = 2

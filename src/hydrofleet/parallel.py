@@ -21,9 +21,3 @@ def in_order[Item, Result](
             if len(ahead) > 4 * workers:
                 yield ahead.popleft().result()
         yield from (own.result() for own in ahead)
-
-
-def in_batches[Item](items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    items = iter(items)
-    while batch := list(islice(items, size)):
-        yield batch

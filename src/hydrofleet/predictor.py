@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,7 +20,7 @@ from hydrofleet.card import Card, read_card
 from hydrofleet.clip import SAMPLES
 from hydrofleet.errors import UserError
 from hydrofleet.onnx_graph import GPU_BATCH, Graph, Stage
-from hydrofleet.parallel import in_batches, in_order
+from hydrofleet.parallel import in_order
 from hydrofleet.pictures import is_plain, read_pixels
 from hydrofleet.sound import open_sound
 
@@ -89,7 +89,7 @@ class Predictor:
         with open_sound(file) as sound:
             cut = windows(sound, channel=self.card.channel, cover_end=True, overlap=overlap)
             each = in_order if self.batch == 1 else map
-            for heard in each(self.hear, in_batches(islice(cut, skip, None), self.batch)):
+            for heard in each(self.hear, batched(islice(cut, skip, None), self.batch)):
                 yield from heard
         for fault in sound.faults:
             warn(fault)

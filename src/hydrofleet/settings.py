@@ -4,12 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from hydrofleet.clip import RATE, SECONDS
+from hydrofleet.clip import BANDS, FRAMES, RATE, SECONDS
 
 MAX_USVS = 256
-BANDS = 128
-FRAMES = 216
-HOP = 512
 HUB_FILE = "model.safetensors"  # what `start.folder` holds
 DARTS_SETTINGS = "resnext", "cbam", "stem", "widths", "groups", "depth", "heads", "mlp_ratio"
 # The backbones that are not timm's, with the settings that shape each.

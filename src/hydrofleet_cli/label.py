@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from hydrofleet.errors import UserError
-from hydrofleet_cli.options import Json
+from hydrofleet_cli.options import Json, Zone
 from hydrofleet_cli.output import show, show_json, show_table
-from hydrofleet_cli.predict import Zone
 
 
 def label(
@@ -58,7 +57,9 @@ def label(
     vicinity = Vicinity(tracks.values(), distances.clear)
     traffic = read_traffic([*map(locate, ais)], own=own or (), order=dates, vicinity=vicinity)
     lookout = Lookout(traffic, distances)
-    (show_json if as_json else _show)(write_labels(recordings, lookout, tracks, manifest, zone or ()))
+    (show_json if as_json else _show)(
+        write_labels(recordings, lookout, tracks, manifest, zone or ())
+    )
 
 
 def _show(summary: dict[str, Any]) -> None:

@@ -21,3 +21,10 @@ Port = Annotated[int, Option(min=0, max=65_535, help="The port to listen at.")]
 FleetFile = Annotated[
     str, Option("--fleet", metavar="FILE", help="The USVs, their backbones and links.")
 ]
+Zone = Annotated[
+    list[str] | None,
+    Option(
+        metavar="[NAME=]ZONE",
+        help="Of the times in file names, such as America/Vancouver or UTC-7. May be repeated.",
+    ),
+]

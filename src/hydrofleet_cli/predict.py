@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 from hydrofleet.errors import UserError
 from hydrofleet_cli.models import load
-from hydrofleet_cli.options import Json, Model, Usv
+from hydrofleet_cli.options import Json, Model, Usv, Zone
 from hydrofleet_cli.output import say, show, show_json
 
 if TYPE_CHECKING:
@@ -15,13 +15,6 @@ if TYPE_CHECKING:
     from hydrofleet.labelling.timeline import Span
 
 Format = Literal["csv", "parquet", "raven", "audacity"]
-Zone = Annotated[
-    list[str] | None,
-    Option(
-        metavar="[NAME=]ZONE",
-        help="Of the times in file names, such as America/Vancouver or UTC-7. May be repeated.",
-    ),
-]
 
 
 def predict(

@@ -18,7 +18,7 @@ from hydrofleet.fusion.hearing import Hearing, hear
 from hydrofleet.models.network import Network
 from hydrofleet.models.stages import Describing
 from hydrofleet.onnx_graph import GPU_BATCH, Graph, Stage
-from hydrofleet.parallel import in_batches, in_order
+from hydrofleet.parallel import in_order
 from hydrofleet.progress import counted
 
 _PAGE_CLIPS = 1_024
@@ -61,17 +61,21 @@ def describe(
         places = np.flatnonzero(missing)
         run, size = _runner(network, features, device)
 
-        def describe_some(some: list[int]) -> None:
+        def describe_some(some: Indices) -> None:
             maps, profile = (own.float().numpy() for own in features[clips[some]])
             rows[some] = run({"maps": maps, "profile": profile})["description"]
 
-        pages = list(map(np.array, in_batches(places.tolist(), _PAGE_CLIPS)))
+        pages = _parts(places, _PAGE_CLIPS)
         for some in counted(pages, len(pages), "thousand clips through the backbone"):
-            list((in_order if size == 1 else map)(describe_some, in_batches(some.tolist(), size)))
+            list((in_order if size == 1 else map)(describe_some, _parts(some, size)))
             ours, first = np.unique(keys[some], return_index=True)
             with store.writing(f"{folder}/{digest(ours.tolist())}.safetensors") as path:
                 write_arrays(path, {"keys": ours, "rows": rows[some[first]]})
     return torch.from_numpy(rows)
+
+
+def _parts(indices: Indices, size: int) -> list[Indices]:
+    return np.split(indices, range(size, len(indices), size))
 
 
 def _runner(network: Network, features: FeatureCache, device: torch.device) -> tuple[Stage, int]:

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from hydrofleet.arrays import read_row, write_arrays
+from hydrofleet.clip import BANDS, FRAMES
 from hydrofleet.data.dataset import Clips, Indices
 from hydrofleet.data.picture_store import read_picture
 from hydrofleet.data.shards import SHARD_CLIPS, read_shard
@@ -18,7 +19,7 @@ from hydrofleet.features.noise import AddedNoise
 from hydrofleet.fingerprints import fingerprint
 from hydrofleet.formats import digest
 from hydrofleet.progress import counted
-from hydrofleet.settings import BANDS, FRAMES, FrontEnd
+from hydrofleet.settings import FrontEnd
 from hydrofleet.store import Store
 
 _KEPT_BYTES = 1 << 29

@@ -111,7 +111,8 @@ def _receipt(recording: Recording, store: Store, recipe: Recipe) -> Receipt:
     name = f"receipts/{digest(code, version, recording.start, recording.end, reading)}.json"
     if store.has(name):
         kept = read_json(store.path(name))
-        receipt = Receipt(**kept | {"traits": kept["traits"] and Traits(**kept["traits"])})
+        kept["traits"] = kept["traits"] and Traits(**kept["traits"])
+        receipt = Receipt(**kept)
         if all(store.has(shard_entry(shard)) for shard, _ in receipt.shards):
             return receipt
     try:

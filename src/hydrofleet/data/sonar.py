@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from hydrofleet.arrays import read_arrays, write_arrays
+from hydrofleet.clip import BANDS, FRAMES
 from hydrofleet.data.copies import Views, copy_keys, views_of
 from hydrofleet.data.groups import connect
 from hydrofleet.data.ledger import draw_sides
@@ -20,7 +21,6 @@ from hydrofleet.data.recording import Remark, fold
 from hydrofleet.errors import StorageError, UnusableFile, UserError
 from hydrofleet.locations import Location, read_file, visible_files
 from hydrofleet.pictures import SUFFIXES, open_picture, stretched
-from hydrofleet.settings import BANDS, FRAMES
 
 MAX_IMAGES = 50_000
 _MAX_IMAGE_BYTES = 1 << 29

@@ -16,7 +16,7 @@ def one_round(links: Links, step: float, arrived: NDArray[np.bool_] | bool = Tru
 
     e is `step` over the largest in-degree, so any `step` below 1 converges.
     """
-    pulls = torch.from_numpy((links & arrived) * step / max(1, links.sum(1).max()))
+    pulls = torch.from_numpy((links & arrived) * step / max(1, int(links.sum(1).max())))
     return pulls + torch.diag_embed(1 - pulls.sum(-1))
 
 

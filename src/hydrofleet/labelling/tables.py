@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,6 @@ from hydrofleet.errors import UserError
 from hydrofleet.labelling.timeline import Span
 from hydrofleet.locations import Location, address_of
 from hydrofleet.outputs import replacing_output
-from hydrofleet.parallel import in_batches
 from hydrofleet.progress import plain
 from hydrofleet.writing import as_text
 
@@ -171,7 +171,7 @@ def _parquet(rows: Iterable[Row], columns: Columns, path: Path) -> None:
         {name: types.get(kind, pa.timestamp("ms", "UTC")) for name, kind in columns.items()}
     )
     with pq.ParquetWriter(path, schema) as writer:
-        for some in in_batches(rows, 4_096):
+        for some in batched(rows, 4_096):
             for row in some:  # A file's name need not be valid text.
                 row |= {name: plain(row[name]) for name in row.keys() & {"path", "end_path"}}
             writer.write_table(pa.Table.from_pylist(some, schema))

@@ -116,7 +116,7 @@ def draw_vessel(name: str, type_name: str, rng: Generator) -> Vessel:
         lines(cycle * cylinders, 10, (-16, -6)),
         lines(cycle, 24, (-26, -16)),  # no two cylinders fire alike
         lines(rng.choice((10, 12, 12.5, 15, 25, 30)), 12, (-26, -12), False),  # the generator set
-        lines(rng.choice((50, 60)), 6, (-30, -16), False),  # mains
+        lines(int(rng.choice((50, 60))), 6, (-30, -16), False),  # mains
         *(
             lines(rng.uniform(20, 900), 2, (-34, -20), False) for _ in range(rng.integers(1, 5))
         ),  # pumps

@@ -15,7 +15,6 @@ from hydrofleet.drift import RECENT_WINDOWS, Recent, usual_levels
 from hydrofleet.errors import StorageError, UserError
 from hydrofleet.features.profile import band_levels
 from hydrofleet.formats import read_json
-from hydrofleet.parallel import in_batches
 from hydrofleet.progress import log
 from hydrofleet.registry import CHAMPION, holders
 from hydrofleet.steps.challenge import open_rival
@@ -85,7 +84,7 @@ def _profiles(job: Job, clips: Indices) -> torch.Tensor:
 
 def _levels(job: Job, clips: Indices, profiles: torch.Tensor) -> NDArray[np.float32]:
     table, levels = job.data.clips, []
-    for places in in_batches(range(len(clips)), 16):
+    for places in np.array_split(np.arange(len(clips)), 1 + len(clips) // 16):
         rows = [
             read_clip(job.store, table.shard[own], int(table.row[own])) for own in clips[places]
         ]

@@ -62,7 +62,11 @@ def data_notes(job: Job, unscored: list[str]) -> list[str]:
             f"Labelled recordings that name no vessel: {data.unnamed_ships}. Each may be of a "
             "vessel on another side."
         )
-    notes += [cue["message"] for cue in job.summary["cues"]]
+    # The others are removed from all data anyway, so only the report lists them.
+    cues = job.summary["cues"]
+    notes += [
+        cue["message"] for cue in cues if cue["state"] != "removed" or cue["trait"] == "bandwidth"
+    ]
     if flagged := job.summary["flagged"]:
         notes.append(f"Warnings about the data: {len(flagged)}. The report lists them.")
     if unscored:

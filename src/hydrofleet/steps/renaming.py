@@ -6,6 +6,7 @@ from hydrofleet.bundle import Bundle
 from hydrofleet.card import LEDGER, VALIDATION
 from hydrofleet.data.dataset import Dataset
 from hydrofleet.data.recording import fold
+from hydrofleet.data.unsure import is_unsure
 from hydrofleet.errors import UserError
 from hydrofleet.formats import file_hash, read_json
 from hydrofleet.store import Store
@@ -17,17 +18,19 @@ def present_classes(earlier: Bundle, data: Dataset, store: Store) -> list[int]:
     """For each of `earlier`'s classes, its number in `data`.
 
     A name that has gone is followed by its validation audio, to the label that most of that now
-    has. A class that had none, as a slip in one label does not, may go, and gets `NO_CLASS`.
+    has. One without such audio, like a slip in one label, may go, and gets `NO_CLASS`. So may one
+    like "not sure", which never was a class.
     """
     numbers = {fold(name): number for number, name in enumerate(data.classes)}
     gone = [name for name in earlier.card.classes if fold(name) not in numbers]
     before = _validation_labels(earlier, store) if gone else {}
-    now, successors = data.shard_labels(), defaultdict(Counter[str])
+    now = data.shard_labels()
+    successors: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for shard, name in (before or {}).items():
         successors[name][now.get(shard, "")] += 1
     for name in gone:
         successor = max(successors[name], key=successors[name].__getitem__, default=None)
-        if successor == "" or before is None:
+        if (successor == "" or before is None) and not is_unsure(name):
             raise UserError(
                 f"This one lacks the class {name}, and the audio that had that label is gone or "
                 "unlabelled. If that is meant, use `hydrofleet promote`."

@@ -34,7 +34,7 @@ def plan_study(
     request = request.with_overrides([*base_of(study), *request.overrides])
     recipe, axes = request.load_recipe(), axes_of(study)
     listing = list_recordings(locate(request.data), recipe)
-    require_classes(listing.recordings, listing.skipped)
+    require_classes(listing.recordings, listing.skipped, recipe)
     if "fold" in axes:
         axes["fold"] = fold_axis(fold_names(listing.recordings, recipe.split))
     cells, notes = expand(narrow(axes, only), recipe, seeds=seeds, has_sonar=bool(request.sonar))

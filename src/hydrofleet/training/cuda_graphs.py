@@ -32,7 +32,7 @@ class Graphed[Result]:
 
     def _capture(self, inputs: tuple[Tensor, ...]) -> Any:
         holder = nn.ModuleList([self._network])  # which tells torch whose gradients to capture
-        holder.forward = self._forward  # type: ignore[method-assign]
+        holder.forward = self._forward
         statistics = [buffer.clone() for buffer in holder.buffers()]
         with torch.autocast("cuda", torch.bfloat16, torch.is_autocast_enabled("cuda"), False):
             examples = tuple(tensor.clone() for tensor in inputs)

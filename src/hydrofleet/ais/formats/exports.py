@@ -1,6 +1,5 @@
 """Decoded AIS as providers export it. A new provider is one row of `EXPORTS`."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -11,8 +10,7 @@ from hydrofleet.ais.files import Log
 from hydrofleet.ais.reports import REPORT, Batch, parse_mmsi, sender_of
 from hydrofleet.ais.ship_types import class_index
 from hydrofleet.data.fixes import FixParser, convert
-from hydrofleet.data.recording import fold
-from hydrofleet.data.tables.table import Columns
+from hydrofleet.data.tables.table import Columns, heading_key
 from hydrofleet.data.tables.times import DateOrder
 from hydrofleet.data.tracks import POSITION
 from hydrofleet.errors import UserError
@@ -59,11 +57,11 @@ Tables = Iterator[tuple[Export, pa.Table]]
 
 def find_columns(header: Sequence[str], source: str) -> tuple[Export, dict[str, int]]:
     """Whose export has this header, and where in it each known column is."""
-    headings = list(map(_heading, header))
-    export = next((row for row in EXPORTS.values() if _heading(row.mark) in headings), Export())
+    headings = list(map(heading_key, header))
+    export = next((row for row in EXPORTS.values() if heading_key(row.mark) in headings), Export())
     places = {}
     for column, usual in _COLUMNS.items():
-        names = map(_heading, (*export.columns.get(column, ()), *usual))
+        names = map(heading_key, (*export.columns.get(column, ()), *usual))
         if name := next((name for name in names if name in headings), ""):
             places[column] = headings.index(name)
     for column, place in places.items():
@@ -96,7 +94,3 @@ def read_export(
             reports["sender"] = convert(table["sender"], sender_of, np.int8)
         yield Batch(reports, parser.bad - bad_before)
     parser.finish()
-
-
-def _heading(text: str) -> str:
-    return re.sub(r"[\W_]", "", fold(text))
