@@ -3,6 +3,7 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 SERVERS := .tools/servers
 INSTALLED := .venv/.installed
+INSTALLS := tests/test_install.py tests/test_upgrade.py
 BUILDER ?= podman
 TAG := 0.1.0
 OVERLAY ?= dev
@@ -15,7 +16,7 @@ demo: $(INSTALLED)
 	@$(BIN)/hydrofleet demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadgroup --ignore tests/test_install.py --ignore tests/stack
+	$(BIN)/pytest -n 2 --dist loadgroup --ignore tests/stack $(INSTALLS:%=--ignore %)
 
 # As on a CPU without AVX-512, where training is in float32 and oneDNN has other kernels.
 test-avx2: $(INSTALLED)
@@ -23,7 +24,7 @@ test-avx2: $(INSTALLED)
 		"test_training or two_processes"
 
 test-install: $(INSTALLED)
-	$(BIN)/pytest tests/test_install.py
+	$(BIN)/pytest $(INSTALLS)
 
 test-stack: $(INSTALLED) $(SERVERS)/.installed $(SERVERS)/bin/promtool
 	PATH="$(CURDIR)/$(SERVERS)/bin:$$PATH" $(BIN)/pytest -n 2 --dist loadgroup tests/stack

@@ -152,4 +152,6 @@ def test_joined_files_that_are_only_partly_read_are_flagged(kind):
 def test_the_same_audio_under_two_labels_is_flagged(tmp_path):
     data = tone_folders(tmp_path, Cargo=1, Tug=1)
     (data / "Tug/copy.wav").write_bytes((data / "Cargo/0.wav").read_bytes())
-    assert "labelled Cargo" in remarks(summary_of(data), "flagged")["copy.wav"]
+    summary = summary_of(data)
+    assert "labelled Cargo" in remarks(summary, "flagged")["copy.wav"]
+    assert summary["unlabelled"] == 2

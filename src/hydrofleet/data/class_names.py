@@ -30,7 +30,7 @@ def require_no_slips(recordings: Iterable[Recording], classes: Sequence[str]) ->
         return
     for rare, common in permutations(sorted(files, key=lambda label: len(files[label])), 2):
         few, many = len(files[rare]), len(files[common])
-        if _letters(rare) == _letters(common) or (_RARER * few <= many and _is_slip(rare, common)):
+        if _letters(rare) == _letters(common) or (_RARER * few <= many and is_slip(rare, common)):
             raise UserError(
                 f"The label {rare} ({few:,} of the files, such as {min(files[rare])}) looks like "
                 f"a slip for {common} ({many:,}). Correct it or, if both are classes, list all "
@@ -43,7 +43,10 @@ def _letters(name: str) -> str:
     return re.sub(r"(?<=\w{3})s$", "", re.sub(r"(?<=\D)[\s_.-]+(?=.)|[.,;]$", "", fold(name)))
 
 
-def _is_slip(rare: str, common: str) -> bool:
+def is_slip(rare: str, common: str) -> bool:
+    """Whether `rare` looks like `common`, mistyped."""
+    if _letters(rare) == _letters(common):
+        return True
     # Classes are often numbered or lettered, as "Type 1" and "Class A" are.
     unnumbered = [re.sub(r"\d+|(?<![^\W_])\w(?![^\W_])", "", fold(name)) for name in (rare, common)]
     if unnumbered[0] == unnumbered[1] or len(common) < 3:

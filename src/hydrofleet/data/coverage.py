@@ -44,12 +44,15 @@ def cover_classes(
     for label in sorted(in_training):
         members = [number for number in order if label in groups[number].labels]
         random = sum(not groups[number].keys & reviewed for number in members)
-        for side, share in shares.items() if len(members) > len(shares) else ():
-            wanted, held = wanted_count(share, random), [sides[m] for m in members].count(side)
-            # A side that is only a little short is left alone, so that scores stay comparable.
-            missing = wanted - held if 2 * held < wanted else 0
-            for number in members:
-                if missing and sides[number] == "train" and can_leave(groups[number]):
-                    sides[number], missing = side, missing - 1
-                    in_training.subtract(groups[number].labels)
+        wanted = Counter({side: wanted_count(share, random) for side, share in shares.items()})
+        held = Counter(sides[number] for number in members if sides[number] != "train")
+        # Sides that are only a little short are left alone, so that scores stay comparable.
+        short = len(held) < len(wanted) or 2 * held.total() <= wanted.total()
+        missing = list((wanted - held).elements()) if short and len(members) > len(shares) else []
+        for number in members:
+            if missing and sides[number] == "train" and can_leave(groups[number]):
+                sides[number] = side = min(missing, key=held.__getitem__)
+                missing.remove(side)
+                held[side] += 1
+                in_training.subtract(groups[number].labels)
     return [sides[number] for number in numbers]

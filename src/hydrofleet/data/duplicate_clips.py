@@ -41,6 +41,23 @@ def without_duplicates(stored: Sequence[Stored]) -> tuple[list[Stored], list[Rem
     return list(kept.values()), list(dict.fromkeys(remarks))
 
 
+def without_conflicts(stored: Sequence[Stored]) -> tuple[list[Stored], list[Remark]]:
+    """The same audio under two labels is unlabelled, as one of them is wrong."""
+    audio = [tuple(shard for shard, _ in item.receipt.shards) for item in stored]
+    labels: defaultdict[tuple[str, ...], dict[str, Location]] = defaultdict(dict)
+    for item, shards in zip(stored, audio, strict=True):
+        if item.recording.label:
+            labels[shards].setdefault(item.recording.label, item.recording.path)
+    kept, remarks = list(stored), []
+    for index, (item, shards) in enumerate(zip(stored, audio, strict=True)):
+        if item.recording.label and len(labels[shards]) > 1:
+            other = min(labels[shards].keys() - {item.recording.label})
+            twin = f"the same as {labels[shards][other]}, which is labelled {other}"
+            remarks.append(Remark(str(item.recording.path), f"{twin}, so neither label is used"))
+            kept[index] = replace(item, recording=replace(item.recording, label=""))
+    return kept, remarks
+
+
 def _blanks(recording: Recording) -> int:
     return sum(not getattr(recording, fact) for fact in _FACTS)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hydrofleet.data.class_names import require_no_slips
 from hydrofleet.data.cues import Cue, Example, common_band, find_cues
-from hydrofleet.data.duplicate_clips import without_duplicates
+from hydrofleet.data.duplicate_clips import without_conflicts, without_duplicates
 from hydrofleet.data.events import Moment, find_moments
 from hydrofleet.data.ledger import Ledger, read_ledger
 from hydrofleet.data.pieces import with_sources
@@ -69,6 +69,7 @@ def take_in(
     ]
     stored, failed = store_recordings(with_sources(recordings, listing.root), store, recipe)
     stored, duplicates = without_duplicates(stored)
+    stored, conflicts = without_conflicts(stored)
     moments = find_moments(stored, tracks, recipe.events)
     listeners = {fold(own.usv) for own in recordings if own.usv and not own.event}
     placed = len(listeners) < 2 or listeners <= set(map(fold, tracks))
@@ -89,7 +90,9 @@ def take_in(
         split,
         skipped=[*listing.skipped, *remarks.values(), *duplicates],
         flagged=list(
-            dict.fromkeys([*listing.flagged, *_doubts(stored), *_moved(stored, ledger, split)])
+            dict.fromkeys(
+                [*listing.flagged, *conflicts, *_doubts(stored), *_moved(stored, ledger, split)]
+            )
         ),
         unreadable=[
             remarks[own] for own, error in failed.items() if isinstance(error, UnreadableFile)
@@ -132,13 +135,8 @@ def _remark(recording: Recording, reason: str) -> Remark:
 def _doubts(stored: Sequence[Stored]) -> Iterator[Remark]:
     widths = [item.receipt.traits.bandwidth if item.receipt.traits else 0 for item in stored]
     usual = np.quantile(widths, 0.75) if stored else 0
-    labelled: dict[str, Recording] = {}
     for item, width in zip(stored, widths, strict=True):
         path = str(item.recording.path)
-        if item.recording.label:
-            twin = labelled.setdefault(item.receipt.shards[0][0], item.recording)
-            if twin.label != item.recording.label:
-                yield Remark(path, f"the same as {twin.path}, which is labelled {twin.label}")
         yield from (Remark(path, fault) for fault in item.receipt.faults)
         if width < _NARROW * usual:
             yield Remark(

@@ -8,13 +8,13 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from hydrofleet.clip import SECONDS
+from hydrofleet.data.class_names import is_slip
 from hydrofleet.data.layouts.label_tables import read_label_tables, stretches
 from hydrofleet.data.layouts.selection import Selection
 from hydrofleet.data.layouts.tree import INDEX, Tree, duration
@@ -26,7 +26,6 @@ from hydrofleet.locations import Location, address_of, locate
 from hydrofleet.progress import log
 
 ROUNDS = "review"
-_SLIP = 0.75  # how alike two names are
 _SNAP_SECONDS = 0.5  # a selection that was drawn by hand to an excerpt's edge falls just short
 
 
@@ -135,12 +134,12 @@ def _vessel_during(span: Selection, table: list[Selection]) -> str:
 
 
 def _is_class(label: str, classes: set[str], excerpt: Location, listing: Listing) -> bool:
-    """Adds a new one to `classes`. A slip would become a class that no later model may drop."""
+    """Adds a new one to `classes`. A slip is left out, and the other answers still count."""
     if fold(label) not in classes:
         if names_two_classes(label, classes):
             listing.skipped.append(Remark(str(excerpt), f"{label!r} names no one class"))
             return False
-        for meant in get_close_matches(fold(label), classes, 1, _SLIP):
+        for meant in (name for name in sorted(classes) if is_slip(label, name)):
             reason = f"{label!r} looks like a slip for {meant!r}. Mend it, or name it less alike"
             listing.skipped.append(Remark(str(excerpt), reason))
             return False

@@ -1,0 +1,53 @@
+"""A store that the first release wrote, in today's code."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from helpers import BROAD, TINY_OPTIONS, environment, hydrofleet, json_lines, options, tone_folders
+from hydrofleet.card import CARD, read_card
+from hydrofleet.formats import digest, read_json
+from hydrofleet.store import Store
+from hydrofleet.versions import find_bundle
+
+FORMAT_1 = "a58f7f5"
+PACKAGES = "src", "components", "pipelines", "serving"
+SETTINGS = *TINY_OPTIONS, *options(*BROAD, "front_end.kind=log-mel"), "--usvs", 2
+
+
+@pytest.fixture
+def released(tmp_path, home):
+    """Calls that commit's command line."""
+    checkout = Path(__file__).parents[1]
+    source = subprocess.check_output(["git", "archive", FORMAT_1, *PACKAGES], cwd=checkout)
+    subprocess.run(["tar", "-x"], input=source, cwd=tmp_path, check=True)
+    path = {"PYTHONPATH": ":".join(str(tmp_path / package) for package in PACKAGES)}
+
+    def call(*arguments):
+        command = [sys.executable, "-m", "hydrofleet_cli", *map(str, arguments), "--json"]
+        output = subprocess.check_output(command, env=environment(home) | path)
+        return list(map(json.loads, output.splitlines()))
+
+    return call
+
+
+def test_it_gives_the_same_scores_keeps_its_split_and_takes_a_new_version(released, tmp_path, home):
+    data = tone_folders(tmp_path / "data", Cargo=20, Tugg=20)
+    (first,), before = released("run", data, *SETTINGS), released("predict", data)
+    bundle = find_bundle(Store(home), "champion")
+    assert json.loads((bundle / CARD).read_text())["format"] == 1
+    assert json_lines(hydrofleet("predict", data, "--json")) == before
+    # USVs fuse only with those whose model has the same identity.
+    assert read_card(bundle).identity == digest(read_json(bundle / CARD))
+
+    pages = sorted(home.glob("ledger/*"))
+    (data / "Tugg").rename(data / "Tug")
+    (second,) = json_lines(hydrofleet("run", data, *SETTINGS, "--json"))
+    assert (second["version"], second["promoted"]) == (2, True)
+    assert "in Tug" in [comparison["about"] for comparison in second["comparisons"]]
+    assert second["metrics"]["fleet"]["confusion"] == first["metrics"]["fleet"]["confusion"]
+    assert sorted(home.glob("ledger/*")) == pages
+    assert "Version 1 is the champion again" in hydrofleet("rollback").stdout
