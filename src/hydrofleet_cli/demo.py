@@ -6,9 +6,11 @@ import subprocess
 import sys
 from typing import Any
 
+from hydrofleet import load_model
 from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json
 from hydrofleet.store import Store, open_store
+from hydrofleet_cli.extras import has_kserve, kserve_install_command
 from hydrofleet_cli.output import say, show
 from hydrofleet_cli.predict import describe
 from hydrofleet_cli.training import run_pipeline, show_outcome
@@ -35,10 +37,15 @@ def demo() -> None:
     sides = read_json(find_bundle(store, version) / LEDGER)["sides"]
     recordings = list_recordings(data, Recipe()).recordings
     unheard = next(r for r in recordings if r.label and sides.get(vessel_key(r.vessel)) == "test")
-    say(f"Starting the endpoint of {unheard.usv}")
-    answer = _ask(version, unheard.usv, unheard.path.read_bytes())
-    show(f"The endpoint on {unheard.path}, a simulated {unheard.label} from the test side:")
-    for window in answer["predictions"]:
+    recording = unheard.path.read_bytes()
+    if has_kserve():
+        say(f"Starting the endpoint of {unheard.usv}")
+        asked, windows = "endpoint", _ask(version, unheard.usv, recording)["predictions"]
+    else:
+        say(f"No endpoint is started without KServe. Add it with: {kserve_install_command()}")
+        asked, windows = "model", load_model(version, unheard.usv).predict(recording)
+    show(f"The {asked} on {unheard.path}, a simulated {unheard.label} from the test side:")
+    for window in windows:
         show(describe(window))
     show_outcome(outcome)
 

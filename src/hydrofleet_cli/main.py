@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
@@ -22,7 +23,7 @@ from hydrofleet_cli import (
     review,
     training,
 )
-from hydrofleet_cli.output import say
+from hydrofleet_cli.output import say, show
 
 app = typer.Typer(
     help="Teach a fleet of USVs to recognise ships by their sound. State lives in HYDROFLEET_HOME.",
@@ -55,6 +56,23 @@ for command in (
     releasing.rollback,
 ):
     app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        show(f"hydrofleet {version('hydrofleet')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

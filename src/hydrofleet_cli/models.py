@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from hydrofleet.errors import UserError
+from hydrofleet_cli.extras import has_kserve, kserve_install_command
 from hydrofleet_cli.loopback import HOST, listen
 from hydrofleet_cli.options import Json, Model, Port, Usv
 from hydrofleet_cli.output import say, show, show_json
@@ -61,6 +62,8 @@ def serve(
     from hydrofleet.fleet.file import read_fleet
     from hydrofleet_serving.link.membership import membership_of
 
+    if not has_kserve():
+        raise UserError(f"serve needs KServe. Add it with: {kserve_install_command()}")
     token = os.environ.get(TOKEN, "").strip()
     if not re.fullmatch(r"localhost|127(\.\d+){3}", host) and len(token) < _SHORTEST_TOKEN:
         raise UserError(
