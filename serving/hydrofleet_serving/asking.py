@@ -72,8 +72,10 @@ def noting_requests(app: ASGIApp) -> Callable[[Scope, Receive, Send], Awaitable[
 def this_request(parameters: Mapping[str, Any]) -> tuple[float, Asked]:
     """When it arrived, and what its query and its `parameters` ask."""
     arrived, query = _REQUEST.get((time.monotonic(), b""))
-    pairs = [*parse_qsl(query.decode("latin-1"), keep_blank_values=True), *parameters.items()]
-    given = {key.lower(): str(own).strip() for key, own in pairs if key != "binary_data_output"}
+    pairs = parse_qsl(query.decode("latin-1"), keep_blank_values=True)
+    # Clients and gateways add parameters of their own, which are not for the model.
+    pairs += [pair for pair in parameters.items() if pair[0].lower() in Asked.model_fields]
+    given = {key.lower(): str(value).strip() for key, value in pairs if value is not None}
     try:
         return arrived, Asked.model_validate(given)
     except ValidationError as error:

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from kserve import InferInput, InferOutput, InferRequest, InferResponse
@@ -10,29 +10,43 @@ from kserve.constants.constants import INFERENCE_CONTENT_LENGTH_HEADER
 from kserve.errors import InvalidInput
 from kserve.protocol.dataplane import DataPlane
 from kserve.protocol.grpc.grpc_predict_v2_pb2 import InferParameter
+from pydantic import Field, TypeAdapter
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 INPUTS = [{"name": "file", "datatype": "BYTES", "shape": [1]}]
 _LENGTH_BYTES = 4  # before each of V2's byte strings
+_ID = TypeAdapter[str | None](Annotated[str, Field(max_length=1_000)] | None)  # is sent back
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+def without_parsing(app: ASGIApp) -> ASGIApp:
+    """Leaves each body to `FilePlane`. FastAPI would parse it, by a content type that may lie."""
+
+    async def unparsed(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            MutableHeaders(scope=scope)["content-type"] = "application/octet-stream"
+        await app(scope, receive, send)
+
+    return unparsed
 
 
 class FilePlane(DataPlane):
     def decode(
-        self, body: Any, headers: Any, protocol_version: str = "v1", model_name: str = ""
+        self, body: bytes, headers: Any, protocol_version: str = "v1", model_name: str = ""
     ) -> tuple[Any, dict[str, Any]]:
-        """KServe takes a body without a content type for JSON, and V2's bytes for text."""
+        """KServe's own would take V2's bytes for text."""
         if protocol_version == "v1":
             return body, {}
-        if not isinstance(body, bytes):
-            return super().decode(body, headers, protocol_version, model_name)
         try:
-            length = int(headers[INFERENCE_CONTENT_LENGTH_HEADER])
+            length = int(headers.get(INFERENCE_CONTENT_LENGTH_HEADER, len(body)))
             head = json.loads(body[:length])
             (given,) = head["inputs"]
             file = InferInput(given["name"], given["shape"], given["datatype"], given.get("data"))
             raw = [body[length:]] if len(body) > length else None
+            request_id = _ID.validate_python(head.get("id"))
             return InferRequest(
-                model_name, [file], head.get("id"), raw, parameters=head.get("parameters")
+                model_name, [file], request_id, raw, parameters=head.get("parameters")
             ), {}
         except _MALFORMED:
             raise InvalidInput("The body is not a V2 request with one input.") from None
@@ -91,5 +105,6 @@ def _bytes_of(file: InferInput) -> bytes:
 
 def _plain(parameter: Any) -> Any:
     if isinstance(parameter, InferParameter):
-        return getattr(parameter, parameter.WhichOneof("parameter_choice"))
+        kind = parameter.WhichOneof("parameter_choice")
+        return getattr(parameter, kind) if kind else None
     return parameter

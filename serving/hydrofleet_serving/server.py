@@ -5,6 +5,7 @@ socket of its own.
 """
 
 import asyncio
+import logging
 import socket
 import warnings
 from collections.abc import Callable
@@ -15,22 +16,20 @@ from typing import Any
 import uvicorn
 from kserve import ModelRepository
 from kserve.constants.constants import FASTAPI_APP_IMPORT_STRING
-from kserve.errors import InvalidInput
+from kserve.errors import InvalidInput, ModelNotFound
+from kserve.logging import logger
 from kserve.model_server import app
 from kserve.protocol.model_repository_extension import ModelRepositoryExtension
 from kserve.protocol.rest.server import RESTServer
 from prometheus_client import REGISTRY
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
-from starlette.requests import ClientDisconnect
-from starlette.responses import Response
 
 from hydrofleet.predictor import Predictor
 from hydrofleet_serving.asking import noting_requests
-from hydrofleet_serving.guard import MAX_BODY_BYTES, Guard
+from hydrofleet_serving.guard import Guard
 from hydrofleet_serving.link.membership import Membership
 from hydrofleet_serving.model import NAME, UsvModel
 from hydrofleet_serving.over_grpc import start_grpc
-from hydrofleet_serving.protocols import FilePlane
+from hydrofleet_serving.protocols import FilePlane, without_parsing
 
 _GRACE_SECONDS = 25  # under the 30 that Kubernetes gives a pod
 
@@ -59,22 +58,28 @@ class _Server(uvicorn.Server):
         await asyncio.gather(super().shutdown(sockets), *others)
 
 
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """KServe logs a traceback for each caller's mistake, which the answer already explains."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, InvalidInput | ModelNotFound | NotImplementedError)
+
+
 def serve(
     predictor: Predictor, membership: Membership | None, doors: Doors, say: Callable[[str], None]
 ) -> None:
     """Answer until interrupted. Nothing answers, a probe included, before the model is warm."""
     warnings.filterwarnings("ignore", "ORJSONResponse")  # KServe's use of FastAPI
+    logger.addFilter(_is_our_fault)
     model, models, guard = UsvModel(predictor), ModelRepository(), Guard(doors.token)
     models.update(model)
     REGISTRY.register(model.gauges)
     plane, repository = FilePlane(models), _FixedRepository(models)
     host, port = doors.listener.getsockname()
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     rest = RESTServer(
         FASTAPI_APP_IMPORT_STRING, plane, repository, port, grace_period=_GRACE_SECONDS
     )
     rest.create_application()
-    app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=408))
+    app.add_middleware(without_parsing)
     app.add_middleware(guard.around)
     app.add_middleware(noting_requests)
 
