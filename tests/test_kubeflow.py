@@ -163,6 +163,24 @@ def test_submit_uploads_each_version_once_and_starts_a_run(kubeflow):
     assert (versions, len(made["pipelines"])) == (["1", "1", "2"], 1)
 
 
+@pytest.mark.parametrize(
+    ("options", "recipe", "usvs"),
+    [
+        ("study:fusion", "paper", 3),
+        ("study:Labels --gpus 0", "quick", 1),
+        ("study:folds", "default", 1),
+        ("study:fusion --recipe default --usvs 1", "default", 1),
+        ("tuning", "default", 1),
+    ],
+)
+def test_submit_has_the_defaults_of_the_local_command(kubeflow, options, recipe, usvs):
+    host, made, _ = kubeflow
+    hydrofleet("submit", "s3://recordings", "--kfp", host, "--pipeline", *options.split())
+    (run,) = made["runs"].values()
+    sent = run["runtime_config"]["parameters"]
+    assert (sent["recipe"], sent["usvs"]) == (recipe, usvs)
+
+
 def test_schedule_keeps_one_recurring_run_that_never_overlaps_itself(kubeflow):
     host, made, _ = kubeflow
     replaced = [

@@ -1,5 +1,6 @@
 import csv
 import json
+from inspect import signature
 from pathlib import Path
 
 import pytest
@@ -7,12 +8,14 @@ import pytest
 from helpers import BROAD, TINY_OPTIONS, hydrofleet, options, request_for, tone_folders
 from hydrofleet.errors import UserError
 from hydrofleet.recipe import load_recipe
+from hydrofleet.steps.ingest import Request
 from hydrofleet.steps.study import conclude_study, plan_study
 from hydrofleet.steps.study_cells import run_cells
 from hydrofleet.store import open_store
 from hydrofleet.studies.catalogue import STUDIES
 from hydrofleet.studies.table import tabulate
 from hydrofleet.tracking import connect
+from hydrofleet_pipelines import study as dag
 
 pytestmark = pytest.mark.xdist_group("studies")
 
@@ -41,6 +44,17 @@ def test_every_run_of_every_study_has_its_own_recipe_and_an_honest_split(data, h
         assert len({own.seed for own in recipes}) == 2
         if study.of_the_paper:
             assert [own.split.by for own in recipes] == ["vessel", "clip"] * (len(recipes) // 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "recipe", "usvs"),
+    [("fusion", "paper", 3), ("losses", "paper", 1), ("folds", "default", 1)],
+)
+def test_kubeflows_form_left_as_it_is_gives_the_studys_defaults(data, home, name, recipe, usvs):
+    form = {key: field.default for key, field in signature(dag.study).parameters.items()}
+    request = Request.of(form | {"data": str(data)})
+    plan = plan_study(name, request, seeds=1, only=(), workers=1)
+    assert (plan.request.recipe, plan.request.usvs) == (recipe, usvs)
 
 
 def test_only_narrows_the_grid_and_set_beats_the_papers_label_ratio(data, home):

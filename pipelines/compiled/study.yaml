@@ -7,10 +7,10 @@
 #    name: str [Default: 'folds']
 #    only: list [Default: []]
 #    overrides: list [Default: []]
-#    recipe: str [Default: 'paper']
+#    recipe: str [Default: '']
 #    seeds: int [Default: 3.0]
 #    sonar: str [Default: '']
-#    usvs: int [Default: 1.0]
+#    usvs: int [Default: 0.0]
 #    workers: int [Default: 2.0]
 # Outputs:
 #    Output: str
@@ -368,8 +368,9 @@ root:
         isOptional: true
         parameterType: LIST
       recipe:
-        defaultValue: paper
-        description: quick, default, paper, or the s3:// address of a YAML file.
+        defaultValue: ''
+        description: quick, default, paper, or the s3:// address of a YAML file. If
+          empty, default for leakage and folds, and else paper.
         isOptional: true
         parameterType: STRING
       seeds:
@@ -384,9 +385,9 @@ root:
         isOptional: true
         parameterType: STRING
       usvs:
-        defaultValue: 1.0
+        defaultValue: 0.0
         description: The size of the fleet, where neither the data nor a fleet file
-          names the USVs.
+          names the USVs. If 0, three for fusion, and else one.
         isOptional: true
         parameterType: NUMBER_INTEGER
       workers:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from inspect import signature
-from typing import Any, TypeVar
+from typing import Any
 
 DATA = "s3://recordings"
 NONE: list[str] = []  # compiled into the DAG, and never changed
@@ -18,12 +18,15 @@ _MEANINGS = {
     "only": 'Parts of the grid to keep, such as ["model=dart,resnet"].',
     "workers": "Tasks that share the work.",
 }
+_OF_A_STUDY = {
+    "recipe": f"{_MEANINGS['recipe']} If empty, default for leakage and folds, and else paper.",
+    "usvs": f"{_MEANINGS['usvs']} If 0, three for fusion, and else one.",
+}
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def described(pipeline: Function) -> Function:
+def described[Function: Callable[..., Any]](pipeline: Function) -> Function:
     """KFP reads the descriptions from the docstring."""
-    lines = (f"    {name}: {_MEANINGS[name]}" for name in signature(pipeline).parameters)
+    meanings = _MEANINGS | (_OF_A_STUDY if pipeline.__name__ == "study" else {})
+    lines = (f"    {name}: {meanings[name]}" for name in signature(pipeline).parameters)
     pipeline.__doc__ = "\n".join([str(pipeline.__doc__), "", "Args:", *lines])
     return pipeline

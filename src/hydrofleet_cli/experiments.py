@@ -1,6 +1,7 @@
 """Commands that train many times over."""
 
 import shlex
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -77,15 +78,15 @@ def study(
     as_json: Json = False,
 ) -> None:
     """Redo one of the paper's experiments, or cross-validate, as one table and plot."""
-    from hydrofleet.studies.catalogue import FUSION
+    from hydrofleet.studies.grid import find_study
 
     outcome = run_pipeline(
         "study",
         name=name,
         data=data,
         sonar=sonar or "",
-        recipe=recipe or _recipe_for(name),
-        usvs=usvs or (3 if name.lower() == FUSION else 1),
+        recipe=recipe or recipe_for_study(name, _has_gpu),
+        usvs=usvs or find_study(name).usvs,
         fleet=fleet,
         overrides=overrides or [],
         seeds=seeds,
@@ -95,19 +96,19 @@ def study(
     (show_json if as_json else _show_study)(outcome)
 
 
-def _recipe_for(name: str) -> str:
-    from hydrofleet.studies.catalogue import FUSION
+def recipe_for_study(name: str, has_gpu: Callable[[], bool]) -> str:
     from hydrofleet.studies.grid import find_study
 
-    if not (find_study(name).of_the_paper or name.lower() == FUSION):
-        return "default"
-
-    import torch
-
-    if torch.cuda.is_available():
-        return "paper"
-    say("There is no GPU here, so DART has the size of quick. --recipe paper gives the paper's.")
+    if (recipe := find_study(name).recipe) != "paper" or has_gpu():
+        return recipe
+    say("There is no GPU, so DART has the size of quick. --recipe paper gives the paper's.")
     return "quick"
+
+
+def _has_gpu() -> bool:
+    import torch  # which takes seconds
+
+    return torch.cuda.is_available()
 
 
 def _show_tuning(outcome: dict[str, Any]) -> None:

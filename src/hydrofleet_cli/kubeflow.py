@@ -1,11 +1,13 @@
 """Commands for Kubeflow Pipelines."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from hydrofleet.errors import UserError
+from hydrofleet_cli.experiments import recipe_for_study
 from hydrofleet_cli.options import Data, FleetFile, Json, Overrides, RecipeName, Sonar, Usvs
 from hydrofleet_cli.output import show, show_json
 
@@ -50,8 +52,8 @@ def submit(
     ] = "training",
     fleet: FleetFile = "",
     sonar: Sonar = None,
-    recipe: RecipeName = "default",
-    usvs: Usvs = 1,
+    recipe: Annotated[str | None, Option(help="As for run, or for study.")] = None,
+    usvs: Annotated[int | None, Option(min=1, max=256, help="As for run, or for study.")] = None,
     overrides: Overrides = None,
     host: Host = _FORWARDED,
     image: Image = None,
@@ -61,14 +63,20 @@ def submit(
     as_json: Json = False,
 ) -> None:
     """Upload a pipeline to Kubeflow, and start a run of it."""
-    from hydrofleet.studies.grid import find_study
+    from hydrofleet.studies.grid import base_of, find_study
     from hydrofleet_pipelines import kubeflow
 
-    parameters = _parameters(data, fleet, sonar, recipe, usvs, overrides)
-    name, _, study = pipeline.lower().partition(":")
+    name, _, study_name = pipeline.lower().partition(":")
     if name == "study":
-        find_study(study)
-        parameters["name"] = study
+        study = find_study(study_name)
+        recipe = recipe or recipe_for_study(study_name, lambda: gpus > 0)
+        parameters = _parameters(
+            data, fleet, sonar, recipe, usvs or study.usvs, overrides, base_of(study)
+        )
+        parameters["name"] = study_name
+    else:
+        name = pipeline.lower()
+        parameters = _parameters(data, fleet, sonar, recipe or "default", usvs or 1, overrides)
     cluster = _cluster(image, gpus, memory_gb, gpu_nodes)
     run = kubeflow.submit(host.rstrip("/"), name, cluster, parameters)
     show_json(run) if as_json else show(f"Started: {run['url']}")
@@ -117,7 +125,13 @@ def _cluster(
 
 
 def _parameters(
-    data: str, fleet: str, sonar: str | None, recipe: str, usvs: int, overrides: list[str] | None
+    data: str,
+    fleet: str,
+    sonar: str | None,
+    recipe: str,
+    usvs: int,
+    overrides: list[str] | None,
+    base: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Mistakes are refused here, and not minutes later in a pod."""
     from hydrofleet.recipe import BUILT_IN, load_recipe
@@ -130,6 +144,6 @@ def _parameters(
                 f"The cluster cannot read {place}. Copy it to a bucket, and give its s3:// address."
             )
     if built_in:
-        load_recipe(recipe, overrides or ())
+        load_recipe(recipe, [*base, *(overrides or ())])
     asked = {"data": data, "fleet": fleet, "sonar": sonar or "", "recipe": recipe}
     return {**asked, "usvs": usvs, "overrides": overrides or []}

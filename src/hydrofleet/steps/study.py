@@ -31,6 +31,9 @@ def plan_study(
     name: str, request: Request, *, seeds: int, only: Sequence[str], workers: int
 ) -> Plan:
     study, name = find_study(name), name.lower()
+    request = request.model_copy(
+        update={"recipe": request.recipe or study.recipe, "usvs": request.usvs or study.usvs}
+    )
     request = request.with_overrides([*base_of(study), *request.overrides])
     recipe, axes = request.load_recipe(), axes_of(study)
     listing = list_recordings(locate(request.data), recipe)

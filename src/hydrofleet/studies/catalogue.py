@@ -17,6 +17,8 @@ class Study:
     base: Changes = field(default_factory=dict)  # which `--set` overrides
     columns: tuple[str, ...] = ()  # besides the scores
     of_the_paper: bool = True  # DART-MT
+    recipe: str = "paper"  # unless another is asked for
+    usvs: int = 1
 
 
 def _labels(*percents: int) -> Axis:
@@ -140,14 +142,16 @@ STUDIES = {
         base={"train.guard": False, "seed": 1_000},
         columns=("macro_aupr", "training_s", "inference_s"),
         of_the_paper=False,
+        usvs=3,
     ),
     "leakage": Study(
         "One model, split three ways",
         {"split": {own: {"split.by": own} for own in ("vessel", "recording", "clip")}},
         of_the_paper=False,
+        recipe="default",
     ),
     # The data says which folds there are.
-    "folds": Study("Cross-validation", {"fold": {}}, of_the_paper=False),
+    "folds": Study("Cross-validation", {"fold": {}}, of_the_paper=False, recipe="default"),
 }
 
 
