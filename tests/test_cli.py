@@ -1,5 +1,8 @@
 """Mistakes and small commands, through the real command."""
 
+import tomllib
+from pathlib import Path
+
 import pytest
 
 from helpers import hydrofleet, json_lines, tone_folders, write_tone
@@ -25,6 +28,11 @@ def test_a_refused_run_gets_one_message_and_no_store(tmp_path, home, counts, opt
     assert message in line
     assert result.stdout == ""
     assert not home.exists()
+
+
+def test_version_is_the_projects():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    assert hydrofleet("--version").stdout == f"hydrofleet {project['version']}\n"
 
 
 def test_predict_without_a_model_says_how_to_get_one(tmp_path, home):

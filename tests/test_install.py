@@ -35,7 +35,8 @@ def venv(tmp_path, monkeypatch):
 
 
 def git_url():
-    return f"git+{CHECKOUT.as_uri()}@{call('git', '-C', CHECKOUT, 'rev-parse', 'HEAD').stdout.strip()}"
+    commit = call("git", "-C", CHECKOUT, "rev-parse", "HEAD").stdout.strip()
+    return f"git+{CHECKOUT.as_uri()}@{commit}"
 
 
 def trained_and_predicted(hydrofleet):

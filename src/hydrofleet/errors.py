@@ -42,22 +42,43 @@ class Pruned(Exception):
     """A tuning trial is not worth finishing."""
 
 
+# By what the error says, as each library has its own kind for the same fault.
+_EXPLANATIONS = {
+    "No space left on device|Disk quota exceeded|or disk is full": (
+        "The disk is full. Free some space for HYDROFLEET_HOME, TMPDIR and any output, "
+        "and run the command again. Finished work is kept."
+    ),
+    r"^API request to (?:\w+://)?(?:[^/@]*@)?([^/]*).* failed": (
+        r"MLflow's server \1 did not answer, or refused. Check it and the "
+        "MLFLOW_TRACKING variables, and run the command again. Finished work is kept."
+    ),
+    "attempt to write a readonly database|unable to open database file": (
+        "The store's mlflow.db is read-only or closed to you, and this command must change it. "
+        "Make the store writable, or set HYDROFLEET_HOME to a copy of it."
+    ),
+    "file is not a database|database disk image is malformed": (
+        "The store's mlflow.db is damaged. Restore it. Until then, --model takes a folder in "
+        "the store's bundles/."
+    ),
+    "Detected out-of-date database schema": (
+        "The store's mlflow.db is of another release of MLflow. Keep a copy of it, and run "
+        "`mlflow db upgrade sqlite:///PATH/mlflow.db`, or install the newer MLflow that wrote it."
+    ),
+    r"^\[Errno \d+\] (Read-only file system|Permission denied): (.+)": (
+        r"Cannot use \2: \1. Change its permissions, or if it is in the store, set "
+        "HYDROFLEET_HOME to a folder of yours."
+    ),
+}
+
+
 def explanation(error: BaseException | None) -> str | None:
-    """What to tell the user, if they can mend it. Each library has its own kind for a full disk."""
+    """What to tell the user, if they can mend it."""
     if isinstance(error, UserError):
         return str(error)
     while error:
-        text = str(error)
-        if re.search("No space left on device|Disk quota exceeded|or disk is full", text):
-            return (
-                "The disk is full. Free some space for HYDROFLEET_HOME, TMPDIR and any output, "
-                "and run the command again. Finished work is kept."
-            )
-        if failed := re.match(r"API request to (?:\w+://)?(?:[^/@]*@)?([^/]*).* failed", text):
-            return (
-                f"MLflow's server {failed[1]} did not answer, or refused. Check it and the "
-                "MLFLOW_TRACKING variables, and run the command again. Finished work is kept."
-            )
+        for sign, message in _EXPLANATIONS.items():
+            if found := re.search(sign, str(error)):
+                return found.expand(message)
         error = error.__cause__ or error.__context__
     return None
 

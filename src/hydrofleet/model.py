@@ -1,10 +1,15 @@
 """A trained model, from Python."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import chain
 from os import PathLike, fspath
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from hydrofleet.errors import UnusableFile
+from hydrofleet.errors import UnusableFile, UserError
 from hydrofleet.labelling.batch import Batch
 from hydrofleet.labelling.files import find_files
 from hydrofleet.labelling.passages import GAP_SECONDS, by_time, find_passages
@@ -17,6 +22,7 @@ from hydrofleet.store import open_store
 from hydrofleet.versions import find_bundle
 
 Where = str | PathLike[str]
+Content = bytes | bytearray | memoryview
 
 
 class Model:
@@ -27,29 +33,49 @@ class Model:
         self.classes = self.predictor.card.classes
 
     def predict(
-        self, *paths: Where, overlap: float = 0, skip_bad: bool = False
+        self, *inputs: Where | Content, overlap: float = 0, skip_bad: bool = False
     ) -> list[dict[str, Any]]:
-        """The windows of files, folders or s3:// prefixes, as `predict --json` gives them."""
-        batch = self._batch(paths, overlap)
-        windows = [{"path": file.name, **self.predictor.answer(heard)} for file, heard in batch]
-        _report(batch, skip_bad)
-        return windows
+        """The windows of files, folders, prefixes or files' bytes, as `predict --json` has them."""
+        with self._batch(inputs, overlap, skip_bad) as batch:
+            return [{"path": file.name, **self.predictor.answer(heard)} for file, heard in batch]
 
     def passages(
-        self, *paths: Where, overlap: float = 0, gap: float = GAP_SECONDS, skip_bad: bool = False
+        self,
+        *inputs: Where | Content,
+        overlap: float = 0,
+        gap: float = GAP_SECONDS,
+        skip_bad: bool = False,
     ) -> list[dict[str, Any]]:
         self.predictor.require_audio("finding passages")
-        batch = self._batch(paths, overlap)
-        passages = by_time(find_passages(batch, self.classes, gap))
-        _report(batch, skip_bad)
-        return [row_of(own, self.predictor.card) for own in passages]
+        with self._batch(inputs, overlap, skip_bad) as batch:
+            passages = by_time(find_passages(batch, self.classes, gap))
+            return [row_of(passage, self.predictor.card) for passage in passages]
 
-    def _batch(self, paths: tuple[Where, ...], overlap: float) -> Batch:
-        each = (own for one in paths for own in (one if isinstance(one, list | tuple) else [one]))
-        files, skipped = find_files(each, images=self.predictor.sees)
-        for remark in skipped:
-            log.warning("Skipped %s: %s.", plain(remark.path), remark.reason)
-        return Batch(self.predictor, files, overlap)
+    @contextmanager
+    def _batch(self, inputs: tuple[Any, ...], overlap: float, skip_bad: bool) -> Iterator[Batch]:
+        with ExitStack() as stack:
+            paths, names = [], {}
+            flat = (one if isinstance(one, list | tuple) else [one] for one in inputs)
+            for number, given in enumerate(chain.from_iterable(flat)):
+                if isinstance(given, Content):
+                    # In a folder of its own, as nothing says that it continues another recording.
+                    path = Path(stack.enter_context(TemporaryDirectory()), "recording")
+                    path.write_bytes(given)
+                    names[str(path)] = f"<bytes {number}>"
+                    paths.append(str(path))
+                elif isinstance(given, str | PathLike):
+                    paths.append(fspath(given))
+                else:
+                    raise UserError(
+                        f"The model takes files, as paths or as bytes, not {type(given).__name__}."
+                    )
+            files, skipped = find_files(paths, images=self.predictor.sees)
+            for remark in skipped:
+                log.warning("Skipped %s: %s.", plain(remark.path), remark.reason)
+            files = [replace(file, name=names.get(file.name, file.name)) for file in files]
+            batch = Batch(self.predictor, files, overlap)
+            yield batch
+            _report(batch, skip_bad)
 
 
 def bundle_folder(model: Where | int, usv: str | None = None) -> Path:

@@ -1,12 +1,17 @@
 """What `mlflow.pyfunc.load_model` makes of a version. Each bundle's MLmodel names this module."""
 
+import base64
 import io
-from collections.abc import Iterator, Mapping
+import os
+import sys
+import traceback
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from mlflow.exceptions import MlflowException
 
 from hydrofleet.errors import UserError
 from hydrofleet.model import Model
@@ -14,24 +19,52 @@ from hydrofleet.model import Model
 
 class _Pyfunc(Model):
     def predict(self, files: Any, params: Any = None) -> pd.DataFrame:  # type: ignore[override]
-        """A row for each window of some files, which are paths or their own bytes."""
-        if isinstance(files, str | PathLike | bytes):
-            files = [files]
-        elif isinstance(files, pd.DataFrame):
-            files = files["path"] if "path" in files else files.iloc[:, 0]
+        """A row for each window of some files."""
+        windows = self._served_windows if _is_served() else self._windows
         rows = (
             {"input": number, **window}
-            for number, file in enumerate(files)
-            for window in self._windows(file)
+            for number, file in enumerate(_listed(files))
+            for window in windows(file)
         )
         return pd.DataFrame(rows)
 
-    def _windows(self, file: Any) -> Iterator[dict[str, Any]]:
+    def _windows(self, file: Any) -> list[dict[str, Any]]:
         if isinstance(file, bytes):
-            return self.predictor.label(io.BytesIO(file))
-        if isinstance(file, str | PathLike):
-            return iter(super().predict(file))
-        raise UserError(f"The model takes files, as paths or as bytes, not {type(file).__name__}.")
+            return list(self.predictor.label(io.BytesIO(file)))
+        return super().predict(file)
+
+    def _served_windows(self, file: Any) -> list[dict[str, Any]]:
+        """No request can carry a `Path`, so that is still read. JSON carries bytes in base64."""
+        try:
+            content = file if isinstance(file, bytes | PathLike) else base64.b64decode(file)
+            return self._windows(content)
+        except (UserError, ValueError, TypeError) as error:
+            raise MlflowException.invalid_parameter_value(
+                "Served by MLflow, the model reads no paths. Send each file's bytes, in base64. "
+                f"This one: {error}."
+            ) from None
+
+
+def _is_served() -> bool:
+    """Whether any part of MLflow or MLServer but the loaded model itself leads to this call.
+
+    So a server that we have not heard of gets no paths either. The variable covers other threads.
+    """
+    callers = {
+        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe())
+    }
+    return "_MLFLOW_IS_IN_SERVING_ENVIRONMENT" in os.environ or any(
+        name.startswith(("mlflow.", "mlserver")) for name in callers - {"mlflow.pyfunc"}
+    )
+
+
+def _listed(files: Any) -> Iterable[Any]:
+    if isinstance(files, pd.DataFrame | Mapping):
+        column = "path" if "path" in files else next(iter(files), None)
+        files = [] if column is None else files[column]
+    if isinstance(files, str | bytes | bytearray | memoryview) or not isinstance(files, Iterable):
+        return [files]
+    return files
 
 
 def _load_pyfunc(folder: str, model_config: Mapping[str, Any] | None = None) -> _Pyfunc:

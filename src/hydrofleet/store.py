@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from hydrofleet.errors import ONLY_COPIES, StorageError, UserError, explanation
+from hydrofleet.errors import ONLY_COPIES, StorageError, UserError
 from hydrofleet.formats import digest
 from hydrofleet.s3 import SCHEME, S3Path
+from hydrofleet.writing import can_make
 
 _DURABLE = *ONLY_COPIES, "models/"  # which must outlast a power cut
 _ABANDONED_SECONDS = 86_400
@@ -81,7 +82,7 @@ class Store:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the store against this machine's other runs."""
-        self.root.mkdir(parents=True, exist_ok=True)
+        self._make(self.root)
         folder = os.open(self.root, os.O_RDONLY)
         try:
             fcntl.flock(folder, fcntl.LOCK_EX)
@@ -97,7 +98,6 @@ class Store:
     def transaction(self) -> Iterator[None]:
         """Hold the store, and take back the files that were added if the data is refused."""
         self._added = []
-        self._make(self.root)
         with self.locked():
             self._sweep()
             try:
@@ -121,14 +121,11 @@ class Store:
 
     def _make(self, folder: Path) -> None:
         self._added += [path for path in (folder, *folder.parents) if not path.exists()]
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            if explanation(error):
-                raise
-            raise UserError(
-                f"Cannot make {folder}: {error.strerror}. Set HYDROFLEET_HOME to a writable folder."
-            ) from None
+        if not can_make(folder):
+            raise StorageError(
+                f"Cannot write in {folder}. Set HYDROFLEET_HOME to a writable folder."
+            )
+        folder.mkdir(parents=True, exist_ok=True)
 
 
 class BucketStore(Store):

@@ -16,6 +16,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
+from hydrofleet.errors import StorageError, explanation
 from hydrofleet.store import Store
 from hydrofleet.versions import DATABASE
 
@@ -48,7 +49,12 @@ def tracking_uri(store: Store) -> str:
 def connect(store: Store) -> MlflowClient:
     if not is_tracked(store):
         _make_database(store)
-    return MlflowClient(tracking_uri(store), tracking_uri(store))
+    try:
+        return MlflowClient(tracking_uri(store), tracking_uri(store))
+    except Exception as error:
+        if message := explanation(error):
+            raise StorageError(message) from None
+        raise
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from hydrofleet_cli.options import (
     Usvs,
 )
 from hydrofleet_cli.output import say, show, show_json, show_table
+from hydrofleet_cli.subprocesses import run_server
 
 
 def run(
@@ -142,4 +143,4 @@ def ui(port: Port = 5000) -> None:
     server += [f"--{name}={value}" for name, value in options.items()]
     # One worker and no job runner take a fraction of the memory. The catalogue is a download.
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}
-    os.execve(sys.executable, server, os.environ | environment)
+    run_server("MLflow", server, os.environ | environment)

@@ -1,0 +1,27 @@
+"""Lets MLflow find a version's bundle in a store that has been moved, copied or mounted elsewhere.
+
+MLflow keeps a version's absolute address, and fails on it before any code of ours is loaded. So
+pyproject.toml registers this as its model registry on SQLite. Other models are left as they are.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from mlflow.tracking._model_registry.utils import _get_sqlalchemy_store
+
+from hydrofleet.versions import MODEL
+
+
+def sqlite_registry(store_uri: str) -> Any:
+    registry = _get_sqlalchemy_store(store_uri)
+    recorded_address = registry.get_model_version_download_uri
+    root = Path(registry.engine.url.database or "").absolute().parent
+
+    def address(name: str, version: str) -> str:
+        entry = name == MODEL and registry.get_model_version(name, version).tags.get("bundle")
+        if entry and (root / entry).is_dir():
+            return (root / entry).as_uri()
+        return recorded_address(name, version)
+
+    registry.get_model_version_download_uri = address
+    return registry
