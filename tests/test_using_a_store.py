@@ -30,11 +30,10 @@ from helpers import (
 )
 from hydrofleet import load_model
 from hydrofleet.errors import UserError
+from permissions import UNPRIVILEGED
 from servers import free_ports
 
 pytestmark = pytest.mark.xdist_group("using a store")
-# Root writes anywhere unless it gives that up.
-UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override"] * (os.getuid() == 0)
 
 
 @pytest.fixture(scope="module")
