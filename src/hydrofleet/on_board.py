@@ -1,6 +1,8 @@
 """A USV's own part of a bundle, fetched once and kept, so that it starts with no link to shore."""
 
+import atexit
 import shutil
+import tempfile
 from pathlib import Path
 
 from hydrofleet import known_clip
@@ -10,12 +12,18 @@ from hydrofleet.formats import digest
 from hydrofleet.predictor import needs_torch
 from hydrofleet.s3 import S3Path
 from hydrofleet.store import Store
+from hydrofleet.writing import can_make
 
 _KEPT = 5  # so that a rollback needs no link either
 
 
 def fetch_part(source: S3Path, usv: str | None, cache: Store) -> Path:
     name = f"models/{digest(str(source), usv and usv.casefold())}"
+    if not can_make(cache.path("models")):
+        if cache.has(name) and _is_whole(cache.path(name), usv):
+            return cache.path(name)
+        cache = Store(Path(tempfile.mkdtemp(prefix="hydrofleet-")))
+        atexit.register(shutil.rmtree, cache.root, ignore_errors=True)
     if cache.has(name) and not _is_whole(cache.path(name), usv):
         shutil.rmtree(cache.path(name))
     if not cache.has(name):
