@@ -227,7 +227,7 @@ async def overload(minutes):
             streams = await asyncio.open_connection("127.0.0.1", port)
             status, body = await exchange(streams, message)
             streams[1].close()
-        except (OSError, EOFError):
+        except OSError, EOFError:
             status = "no answer"
         right = status == expected
         if status == 200 and kind == "good":

@@ -117,7 +117,7 @@ def wait_until_writable(process):
             if not s3.client().list_buckets()["Buckets"]:
                 s3.client().create_bucket(Bucket="fleet")
             return s3.client().put_object(Bucket="fleet", Key="ready", Body=b"yes")
-        except (BotoCoreError, ClientError):
+        except BotoCoreError, ClientError:
             if process.poll() is not None or time.monotonic() > deadline:
                 raise
             time.sleep(0.3)

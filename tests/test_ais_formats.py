@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from compression import bz2, gzip, zstd
 from datetime import UTC, datetime
 from functools import reduce
 from operator import xor
@@ -9,7 +10,6 @@ from operator import xor
 import numpy as np
 import pandas as pd
 import pytest
-from compression import bz2, gzip, zstd
 from hypothesis import given
 from hypothesis import strategies as st
 from pyais import encode_dict

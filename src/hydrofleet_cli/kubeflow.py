@@ -113,9 +113,7 @@ def schedule(
     )
 
 
-def _cluster(
-    image: str | None, gpus: int, memory_gb: int, gpu_nodes: list[str] | None
-) -> "Cluster":
+def _cluster(image: str | None, gpus: int, memory_gb: int, gpu_nodes: list[str] | None) -> Cluster:
     from hydrofleet_pipelines.cluster import Cluster
 
     if not all("=" in own for own in gpu_nodes or ()):

@@ -79,7 +79,7 @@ def serve(
         server.serve(predictor, member, server.Doors(listener, grpc_port, token), say)
 
 
-def load(model: str, usv: str | None) -> "Predictor":
+def load(model: str, usv: str | None) -> Predictor:
     from hydrofleet.model import bundle_folder
     from hydrofleet.predictor import Predictor
 

@@ -112,7 +112,7 @@ def _describe_passage(row: dict[str, Any]) -> str:
     return f"{when}{what}  from {row['start']:g} s of {row['path']}"
 
 
-def _windows(batch: "Batch") -> Iterator["Span"]:
+def _windows(batch: Batch) -> Iterator[Span]:
     from hydrofleet.labelling.timeline import Span, placed
 
     for start, end, heard in placed(batch):

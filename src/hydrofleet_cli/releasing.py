@@ -97,13 +97,13 @@ def rollback(
     _report(version, states, as_json, f"Version {version.number} is the champion again.")
 
 
-def _roll_out(store: Store, version: "Version", fleet: str, timeout: float) -> dict[str, str]:
+def _roll_out(store: Store, version: Version, fleet: str, timeout: float) -> dict[str, str]:
     from hydrofleet_serving.deployment.releases import deploy_version
 
     return deploy_version(store, version, fleet, timeout)
 
 
-def _write(store: Store, version: "Version", fleet: str, folder: Path) -> dict[str, str]:
+def _write(store: Store, version: Version, fleet: str, folder: Path) -> dict[str, str]:
     import yaml
 
     from hydrofleet_serving.deployment.names import slug
@@ -120,7 +120,7 @@ def _write(store: Store, version: "Version", fleet: str, folder: Path) -> dict[s
     return {name: str(path) for name, path in paths.items()}
 
 
-def _report(version: "Version", states: dict[str, str], as_json: bool, *lines: str) -> None:
+def _report(version: Version, states: dict[str, str], as_json: bool, *lines: str) -> None:
     if as_json:
         show_json({"version": version.number, "usvs": states})
         return

@@ -79,7 +79,7 @@ class _Rollout:
                 if station in self.given and station.has(self.given[station]):
                     station.apply([service])
                     station.note_ready(service)
-            except (OutOfRange, UserError):
+            except OutOfRange, UserError:
                 log.info("%s could not be put back. Deploy again once it answers", station.usv.name)
 
     def _settled(self, station: Station, service: Manifest) -> bool:

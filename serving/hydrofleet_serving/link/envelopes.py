@@ -63,7 +63,7 @@ class Envelopes:
         try:
             plain = _SUITE.decrypt(sealed, self.key.decrypting, sender + self.guid)
             for_life, life, model, number = _HEADER.unpack_from(plain)
-        except (InvalidTag, ValueError, struct.error):
+        except InvalidTag, ValueError, struct.error:
             raise Dropped("malformed") from None
         peer = Peer(self.others[sender][0], sender, life)
         if for_life != self.life or not self._seen[peer].add(number):
