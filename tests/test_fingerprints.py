@@ -41,7 +41,7 @@ def test_an_edit_renames_only_the_results_that_it_could_change(library, tmp_path
 
     assert renamed_by("training/broad.py", "  # the labels", '\n\n# it\'s "the" labels') == set()
     assert renamed_by("audio.py", '"""Consecutive', '"""Some\n    consecutive') == set()
-    assert renamed_by("ais/nmea.py", "import", "import  ") == set()
+    assert renamed_by("ais/traffic.py", "import", "import  ") == set()
     assert renamed_by("training/broad.py", "= 0.3", "= 0.4") == {"networks", "bundles"}
     assert "clips" in renamed_by("audio.py", "32_767", "127")
     assert renamed_by("features/profile.py", "1e-6", "1e-5") == {"features", "networks", "bundles"}

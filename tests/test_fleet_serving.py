@@ -94,7 +94,7 @@ def test_a_usv_whose_hydrophone_is_dead_gets_the_others_answer(usvs, files, tmp_
         ("evnt=1", "evnt"),
         ("time=2024-05-01T12:00:00Z", "all of time, lat and lon"),
         ("time=01/05/2024+12:00&lat=1&lon=1", "time: "),
-        ("time=20240501120000&lat=1&lon=1", "time: "),
+        ("time=20241301120000&lat=1&lon=1", "time: "),
         ("event=", "event: "),
         ("event=1&lat=nan&lon=1", "lat: "),
         ("event=1&deadline_ms=1e9", "deadline_ms: "),

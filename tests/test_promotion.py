@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from helpers import (
     BROAD,
     hydrofleet,
+    label_of,
     misleading_manifest,
     request_for,
     run_steps,
@@ -23,9 +24,9 @@ from hydrofleet.bundle import Bundle
 from hydrofleet.data.dataset import build_dataset
 from hydrofleet.data.ledger import read_ledger
 from hydrofleet.data.splits import split_recordings
-from hydrofleet.errors import UserError
+from hydrofleet.errors import NotExportable, UserError
 from hydrofleet.evaluation.contest import Calls, compare
-from hydrofleet.formats import read_json
+from hydrofleet.formats import read_json, write_json
 from hydrofleet.packing import pack
 from hydrofleet.predictor import Predictor
 from hydrofleet.settings import Promotion, Split
@@ -35,6 +36,7 @@ from hydrofleet.steps.evaluate import evaluate
 from hydrofleet.steps.ingest import ingest
 from hydrofleet.steps.promote import promote
 from hydrofleet.store import Store
+from hydrofleet.versions import find_bundle
 from hydrofleet_serving.model import UsvModel
 
 pytestmark = pytest.mark.xdist_group("promotion")
@@ -132,8 +134,8 @@ def test_a_model_that_lacks_a_class_of_the_champions_is_refused(data, store, tmp
     assert "lacks the class Tanker" in run_steps(fewer, store.root, *CHEAP)[1]["reason"]
 
 
-def relabelled(data, manifest, label_of):
-    rows = (f"{path},{label_of(path)}" for path in sorted(data.glob("*/*.wav")))
+def relabelled(data, manifest, name_of):
+    rows = (f"{path},{name_of(path)}" for path in sorted(data.glob("*/*.wav")))
     manifest.write_text("\n".join(["path,label", *rows]))
     return manifest
 
@@ -155,10 +157,10 @@ def test_a_corrected_slip_leaves_no_trace(data, first, store, tmp_path):
     ledger = read_ledger(store)
 
     def with_slip(slip):
-        def label_of(path):
+        def name_of(path):
             return slip(path.parent.name) if str(path) == tested else path.parent.name
 
-        return relabelled(data, tmp_path / "m.csv", label_of)
+        return relabelled(data, tmp_path / "m.csv", name_of)
 
     with pytest.raises(UserError, match="looks like a slip for"):
         run_steps(with_slip(lambda name: name[:-2] + name[:-3:-1]), store.root, *CHEAP)
@@ -230,3 +232,22 @@ def test_a_bundle_that_gets_its_known_clip_wrong_is_neither_promoted_nor_served(
     )
     with pytest.raises(UserError, match="The model is damaged"):
         UsvModel(Predictor(store.path(bundle)))
+
+
+def test_a_bundle_of_another_front_end_predicts_and_is_not_compared(data, store):
+    folder = find_bundle(store, "champion")
+    card = read_json(folder / "bundle.json")
+    write_json(
+        folder / "bundle.json", card | {"front_end_revision": card["front_end_revision"] - 1}
+    )
+    assert label_of(Bundle.open(folder), (data / "Tug/0.wav").read_bytes()) == "Tug"
+    assert (
+        "revision 1 of the front end" in run_steps(data, store.root, *CHEAP, "seed=1")[1]["reason"]
+    )
+
+
+def test_a_graph_that_cannot_be_written_stops_the_run(data, store, monkeypatch):
+    monkeypatch.setattr("hydrofleet.models.stages.OPSET", 7)
+    with pytest.raises(NotExportable):
+        run_steps(data, store.root, *CHEAP, "seed=1")
+    assert registry.find_version(store, "latest").number == 1

@@ -139,14 +139,18 @@ def test_a_table_that_gives_no_label_says_so(data, typed, reason):
     assert not any(own.reviewed for own in listing.recordings)
 
 
-def test_reviewed_labels_are_not_held_out_in_a_new_store_either(data, tmp_path):
+def test_reviewed_labels_are_held_out_only_as_far_as_scoring_their_class_needs(data, tmp_path):
     review(data, count=1_000)
     for table in data.glob("review/round-1/*[0-9].txt"):
         fill(table, "Ferry")
     job = ingest(request_for(data, tmp_path / "new"))
-    assert set(job.data.clips.side[job.data.clips.label == job.data.classes.index("Ferry")]) == {
-        "train"
+    ferries = job.data.clips.label == job.data.classes.index("Ferry")
+    groups = {
+        side: len(set(job.data.clips.group[ferries & (job.data.clips.side == side)]))
+        for side in ("train", "val", "test")
     }
+    assert (groups["val"], groups["test"]) == (1, 1)
+    assert groups["train"] > 6
     (data / "review/round-1/review.json").unlink()
     with pytest.raises(UserError, match=r"review.json is damaged or missing. Restore it.$"):
         listing_of(data)
