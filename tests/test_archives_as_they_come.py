@@ -5,10 +5,11 @@ from datetime import timedelta
 
 import pytest
 
-from helpers import hydrofleet, listing_of, remarks, summary_of
+from helpers import hydrofleet, listing_of, remarks, request_for, summary_of
 from hydrofleet.data.intake import take_in
 from hydrofleet.data.ledger import write_ledger
 from hydrofleet.settings import Recipe
+from hydrofleet.steps.news import look_for_news
 from hydrofleet.store import open_store
 from recorders import NOON, noise, write, xwav
 
@@ -91,3 +92,17 @@ def test_no_label_is_lost_with_a_duplicate(tmp_path, rows, kept):
     assert [item.recording.label for item in intake.stored] == kept
     assert set(intake.split.groups) == {0}
     assert sum(key.startswith("file:") for key in intake.split.keys[0]) == 2
+
+
+def test_a_recording_is_not_dropped_for_an_excerpt_of_it(tmp_path):
+    write(tmp_path / "Tug/r_20240101_120000.wav", noise(60)[: len(noise(10))])
+    write(tmp_path / "unlabelled/r_20240101_120000.flac", noise(60))
+    summary = summary_of(tmp_path)
+    assert (summary["classes"], summary["unlabelled"]) == ({"Tug": 2}, 12)
+
+
+def test_a_scheduled_run_sees_a_change_of_zone(tmp_path, home):
+    write(tmp_path / "Tug/r_20240101_120000.wav", noise(5))
+    zones = "UTC-7", "UTC-7", "America/Vancouver"
+    news = [look_for_news(request_for(tmp_path / "Tug", home, f"data.zone={z}")) for z in zones]
+    assert news[0] == news[1] != news[2]

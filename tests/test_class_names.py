@@ -36,6 +36,8 @@ def test_a_slip_is_refused_unless_the_classes_are_listed(name, slip, times):
     [
         {"Class A": 30, "Class B": 1},
         {"type1": 30, "type2": 1, "type12": 1},
+        {"Vessel": 30, "No vessel": 1, "Laden tanker": 30, "Unladen tanker": 1},
+        {"Type I": 30, "Type II": 1},
         {"A": 30, "B": 1},
         {"bear": 30, "pear": 25},
         {"Tanker": 30, "Trawler": 1, "Tug": 1},

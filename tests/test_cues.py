@@ -9,10 +9,13 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import BROAD, label_of, run_steps, summary_of
+from helpers import BROAD, label_of, request_for, run_steps, summary_of
 from hydrofleet.bundle import Bundle
 from hydrofleet.data.cues import Example, common_band, find_cues, strata
 from hydrofleet.data.traits import Traits
+from hydrofleet.steps.challenge import _within_common_band
+from hydrofleet.steps.drifting import drift_since_champion
+from hydrofleet.steps.ingest import ingest
 from hydrofleet.versions import find_bundle
 
 CHEAP = *BROAD, "front_end.kind=log-mel", "model.resnext=false"
@@ -78,6 +81,30 @@ def test_a_real_difference_is_learned_within_the_common_band_and_holds_at_any_ra
         assert label_of(Bundle.open(find_bundle(job.store, "1")), file.read_bytes()) == label
 
 
+def test_a_new_common_band_is_no_drift_and_no_handicap_for_the_champion(tmp_path, home):
+    data = two_classes(tmp_path / "data", hertz=9_000)
+    assert run_steps(data, home, *CHEAP)[1]["promoted"]
+    for number in range(60):
+        narrow = soxr.resample(sea(200 + number), 48_000, 16_000)
+        soundfile.write(data / f"A/new{number}.wav", narrow, 16_000)
+    job, _ = run_steps(data, home, *CHEAP)
+    champion = Bundle.open(find_bundle(job.store, "1"))
+    assert job.recipe.front_end.max_hz == 5_792
+    assert _within_common_band(job, champion, [0, 1]).max_hz is None
+    for path in data.glob("A/new*"):
+        soundfile.write(path, sea(int(path.stem[3:]) + 300), 48_000)
+    job = ingest(request_for(data, home, *CHEAP, "front_end.max_hz=3000"))
+    assert [usv["drifted"] for usv in drift_since_champion(job)] == [False]
+
+
+def test_a_champion_that_learned_a_bandwidth_is_compared_without_it(tmp_path, home):
+    data = two_classes(tmp_path / "data", rate=16_000)
+    run_steps(data, home, *CHEAP, "front_end.max_hz=11025")
+    job = ingest(request_for(data, home, *CHEAP))
+    cheat = Bundle.open(find_bundle(job.store, "1"))
+    assert _within_common_band(job, cheat, [0, 1]).max_hz == 5_792
+
+
 def test_labels_that_go_with_a_codec_are_not_promoted(tmp_path, home):
     _, outcome = run_steps(two_classes(tmp_path / "data", suffix="ogg"), home, *CHEAP)
     assert not outcome["promoted"]
@@ -104,6 +131,12 @@ def test_one_class_among_many_is_found():
         examples(lambda label, _: replace(USUAL, codec=str(label == "F")), "ABCDEFGHIJ", 4), None
     )
     assert [(cue.trait, cue.label, cue.state) for cue in found] == [("codec", "F", "strong")]
+
+
+def test_a_perfect_cue_counts_on_as_few_groups_as_the_gate_needs():
+    rates = dict(zip("ABCD", (4_000, 8_000, 16_000, 44_100), strict=True))
+    few = examples(lambda label, _: replace(USUAL, rate=rates[label]), "ABCD", 2)
+    assert common_band(few) == 1_448
 
 
 def test_a_weak_cue_divides_the_recordings_into_strata():

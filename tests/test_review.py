@@ -156,6 +156,14 @@ def test_reviewed_labels_are_held_out_only_as_far_as_scoring_their_class_needs(d
         listing_of(data)
 
 
+def test_a_slip_in_the_first_answer_does_not_name_a_new_class(data):
+    review(data, count=4)
+    for number, table in enumerate(sorted(data.glob("review/round-1/*[0-9].txt"))):
+        fill(table, "Ferry" if number else "Fery")
+    labels = [recording.label for recording in listing_of(data).recordings]
+    assert {"Ferry", "Fery"} & set(labels) == {"Ferry"}
+
+
 def test_part_of_an_excerpt_is_labelled_at_its_own_time_on_every_usv(data, tmp_path):
     """One USV changes file half way through the other's."""
     fixes = [f"{usv},2024-05-01T12:0{n}:00Z,49,-123" for usv in ("bow", "aft") for n in (0, 2)]

@@ -101,6 +101,9 @@ def test_a_class_is_scored_once_it_has_three_vessels_wherever_they_were(before):
 PIECES = {
     "a sub-folder each": ("{label}/ship{ship}/{piece}.wav", 8),
     "below a year": ("{label}/2024/{label} {ship}/day{piece}/a.wav", 8),
+    "back in other years": ("{label}/202{piece}/{label} {ship}/a.wav", 8),
+    "only years": ("{label}/202{piece}/{ship}.wav", 24),
+    "classes that a manifest merged": ("{label} type {ship}/{piece}.wav", 24),
     "numbered parts": ("{label}/{label}{ship}_part{piece}.wav", 8),
     "parts in one folder": ("{label}{ship}-seg-{piece}.wav", 8),
     "a folder for the format": ("{label}/wav/{ship}{piece}.wav", 24),
@@ -118,6 +121,18 @@ def test_a_ships_pieces_are_one_group(pattern, groups):
     items = [replace(item, recording=found) for item, found in zip(items, known, strict=True)]
     assert len(set(sides_of(items)[1].groups)) == groups
     assert len(set(sides_of(items, by="recording")[1].groups)) == 24
+
+
+def test_a_manifests_ship_folders_are_groups_unless_it_names_several_vessels_in_one():
+    def sources(vessels):
+        rows = [
+            stored(f"audio/{ship}/{piece}", "Tug", vessel=vessel and f"{ship}{vessel}").recording
+            for ship, (piece, vessel) in product("abcde", enumerate(vessels))
+        ]
+        return [recording.source for recording in with_sources(rows, Path())[:3]]
+
+    assert sources(["", ""]) == sources(["x", ""]) == ["tug/a", "tug/a", "tug/b"]
+    assert sources(["x", "y"]) == ["", "", ""]
 
 
 def test_unlabelled_pieces_follow_their_ship():

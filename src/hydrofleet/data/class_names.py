@@ -12,6 +12,8 @@ from hydrofleet.errors import UserError
 
 _RARER = 3  # times. A slip may be copied down a column, but not as often as the name is typed
 _LONG_NAME = 8  # letters, from which two may be wrong
+# Small differences that are meant: "Type 1", "Class A", "Type II", "No vessel", "Unladen".
+_DELIBERATE = re.compile(r"\d+|(?<![^\W_])(\w|[ivx]+)(?![^\W_])|^(no[nt]?[ _-]*|un)")
 
 
 def require_no_slips(recordings: Iterable[Recording], classes: Sequence[str]) -> None:
@@ -47,8 +49,6 @@ def is_slip(rare: str, common: str) -> bool:
     """Whether `rare` looks like `common`, mistyped."""
     if _letters(rare) == _letters(common):
         return True
-    # Classes are often numbered or lettered, as "Type 1" and "Class A" are.
-    unnumbered = [re.sub(r"\d+|(?<![^\W_])\w(?![^\W_])", "", fold(name)) for name in (rare, common)]
-    if unnumbered[0] == unnumbered[1] or len(common) < 3:
+    if _DELIBERATE.sub("", fold(rare)) == _DELIBERATE.sub("", fold(common)) or len(common) < 3:
         return False
     return OSA.distance(_letters(rare), _letters(common)) <= 1 + (len(common) >= _LONG_NAME)

@@ -160,7 +160,9 @@ def _best_rule(examples: Sequence[Example], value: Callable[[Traits], Value]) ->
         inside = labels == label
         gap = _largest_gap(values, inside)
         p_value = 2 * math.exp(-2 * gap**2 * inside.sum() * (~inside).mean())
-        if p_value * len(classes) < _SIGNIFICANCE:
+        # The gate can pass on fewer groups than the bound needs, so a perfect rule always counts.
+        perfect = math.isclose(gap, 1) and min(inside.sum(), (~inside).sum()) > 1
+        if perfect or p_value * len(classes) < _SIGNIFICANCE:
             best = max(best, ((1 + gap) / 2, label))
     return best
 

@@ -1,10 +1,10 @@
 """Counting a recording once in a data set, however many files hold it, and losing no label."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from hydrofleet.clip import SECONDS
 from hydrofleet.data.duplicates import duplicate_remark, find_duplicates
 from hydrofleet.data.recording import Recording, Remark
 from hydrofleet.data.shards import Stored
@@ -22,7 +22,7 @@ def without_duplicates(stored: Sequence[Stored]) -> tuple[list[Stored], list[Rem
     kept, remarks = dict(enumerate(stored)), []
     for original in dict.fromkeys(originals.values()):
         hashes = tuple(sorted({stored[index].receipt.file_hash for index in families[original]}))
-        chosen: list[Recording] = []
+        chosen: list[Stored] = []
         rows = {index: stored[index].recording for index in families[original]}
         labelled = {row.path for row in rows.values() if row.label}
         # The rows that say most come first, and with them the rest of a file that has labels.
@@ -36,7 +36,7 @@ def without_duplicates(stored: Sequence[Stored]) -> tuple[list[Stored], list[Rem
                 del kept[index]
                 remarks.append(duplicate_remark(recording.path, repeated.path))
             else:
-                chosen.append(recording)
+                chosen.append(stored[index])
                 kept[index] = replace(stored[index], duplicates=hashes)
     return list(kept.values()), list(dict.fromkeys(remarks))
 
@@ -62,19 +62,22 @@ def _blanks(recording: Recording) -> int:
     return sum(not getattr(recording, fact) for fact in _FACTS)
 
 
-def _repeated(item: Stored, chosen: Sequence[Recording]) -> Recording | None:
+def _repeated(item: Stored, chosen: Sequence[Stored]) -> Recording | None:
     """A row of another file that says all that this one does, if such rows cover its clips."""
     recording = item.recording
     rows = [
         other
         for other in chosen
-        if other.path != recording.path
-        and all(getattr(recording, fact) in ("", None, getattr(other, fact)) for fact in _FACTS)
+        if other.recording.path != recording.path
+        and all(
+            getattr(recording, fact) in ("", None, getattr(other.recording, fact))
+            for fact in _FACTS
+        )
     ]
+    spans = [(row.recording.start, row.receipt.starts[-1] + SECONDS) for row in rows]
     covered = sum(
-        any(row.start <= start + 0.5 < (row.end or math.inf) for row in rows)
-        for start in item.receipt.starts
+        any(first <= start + 0.5 < last for first, last in spans) for start in item.receipt.starts
     )
     # The stretches that tables label leave small gaps, which are not worth a second copy.
     enough = item.receipt.clips if recording.label else item.receipt.clips // 2 + 1
-    return rows[0] if covered >= enough else None
+    return rows[0].recording if covered >= enough else None

@@ -33,7 +33,7 @@ class FeatureCache:
     ) -> None:
         self.store, self.clips, self.front_end, self.noise = store, clips, front_end, noise
         added = noise and (noise.name, noise.snr)
-        code = fingerprint("features", "features.noise", libraries=("librosa", "pywavelets"))
+        code = fingerprint("data.feature_cache", libraries=("librosa", "pywavelets"))
         self.name = f"features/{digest(code, front_end.model_dump(), added)}"
 
     def fill(self, clips: Indices, device: torch.device) -> int:

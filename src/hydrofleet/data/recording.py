@@ -55,7 +55,7 @@ class Recording:
     nearby: tuple[str, ...] = ()  # vessels that an unlabelled recording may hold
     fold: str = ""
     reviewed: bool = False  # chosen for its label by `review`, so no fair test
-    source: str = ""  # what it seems to be a piece of, if it names no vessel
+    source: str = ""  # what it seems to be a piece of, by its path
     naming: Naming = field(default_factory=Naming)
     channel: int | None = None  # counted from 1, in place of `data.channel`
 

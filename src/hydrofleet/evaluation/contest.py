@@ -19,6 +19,8 @@ from hydrofleet.fusion.hearing import Moments
 from hydrofleet.settings import Promotion
 
 OVERALL = "overall"
+# Not `promote.significance`, which tuning lowers: that would let a worse model through.
+_SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def compare(
     for about, both, group, chosen, margin in parts:
         if chosen.any():
             ours, theirs = (correct[chosen].astype(float) for correct in both)
-            bounds = paired_interval(ours - theirs, group[chosen], margins.significance)
+            bounds = paired_interval(ours - theirs, group[chosen], _SIGNIFICANCE)
             count = len(np.unique(group[chosen]))
             yield Comparison(
                 about, float(ours.mean()), float(theirs.mean()), margin, count, *bounds

@@ -64,7 +64,7 @@ class Profile(nn.Module):
 
 
 def band_levels(clips: Tensor, profiles: Tensor) -> Tensor:
-    """Eight wide bands of each clip as it was recorded, in dB of full scale."""
+    """Eight wide bands of each profile, at its clip's recorded level, in dB of full scale."""
     centred = clips - clips.mean(1, keepdim=True)
     loudness = 10 * (centred * centred).mean(1, keepdim=True).clamp_min(1e-20).log10()
     return profiles[:, :_BANDS].reshape(-1, 8, _BANDS // 8).mean(2) + loudness

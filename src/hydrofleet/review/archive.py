@@ -150,8 +150,6 @@ class Archive:
 
 
 def _after_pause(stored: list[Stored], clips: Clips) -> Mask:
-    found = np.zeros(len(clips.start), np.bool_)
-    for number, item in enumerate(stored):
-        if resumes := [start for start, _ in item.receipt.segments[1:]]:
-            found |= (clips.recording == number) & np.isin(clips.start, resumes)
-    return found
+    resumes = [{start for start, _ in item.receipt.segments[1:]} for item in stored]
+    places = zip(clips.recording.tolist(), clips.start.tolist(), strict=True)
+    return np.array([start in resumes[recording] for recording, start in places])

@@ -21,7 +21,7 @@ from hydrofleet.registry import BEST, CHAMPION, FLOOR, Version, bundle_entry, ho
 from hydrofleet.settings import FrontEnd
 from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import GROUP_KEYS, Job
-from hydrofleet.steps.renaming import present_classes
+from hydrofleet.steps.renaming import NO_CLASS, present_classes
 
 _TITLES = {
     CHAMPION: "the champion",
@@ -66,6 +66,13 @@ def open_rival(job: Job, rival: Version) -> Bundle:
     except Damaged as error:
         raise UserError(str(error)) from None
     return bundle
+
+
+def is_new_to(bundle: Bundle, job: Job) -> NDArray[np.bool_]:
+    """For each clip, whether the bundle's run lacked its file."""
+    known = read_json(bundle.folder / LEDGER)["sides"]
+    files = np.array([f"file:{name}" not in known for name in job.recall("recordings")["hashes"]])
+    return files[job.data.clips.recording]
 
 
 def _require_known_clip(bundle: Bundle) -> None:
@@ -139,10 +146,14 @@ def _calls(job: Job, bundle: Bundle, classes: list[int]) -> Calls:
 
 
 def _within_common_band(job: Job, bundle: Bundle, classes: list[int]) -> FrontEnd:
-    """An earlier model may not win by a bandwidth that gives one of its classes away."""
-    front_end, limit = bundle.card.front_end, job.recipe.front_end.max_hz
-    given_away = (cue["label"] for cue in job.summary["cues"] if cue["trait"] == "bandwidth")
-    if not limit or not any(job.data.classes.index(label) in classes for label in given_away):
+    """An earlier model may not win by a bandwidth that gave one of its classes away."""
+    front_end, limit, data = bundle.card.front_end, job.recipe.front_end.max_hz, job.data
+    given_away = [cue["label"] for cue in job.summary["cues"] if cue["trait"] == "bandwidth"]
+    if not (limit and given_away) or data.classes.index(given_away[0]) not in classes:
+        return front_end
+    # If most of a class's recordings are new, the cue may have come with them.
+    new, labels = is_new_to(bundle, job), data.clips.label
+    if any(new[labels == label].mean() > 0.5 for label in set(classes) - {NO_CLASS}):
         return front_end
     return front_end.model_copy(update={"max_hz": min(limit, front_end.max_hz or limit)})
 

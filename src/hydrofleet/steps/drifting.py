@@ -7,17 +7,18 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from hydrofleet.card import LEDGER, Levels
+from hydrofleet.card import Levels
 from hydrofleet.data.dataset import Indices
 from hydrofleet.data.recording import fold
 from hydrofleet.data.shards import read_clip
 from hydrofleet.drift import RECENT_WINDOWS, Recent, usual_levels
 from hydrofleet.errors import StorageError, UserError
 from hydrofleet.features.profile import band_levels
-from hydrofleet.formats import read_json
+from hydrofleet.hardware import choose_device
 from hydrofleet.progress import log
+from hydrofleet.recipe import changed
 from hydrofleet.registry import CHAMPION, holders
-from hydrofleet.steps.challenge import open_rival
+from hydrofleet.steps.challenge import is_new_to, open_rival
 from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import Job
 
@@ -54,9 +55,10 @@ def drift_since_champion(job: Job) -> list[dict[str, Any]]:
         raise
     except UserError:  # which the gate reports
         return []
-    data, known = job.data, read_json(bundle.folder / LEDGER)["sides"]
-    new_files = np.array([f"file:{own}" not in known for own in job.recall("recordings")["hashes"]])
-    new = np.flatnonzero(new_files[data.clips.recording])
+    data, new = job.data, np.flatnonzero(is_new_to(bundle, job))
+    # The champion's limits are for profiles of its own band.
+    band = {"front_end.max_hz": bundle.card.front_end.max_hz}
+    job = job.model_copy(update={"recipe": changed(job.recipe, band)})
     usual = dict(zip(map(fold, bundle.card.usvs), bundle.card.levels, strict=False))
     found = []
     for usv, name in enumerate(data.usvs):
@@ -75,10 +77,10 @@ def drift_since_champion(job: Job) -> list[dict[str, Any]]:
 
 def _profiles(job: Job, clips: Indices) -> torch.Tensor:
     tested = job.data.clips.side[clips] == "test"
-    parts = (
-        features_of(job).profiles(clips[~tested]),
-        features_of(job, "test").profiles(clips[tested]),
-    )
+    parts = []
+    for features, chosen in (features_of(job), ~tested), (features_of(job, "test"), tested):
+        features.fill(clips[chosen], choose_device(job.recipe))
+        parts.append(features.profiles(clips[chosen]))
     return torch.cat(parts)[np.argsort(np.argsort(tested, kind="stable"))]
 
 

@@ -30,7 +30,7 @@ def list_recordings(data: Location, recipe: Recipe) -> Listing:
     """The recordings of a manifest, of a folder's own manifest, of a folder, or of a fleet."""
     read = _read_fleet if is_fleet_file(data) else _read
     listing = read(data, recipe.data)
-    apply_reviews(listing, recipe.data.review)
+    apply_reviews(listing, recipe.data.review, recipe.data.classes)
     recordings = with_namings(unify_spellings(listing.recordings), recipe.data.zone or ())
     listing = replace(listing, recordings=recordings)
     return apply_split_lists(listing, recipe.split)
@@ -47,7 +47,7 @@ def _read_fleet(path: Location, settings: Data) -> Listing:
         if usv.data:
             own = _read(locate(usv.data.replace("\\", "/"), path.parent), settings)
             if address_of(own.root) != address_of(listing.root):
-                apply_reviews(own, None)
+                apply_reviews(own, None, settings.classes)
                 listing.reviewed.update(own.reviewed)
             listing.recordings.extend(replace(r, usv=r.usv or usv.name) for r in own.recordings)
             listing.skipped.extend(own.skipped)

@@ -5,7 +5,7 @@ So a labelled stretch keeps its group and its side, and every USV's recording of
 
 import hashlib
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -56,8 +56,8 @@ def index_entry(sources: Sequence[Source], root: Location) -> list[Any]:
     return [(relative(own.path), own.start, own.end, own.offset) for own in sources]
 
 
-def apply_reviews(listing: Listing, elsewhere: str | None) -> None:
-    """Those in the data's folder, and those under `elsewhere`."""
+def apply_reviews(listing: Listing, elsewhere: str | None, listed: Sequence[str]) -> None:
+    """Those in the data's folder, and those under `elsewhere`. `listed` are known classes."""
     folders = [listing.root / ROUNDS, *([locate(elsewhere)] if elsewhere else [])]
     found = [own for folder in folders if folder.is_dir() for own in Tree.scan(folder).rounds]
     if elsewhere and not any(address_of(own).startswith(address_of(folders[1])) for own in found):
@@ -67,17 +67,23 @@ def apply_reviews(listing: Listing, elsewhere: str | None) -> None:
     listing.rounds[:] = rounds.values()
     paths = {address_of(own.path): own.path for own in listing.recordings}
     classes = {fold(own.label) for own in listing.recordings if not is_blank(own.label)}
+    classes |= set(map(fold, listed))
+    answers = [answer for folder in rounds.values() for answer in _read_round(folder, listing)]
+    given = [(item.label, excerpt) for excerpt, _, labels in answers for item in labels]
+    times = Counter(fold(label) for label, _ in given)
+    # The commonest spelling of a new class comes first, so that the others are the slips.
+    for label, excerpt in sorted(given, key=lambda pair: -times[fold(pair[0])]):
+        _admit(label, classes, excerpt, listing)
     tables: defaultdict[Location, list[Selection]] = defaultdict(list)
-    for folder in rounds.values():
-        for excerpt, sources, labels in _read_round(folder, listing):
-            labels = [own for own in labels if _is_class(own.label, classes, excerpt, listing)]
-            for source in sources:
-                if path := paths.get(address_of(source.path)):
-                    listing.reviewed.setdefault(path, []).append((source.start, source.end))
-                    tables[path] += filter(None, (_moved(own, source) for own in labels))
-                elif labels:
-                    reason = f"labels {source.path}, which is not among the recordings"
-                    listing.skipped.append(Remark(str(excerpt), reason))
+    for excerpt, sources, labels in answers:
+        labels = [item for item in labels if fold(item.label) in classes]
+        for source in sources:
+            if path := paths.get(address_of(source.path)):
+                listing.reviewed.setdefault(path, []).append((source.start, source.end))
+                tables[path] += filter(None, (_moved(item, source) for item in labels))
+            elif labels:
+                reason = f"labels {source.path}, which is not among the recordings"
+                listing.skipped.append(Remark(str(excerpt), reason))
     listing.recordings[:] = [
         piece
         for own in listing.recordings
@@ -133,19 +139,18 @@ def _vessel_during(span: Selection, table: list[Selection]) -> str:
     return next((item.vessel for item in during if not item.label and item.vessel), "")
 
 
-def _is_class(label: str, classes: set[str], excerpt: Location, listing: Listing) -> bool:
-    """Adds a new one to `classes`. A slip is left out, and the other answers still count."""
-    if fold(label) not in classes:
-        if names_two_classes(label, classes):
-            listing.skipped.append(Remark(str(excerpt), f"{label!r} names no one class"))
-            return False
-        for meant in (name for name in sorted(classes) if is_slip(label, name)):
-            reason = f"{label!r} looks like a slip for {meant!r}. Mend it, or name it less alike"
-            listing.skipped.append(Remark(str(excerpt), reason))
-            return False
+def _admit(label: str, classes: set[str], excerpt: Location, listing: Listing) -> None:
+    """Add a new class to `classes`. A slip is left out, and the other answers still count."""
+    if fold(label) in classes:
+        return
+    if names_two_classes(label, classes):
+        listing.skipped.append(Remark(str(excerpt), f"{label!r} names no one class"))
+    elif meant := [name for name in sorted(classes) if is_slip(label, name)]:
+        reason = f"{label!r} looks like a slip for {meant[0]!r}. Mend it, or set data.classes"
+        listing.skipped.append(Remark(str(excerpt), reason))
+    else:
         classes.add(fold(label))
         listing.flagged.append(Remark(str(excerpt), f"{label!r} is a new class"))
-    return True
 
 
 def _moved(selection: Selection, source: Source) -> Selection | None:
