@@ -1,6 +1,7 @@
 """Traits of the files that give the class away."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,18 +9,20 @@ import soundfile
 import soxr
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import butter, sosfilt
 
 from helpers import BROAD, label_of, request_for, run_steps, summary_of
 from hydrofleet.bundle import Bundle
-from hydrofleet.data.cues import Example, common_band, find_cues, strata
+from hydrofleet.data.cues import Example, find_cues, strata, within_common_band
 from hydrofleet.data.traits import Traits
+from hydrofleet.settings import FrontEnd
 from hydrofleet.steps.challenge import _within_common_band
 from hydrofleet.steps.drifting import drift_since_champion
 from hydrofleet.steps.ingest import ingest
 from hydrofleet.versions import find_bundle
 
 CHEAP = *BROAD, "front_end.kind=log-mel", "model.resnext=false"
-USUAL = Traits(48_000, 11_025, "lossless", -30, 60)
+USUAL = Traits(48_000, 0, 11_025, "lossless", -30, 60)
 
 
 def sea(seed, seconds=5, hertz=0):
@@ -30,15 +33,23 @@ def sea(seed, seconds=5, hertz=0):
     return 0.05 * (noise / noise.std() + line)
 
 
-def two_classes(root, *, rate=48_000, gain=1, seconds=5, suffix="wav", hertz=0):
+def two_classes(root, *, rate=48_000, gain=1, seconds=5, suffix="wav", hertz=0, change=np.copy):
     """The same kind of sound, but for `hertz`, with class B saved in its own way."""
     for label in "AB":
         (root / label).mkdir(parents=True)
     for number in range(20):
         soundfile.write(root / f"A/{number}.wav", sea(number), 48_000)
         samples = gain * soxr.resample(sea(100 + number, seconds, hertz), 48_000, rate)
-        soundfile.write(root / f"B/{number}.{suffix}", samples, rate)
+        soundfile.write(root / f"B/{number}.{suffix}", change(samples), rate)
     return root
+
+
+def filtered(order, hertz, kind):
+    return partial(sosfilt, butter(order, hertz, kind, fs=48_000, output="sos"))
+
+
+def common_band(examples):
+    return within_common_band(examples, FrontEnd()).max_hz
 
 
 @pytest.mark.parametrize(
@@ -53,8 +64,13 @@ def two_classes(root, *, rate=48_000, gain=1, seconds=5, suffix="wav", hertz=0):
         ({"seconds": 15}, {"length": "removed"}),
         ({"seconds": 2}, {"length": "strong"}),
         ({"suffix": "mp3"}, {"codec": "strong"}),
+        ({"change": filtered(4, 3_000, "low")}, {"bandwidth": "removed"}),
+        ({"change": filtered(8, 400, "high")}, {"low cut-off": "removed", "level": "removed"}),
+        (
+            {"seconds": 4, "change": lambda x: np.pad(x, (0, 48_000))},
+            {"length": "strong", "level": "removed"},
+        ),
     ],
-    ids=str,
 )
 def test_ingest_finds_each_cue(tmp_path, saved, states):
     cues = summary_of(two_classes(tmp_path / "data", **saved))["cues"]
@@ -128,7 +144,8 @@ def test_one_narrow_recording_does_not_set_the_common_band():
 
 def test_one_class_among_many_is_found():
     found = find_cues(
-        examples(lambda label, _: replace(USUAL, codec=str(label == "F")), "ABCDEFGHIJ", 4), None
+        examples(lambda label, _: replace(USUAL, codec=str(label == "F")), "ABCDEFGHIJ", 4),
+        FrontEnd(),
     )
     assert [(cue.trait, cue.label, cue.state) for cue in found] == [("codec", "F", "strong")]
 
@@ -143,9 +160,12 @@ def test_a_weak_cue_divides_the_recordings_into_strata():
     def traits(label, number):
         return replace(USUAL, codec=str(number < (70 if label == "A" else 30)))
 
-    found = find_cues(both := examples(traits), None)
+    found = find_cues(both := examples(traits), FrontEnd())
     assert [(cue.state, round(cue.accuracy, 2)) for cue in found] == [("weak", 0.7)]
-    assert np.bincount(strata([one.traits for one in both], found, None)).tolist() == [100, 100]
+    assert np.bincount(strata([one.traits for one in both], found, FrontEnd())).tolist() == [
+        100,
+        100,
+    ]
 
 
 @given(st.lists(st.tuples(st.sampled_from([8_000, 48_000]), st.floats(1, 99)), min_size=1))
@@ -154,4 +174,4 @@ def test_traits_that_all_classes_share_are_no_cue(kinds):
         return replace(USUAL, rate=kinds[number][0], seconds=kinds[number][1])
 
     alike = examples(traits, groups=len(kinds))
-    assert (common_band(alike), find_cues(alike, None)) == (None, [])
+    assert (common_band(alike), find_cues(alike, FrontEnd())) == (None, [])

@@ -303,3 +303,9 @@ def test_predictions_without_a_checksum_are_known_by_their_times(tmp_path, conte
     listing = listing_of(tmp_path)
     assert labelled(listing, "label") == labels
     assert ["predictions" in item.reason for item in listing.skipped] == [True] * (not labels)
+
+
+def test_a_bare_length_beside_a_start_is_refused(tmp_path):
+    (tmp_path / "manifest.csv").write_text("path,label,start,length\na.wav,Tug,5,10")
+    with pytest.raises(UserError, match="length may be a ship's or a stretch's"):
+        listing_of(tmp_path)

@@ -138,6 +138,8 @@ def test_a_table_is_no_label_and_can_be_replaced_until_someone_corrects_it(tmp_p
     listing = listing_of(tmp_path)
     assert [(item.label, item.end) for item in listing.recordings] == [("Cargo", None)]
     assert [item.path for item in listing.skipped] == [str(table)]
+    table.write_bytes(table.read_bytes().replace(b"\n", b"\r\n"))  # as git may on Windows
+    assert listing_of(tmp_path).recordings == listing.recordings
     table.write_text(corrected := re.sub(r"Cargo(?!/)", "Ferry", table.read_text()))
     assert "has been changed" in hydrofleet("predict", audio, "--out", table, status=2).stderr
     assert table.read_text() == corrected

@@ -122,7 +122,7 @@ def test_narrow_recordings_are_flagged_even_when_resampled_up(tmp_path):
     )
     flagged = remarks(summary_of(tmp_path), "flagged")
     assert flagged.keys() == {"slow.wav", "upsampled.wav"}
-    assert "about 2.0 kHz" in flagged["upsampled.wav"]
+    assert "about 1.9 kHz" in flagged["upsampled.wav"]
 
 
 def test_too_many_unreadable_files_stop_a_run_and_short_ones_do_not(tmp_path):

@@ -102,6 +102,11 @@ PIECES = {
     "a sub-folder each": ("{label}/ship{ship}/{piece}.wav", 8),
     "below a year": ("{label}/2024/{label} {ship}/day{piece}/a.wav", 8),
     "back in other years": ("{label}/202{piece}/{label} {ship}/a.wav", 8),
+    "below one site": ("{label}/site of {label}/ship{ship}/{piece}.wav", 8),
+    "parts with more in their names": ("{label}/ship{ship}part{piece}of3_16k.wav", 8),
+    "a folder for each class": ("{label}/{label}_recordings/{ship}{piece}.wav", 24),
+    "clips that are named for their class": ("{label}/{label}_audio_clip_{ship}{piece}.wav", 24),
+    "a few recorders": ("{label}/recorder{piece}_{ship}.wav", 24),
     "only years": ("{label}/202{piece}/{ship}.wav", 24),
     "classes that a manifest merged": ("{label} type {ship}/{piece}.wav", 24),
     "numbered parts": ("{label}/{label}{ship}_part{piece}.wav", 8),
@@ -135,13 +140,20 @@ def test_a_manifests_ship_folders_are_groups_unless_it_names_several_vessels_in_
     assert sources(["x", "y"]) == ["", "", ""]
 
 
+@pytest.mark.parametrize("pattern", ["Tug/31600{}_{}", "Tug/ship{} ({})"])
+def test_many_names_with_counters_are_ships(pattern):
+    rows = [stored(pattern.format(*pair), "Tug").recording for pair in product(range(5), "12")]
+    sources = Counter(recording.source for recording in with_sources(rows, Path()))
+    assert list(sources.values()) == [2] * 5
+
+
 def test_unlabelled_pieces_follow_their_ship():
-    names = "Tug/anna/1", "Cargo/berta/1", "unlabelled/anna/2", "unlabelled/may/3"
-    labels = "Tug", "Cargo", "", ""
+    names = "Tug/anna/1", "Tug/berta/1", "unlabelled/anna/2", "unlabelled/may/3"
+    labels = "Tug", "Tug", "", ""
     found = with_sources(
         [stored(*pair).recording for pair in zip(names, labels, strict=True)], Path()
     )
-    assert [recording.source for recording in found] == ["tug/anna", "cargo/berta", "tug/anna", ""]
+    assert [recording.source for recording in found] == ["tug/anna", "tug/berta", "tug/anna", ""]
 
 
 @given(st.integers(3, 30), st.integers(1, 10))

@@ -1,5 +1,6 @@
 """Outputs that people may correct. A checksum beside each tells whether anyone has."""
 
+import codecs
 import hashlib
 import shutil
 from collections.abc import Callable, Iterator
@@ -75,8 +76,9 @@ def _checksum_file(path: Location) -> Location:
 
 
 def _checksum(path: Location) -> str:
+    """Without carriage returns or a byte order mark, which git and editors add on their own."""
     digest = hashlib.sha256()
     with path.open("rb") as stream:
         while block := stream.read(1 << 20):
-            digest.update(block)
+            digest.update(block.removeprefix(codecs.BOM_UTF8).replace(b"\r", b""))
     return digest.hexdigest()

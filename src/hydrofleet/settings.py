@@ -33,9 +33,20 @@ class FrontEnd(Settings):
     cqt_fmin: Annotated[float, Field(ge=4, le=39)] = 32.70319566257483
     wavelet: Literal["db2", "db4", "db8", "sym4", "sym8"] = "db4"
     wavelet_levels: Annotated[int, Field(ge=3, le=6)] = 5
-    # Ingest chooses one where the classes' recordings differ in bandwidth.
+    # Ingest chooses these where the classes' recordings differ in their band.
+    min_hz: Annotated[int, Field(ge=1, le=5_000)] | None = None
     max_hz: Annotated[int, Field(ge=100, le=RATE // 2)] | None = None
     pixels: Annotated[int, Field(ge=32, le=1_024)] | None = None  # ingest chooses, for images
+
+    @model_validator(mode="after")
+    def _has_a_band(self) -> Self:
+        if self.min_hz and self.max_hz and self.min_hz >= self.max_hz:
+            raise ValueError("min_hz must be below max_hz")
+        return self
+
+    @property
+    def band(self) -> dict[str, int | None]:
+        return {"min_hz": self.min_hz, "max_hz": self.max_hz}
 
     @property
     def sees(self) -> bool:

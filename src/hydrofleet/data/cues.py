@@ -15,12 +15,14 @@ from numpy.typing import NDArray
 
 from hydrofleet.clip import RATE, SECONDS
 from hydrofleet.data.traits import Traits
+from hydrofleet.settings import FrontEnd
 
 Value = float | str
 State = Literal["removed", "weak", "strong"]
+BAND_EDGES = "bandwidth", "low cut-off"
 _SIGNIFICANCE = 0.05
 _STRONG = 0.75  # balanced accuracy. Under it, the gate asks for skill beyond the cue
-_NARROWEST_HZ = 400  # a common band must leave a ship's machinery
+_NARROWEST_HZ = 400
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,9 @@ class Cue:
 @dataclass(frozen=True)
 class _Trait:
     value: Callable[[Traits], Value]
-    audible: Callable[[Traits, float], Value]  # what of it reaches a model with that upper limit
-    removal: str
-    advice: str
+    audible: Callable[[Traits, FrontEnd], Value]  # what of it reaches a model
+    removal: str = ""  # a format string over the front end's settings
+    advice: str = ""
 
 
 def _step(value: float, per_octave: int) -> float:
@@ -56,92 +58,105 @@ def _step(value: float, per_octave: int) -> float:
     return 2 ** (math.floor(per_octave * math.log2(max(value, 1))) / per_octave)
 
 
-def _usable_hz(traits: Traits) -> float:
+def _top_hz(traits: Traits) -> int:
     """Below where any anti-aliasing filter sets in."""
-    measured = 0.9 * traits.bandwidth if traits.bandwidth < 0.45 * RATE else math.inf
-    return _step(min(0.4 * traits.rate, measured, RATE / 2), 6)
+    measured = 0.9 * traits.high_hz if traits.high_hz < 0.45 * RATE else math.inf
+    return int(_step(min(0.4 * traits.rate, measured, RATE / 2), 6))
 
 
-def _band(traits: Traits, max_hz: float) -> float:
-    return min(_usable_hz(traits), max_hz)
+def _bottom_hz(traits: Traits) -> int:
+    return round(traits.low_hz)
 
 
 _SAME_RECORDERS = "Add recordings of each class from the same recorders"
 _TRAITS = {
+    # What is left of a rate is a bandwidth.
     "sample rate": _Trait(
-        lambda traits: traits.rate, _band, "all are resampled to one rate", _SAME_RECORDERS
+        lambda traits: traits.rate, lambda *_: 0, "all are resampled to one rate"
     ),
-    "bandwidth": _Trait(_usable_hz, _band, "", _SAME_RECORDERS),
+    "bandwidth": _Trait(
+        _top_hz,
+        lambda traits, front_end: min(_top_hz(traits), front_end.max_hz or RATE),
+        "it hears only up to {max_hz:,} Hz",
+        _SAME_RECORDERS,
+    ),
+    "low cut-off": _Trait(
+        _bottom_hz,
+        lambda traits, front_end: max(_bottom_hz(traits), front_end.min_hz or 0),
+        "it hears only from {min_hz:,} Hz up",
+        _SAME_RECORDERS,
+    ),
     "codec": _Trait(
         lambda traits: traits.codec,
         lambda traits, _: traits.codec,
-        "",
-        "Use the uncompressed originals, or compress every class alike",
+        advice="Use the uncompressed originals, or compress every class alike",
     ),
     "level": _Trait(
-        lambda traits: traits.level_db // 3, lambda *_: 0, "each clip is scaled to one level", ""
+        lambda traits: traits.level_db // 3, lambda *_: 0, "each clip is scaled to one level"
     ),
     "length": _Trait(
         lambda traits: _step(traits.seconds, 2),
-        # A short recording is looped to one clip, and the repeats can be heard.
+        # A short recording is looped or padded to one clip, which can be heard.
         lambda traits, _: min(round(traits.seconds), SECONDS),
         f"all are cut into clips of {SECONDS} s",
-        f"Label at least {SECONDS} s at a time in every class",
+        f"Label at least {SECONDS} s of sound at a time in every class",
     ),
 }
 
 
-def common_band(examples: Sequence[Example]) -> int | None:
-    """The highest limit, in Hz, under which bandwidth says nothing of the class."""
+def within_common_band(examples: Sequence[Example], front_end: FrontEnd) -> FrontEnd:
+    """`front_end` with the widest band in which the recordings' own bands say nothing of the class.
 
-    def accuracy(max_hz: float) -> float:
-        return _best_rule(examples, lambda traits: _band(traits, max_hz))[0]
+    A limit that it has already stays.
+    """
 
-    if accuracy(math.inf) < _STRONG:
-        return None
-    limits = sorted({_usable_hz(example.traits) for example in examples}, reverse=True)
-    limit = next(limit for limit in limits if not accuracy(limit))
-    return math.floor(limit) if limit >= _NARROWEST_HZ else None
+    def limit(edge: Callable[[Traits], int], sign: int) -> int | None:
+        def accuracy(limit: float) -> float:
+            return _best_rule(examples, lambda traits: min(sign * edge(traits), limit))[0]
+
+        if accuracy(math.inf) < _STRONG:
+            return None
+        limits = sorted({sign * edge(example.traits) for example in examples}, reverse=True)
+        return sign * next(limit for limit in limits if not accuracy(limit))
+
+    low, high = front_end.min_hz or limit(_bottom_hz, -1), front_end.max_hz or limit(_top_hz, 1)
+    if (high or RATE) - (low or 0) < _NARROWEST_HZ:
+        return front_end
+    return front_end.model_copy(update={"min_hz": low, "max_hz": high})
 
 
-def find_cues(examples: Sequence[Example], max_hz: int | None) -> list[Cue]:
-    """`max_hz` is the front end's upper limit."""
-    found = (_cue(examples, name, max_hz) for name in _TRAITS)
+def find_cues(examples: Sequence[Example], front_end: FrontEnd) -> list[Cue]:
+    found = (_cue(examples, name, front_end) for name in _TRAITS)
     return [cue for cue in found if cue]
 
 
 def strata(
-    recordings: Sequence[Traits | None], cues: Sequence[Cue], max_hz: int | None
+    recordings: Sequence[Traits | None], cues: Sequence[Cue], front_end: FrontEnd
 ) -> list[int]:
     """A number for each recording, equal where the cues that a model can hear are equal."""
     audible = [_TRAITS[cue.trait].audible for cue in cues if cue.state != "removed"]
     numbers: dict[tuple[Value, ...], int] = {}
-    limit = max_hz or math.inf
-    keys = (tuple(part(traits, limit) for part in audible if traits) for traits in recordings)
+    keys = (tuple(part(traits, front_end) for part in audible if traits) for traits in recordings)
     return [numbers.setdefault(key, len(numbers)) for key in keys]
 
 
-def _cue(examples: Sequence[Example], name: str, max_hz: int | None) -> Cue | None:
+def _cue(examples: Sequence[Example], name: str, front_end: FrontEnd) -> Cue | None:
     trait = _TRAITS[name]
-    accuracy, label = _best_rule(examples, trait.value)
-    left, left_label = _best_rule(
-        examples, lambda traits: trait.audible(traits, max_hz or math.inf)
-    )
 
-    def cue(label: str, accuracy: float, state: State, remedy: str) -> Cue:
+    def cue(accuracy: float, label: str, state: State, remedy: str) -> Cue:
         finding = f"The {name} alone tells {label} from the rest, with {accuracy:.0%} accuracy."
-        return Cue(name, label, accuracy, state, f"{finding} {remedy}")
+        return Cue(name, label, accuracy, state, f"{finding} {remedy}.")
 
-    # What is left of a rate is a bandwidth, which has a row of its own.
-    if left and name != "sample rate":
-        if left >= _STRONG:
-            return cue(left_label, left, "strong", f"{trait.advice}.")
-        return cue(left_label, left, "weak", "The gate asks a model to do better than that.")
-    if accuracy < _STRONG or left:
+    accuracy, label = _best_rule(examples, lambda traits: trait.audible(traits, front_end))
+    if accuracy >= _STRONG:
+        return cue(accuracy, label, "strong", trait.advice)
+    if accuracy:
+        return cue(accuracy, label, "weak", "The gate asks a model to do better than that")
+    accuracy, label = _best_rule(examples, trait.value)
+    if accuracy < _STRONG:
         return None
-    limited = max_hz and trait.audible is _band
-    how = f"it hears only up to {max_hz:,} Hz" if limited else trait.removal
-    return cue(label, accuracy, "removed", f"The model cannot use that, as {how}.")
+    how = trait.removal.format(**front_end.model_dump())
+    return cue(accuracy, label, "removed", f"The model cannot use that, as {how}")
 
 
 def _best_rule(examples: Sequence[Example], value: Callable[[Traits], Value]) -> tuple[float, str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hydrofleet.data.class_names import require_no_slips
-from hydrofleet.data.cues import Cue, Example, common_band, find_cues
+from hydrofleet.data.cues import Cue, Example, find_cues, within_common_band
 from hydrofleet.data.duplicate_clips import without_conflicts, without_duplicates
 from hydrofleet.data.events import Moment, find_moments
 from hydrofleet.data.ledger import Ledger, read_ledger
@@ -18,7 +18,7 @@ from hydrofleet.data.splits import Sides, split_recordings
 from hydrofleet.data.tracks import TRACKS, Track, read_tracks, recorded_by
 from hydrofleet.errors import UnreadableFile, UserError
 from hydrofleet.locations import is_file, locate
-from hydrofleet.settings import Recipe
+from hydrofleet.settings import FrontEnd, Recipe
 from hydrofleet.store import Store
 
 MAX_CLASSES = 200
@@ -35,7 +35,7 @@ class Intake:
     skipped: list[Remark]
     flagged: list[Remark]
     unreadable: list[Remark]  # those of the skipped that are missing or broken
-    max_hz: int | None  # the recipe's, or else the band that the classes have in common
+    front_end: FrontEnd  # the recipe's, within any band that the classes need in common
     cues: list[Cue]
 
     def require_trainable(self, recipe: Recipe) -> None:
@@ -81,7 +81,7 @@ def take_in(
         for item, group, sides in zip(stored, split.groups, split.sides, strict=True)
         if item.receipt.traits and item.recording.label and "test" not in sides
     ]
-    max_hz = recipe.front_end.max_hz or common_band(examples)
+    front_end = within_common_band(examples, recipe.front_end)
     return Intake(
         listing.layout,
         recipe.front_end.sees,
@@ -97,8 +97,8 @@ def take_in(
         unreadable=[
             remarks[own] for own, error in failed.items() if isinstance(error, UnreadableFile)
         ],
-        max_hz=max_hz,
-        cues=find_cues(examples, max_hz),
+        front_end=front_end,
+        cues=find_cues(examples, front_end),
     )
 
 
@@ -133,7 +133,7 @@ def _remark(recording: Recording, reason: str) -> Remark:
 
 
 def _doubts(stored: Sequence[Stored]) -> Iterator[Remark]:
-    widths = [item.receipt.traits.bandwidth if item.receipt.traits else 0 for item in stored]
+    widths = [item.receipt.traits.high_hz if item.receipt.traits else 0 for item in stored]
     usual = np.quantile(widths, 0.75) if stored else 0
     for item, width in zip(stored, widths, strict=True):
         path = str(item.recording.path)
@@ -180,6 +180,6 @@ def _require_sides(stored: Sequence[Stored], split: Sides, recipe: Recipe) -> No
     raise UserError(
         "Too few vessels to split: training, validation and testing each need their own, so a "
         f"class needs three vessels or unrelated recordings, and {has}. Add recordings of other "
-        "vessels. (A recorder's files within split.block_minutes count as one, as do those in "
-        "one sub-folder of a class, unless split.by is recording.)"
+        "vessels. (A recorder's files within split.block_minutes count as one. So do those in "
+        "one sub-folder of a class, and numbered parts of one name, unless split.by is recording.)"
     )

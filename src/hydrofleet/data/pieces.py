@@ -1,7 +1,7 @@
 """Telling from their paths which files are pieces of one ship's recording."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -10,10 +10,13 @@ from hydrofleet.data.recording import SIDE_NAMES, SIDES, Recording, fold, vessel
 from hydrofleet.data.stamps import is_date
 from hydrofleet.locations import Location, address_of
 
-_PIECE = re.compile(r"(.+?)[ _.-]+(?:part|pt|piece|seg|segment|chunk|slice|clip)[ _.-]?\d+")
+_PIECE = re.compile(
+    r"(.+?)(?:[ _.-]+|(?<=\d))(?:part|pt|piece|seg|segment|chunk|slice|clip)[ _.-]?\d.*"
+)
+_NUMBERED = re.compile(r"(.*[^ _.-])(?:[ _-]\d{1,3}| ?\(\d+\))")
 _YEAR_OR_MONTH = re.compile(r"(19|20)\d\d([-_.]?\d\d)?")
-# With fewer folders of one class, they may be old classes that a manifest has merged.
-_LEAST_SHIP_FOLDERS = 5
+# Fewer folders or numbered names in a class may be recorders, or old classes that were merged.
+_LEAST_SHIPS = 5
 
 # A class, and then the names that narrow it down to a file.
 Trail = tuple[str, ...]
@@ -31,8 +34,8 @@ def with_sources(recordings: Sequence[Recording], root: Location) -> list[Record
     others = {fold(recording.usv) for recording in recordings} | SIDE_NAMES.keys()
     folders = _ship_folders(paths, labels)
     trails = [
-        _trail(path, label, classes, others, is_ship=path.parent in folders)
-        for path, label in zip(paths, labels, strict=True)
+        (*_folder_trail(path.parent, label, classes, others, folders), *filter(None, [whole]))
+        for path, label, whole in zip(paths, labels, _wholes(recordings, others), strict=True)
     ]
     ships = _ships(trail for trail in trails if trail[0])
     by_name = {ship[-1]: ship for ship in sorted(ships)}
@@ -62,22 +65,41 @@ def _ship_folders(paths: Sequence[PurePosixPath], labels: Sequence[str]) -> set[
     for folder, (label, *others) in labels_in.items():
         if not others:
             folders_of[label].add(folder)
-    many = (found for found in folders_of.values() if len(found) >= _LEAST_SHIP_FOLDERS)
+    many = (found for found in folders_of.values() if len(found) >= _LEAST_SHIPS)
     return set().union(*many)
 
 
-def _trail(
-    path: PurePosixPath, label: str, classes: set[str], others: set[str], *, is_ship: bool
+def _wholes(recordings: Sequence[Recording], others: set[str]) -> list[str]:
+    """For each, the name of what it is a numbered part of, or ""."""
+    stems = [fold(recording.path.stem) for recording in recordings]
+    numbered = [
+        match[1] if (match := _NUMBERED.fullmatch(stem)) and not recording.stamp else ""
+        for stem, recording in zip(stems, recordings, strict=True)
+    ]
+    names_in: defaultdict[str, set[str]] = defaultdict(set)
+    for name, recording in zip(numbered, recordings, strict=True):
+        names_in[recording.label] |= {name} - {""} - others
+    return [
+        piece[1]
+        if (piece := _PIECE.fullmatch(stem))
+        else name * (len(names_in[recording.label]) >= _LEAST_SHIPS or not recording.label)
+        for stem, name, recording in zip(stems, numbered, recordings, strict=True)
+    ]
+
+
+def _folder_trail(
+    folder: PurePosixPath,
+    label: str,
+    classes: set[str],
+    others: set[str],
+    ships: set[PurePosixPath],
 ) -> Trail:
-    folders = path.parent.parts
-    start = max((at for at, name in enumerate(folders) if name in classes), default=len(folders))
-    top, *names = folders[start:] or [label, *folders[-1:] * is_ship]
+    parts = folder.parts
+    start = max((at for at, name in enumerate(parts) if name in classes), default=len(parts))
+    top, *names = parts[start:] or [label, *parts[-1:] * (folder in ships)]
     # A ship may come back another day, so a date counts only where no folder follows it.
     names = [name for name in names[:-1] if not is_date(name)] + names[-1:]
-    piece = _PIECE.fullmatch(path.stem)
-    names += piece.groups() if piece else ()
-    names = [name for name in names if not _YEAR_OR_MONTH.fullmatch(name)]
-    return top, *(name for name in names if name not in classes and name not in others)
+    return top, *(name for name in names if not (name in others or _YEAR_OR_MONTH.fullmatch(name)))
 
 
 def _prefixes(trail: Trail) -> list[Trail]:
@@ -85,14 +107,17 @@ def _prefixes(trail: Trail) -> list[Trail]:
 
 
 def _ships(trails: Iterable[Trail]) -> set[Trail]:
-    """Names like `wav` are no ships: they are too few to split, and several classes have them."""
+    """Those of the trails' prefixes that name ships, and not, say, a format or a site."""
     candidates = {prefix for trail in set(trails) for prefix in _prefixes(trail)}
-    siblings, classes_with = defaultdict(set), defaultdict(set)
+    siblings, classes_with = Counter(trail[:-1] for trail in candidates), defaultdict(set)
     for trail in candidates:
-        siblings[trail[:-1]].add(trail)
         classes_with[trail[-1]].add(trail[0])
-    return {
+    many = {trail for trail in candidates if siblings[trail[:-1]] >= len(SIDES)}
+    # A rare class has few ships. They lie as deep as other classes' do, under names of their own.
+    depth = min(map(len, many), default=0)
+    return many | {
         trail
         for trail in candidates
-        if len(siblings[trail[:-1]]) >= len(SIDES) or len(classes_with[trail[-1]]) == 1
+        if len(classes_with[trail[-1]]) == 1
+        and (len(trail) == depth if many else siblings[trail[:-1]] > 1)
     }

@@ -15,7 +15,7 @@ from hydrofleet.audio import Window, quantised, windows
 from hydrofleet.clip import SECONDS
 from hydrofleet.data.picture_store import store_picture
 from hydrofleet.data.recording import Recording, shard_entry
-from hydrofleet.data.traits import Traits, spectrum
+from hydrofleet.data.traits import ClipTraits, Traits
 from hydrofleet.errors import UnreadableFile, UnusableFile
 from hydrofleet.fingerprints import fingerprint
 from hydrofleet.formats import digest, read_json, write_json
@@ -145,15 +145,15 @@ def _file_hash(stream: BinaryIO) -> str:
 
 def _shard(cut: Iterator[Window], sound: Sound, file_hash: str, store: Store) -> Receipt:
     audible = (window for window in cut if not window.silent)
-    shards, marks, spectra, seconds = [], bytearray(), [], 0.0
+    shards, marks, sampled, seconds = [], bytearray(), [], 0.0
     for first in audible:
-        spectra.append(spectrum(first.samples))
+        sampled.append(ClipTraits.measure(first.samples, sound))
         seconds += first.end - first.start  # under a clip's length, if it was looped
         shards.append(_write_shard(chain([first], islice(audible, SHARD_CLIPS - 1)), store, marks))
     if not shards:
         raise UnusableFile("silent" if sound.file.channels == 1 else "silent in the channel read")
     seconds += SECONDS * sum(len(starts) - 1 for _, starts in shards)
-    traits = Traits.measure(sound, spectra, seconds)
+    traits = Traits.of(sound, sampled, seconds)
     timed = [list(segment) for segment in sound.segments if segment.origin is not None]
     return Receipt(file_hash, shards, marks.hex(), traits, sound.faults, sound.simulated, timed)
 

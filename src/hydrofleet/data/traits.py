@@ -3,18 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hydrofleet.clip import RATE
+from hydrofleet.clip import RATE, SECONDS
 from hydrofleet.sound import Samples, Sound
 
-_FRAME = 512
-_CLIFF_DB = 30
+Levels = NDArray[np.floating]
+_FRAME = 2_048
 _WINDOW = np.blackman(_FRAME).astype(np.float32)
 _WINDOW /= np.linalg.norm(_WINDOW)  # so that white noise has its own power in each bin
+_HERTZ = np.fft.rfftfreq(_FRAME, 1 / RATE)
+_THIRDS = RATE / 2 * 2 ** (-(np.arange(28)[::-1] + 0.5) / 3)  # the centres of third-octave bands
+_CLIFF_DB, _SHELF_BINS = 30, 48
+_STEEP_DB = 15  # an octave. The sea's noise and a ship's fall by about 6
+_STEADY_DB = 12
 # The bits of each lossless encoding. With more than 16, rounding is never heard.
 _LOSSLESS = {"PCM_16": 16, "ALAC_16": 16} | dict.fromkeys(
     ("PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ALAC_20", "ALAC_24", "ALAC_32"), math.inf
@@ -22,43 +27,79 @@ _LOSSLESS = {"PCM_16": 16, "ALAC_16": 16} | dict.fromkeys(
 _ABOVE_ROUNDING_DB = 6  # which allows for dither
 
 
+class ClipTraits(NamedTuple):
+    low_hz: float
+    high_hz: float
+    level_db: float
+    seconds: float  # without any padding
+
+    @classmethod
+    def measure(cls, clip: Samples, sound: Sound) -> Self:
+        frames = clip[: len(clip) // _FRAME * _FRAME].reshape(-1, _FRAME)
+        frames = frames - frames.mean(1, keepdims=True)
+        level = _decibels(np.mean(np.abs(np.fft.rfft(frames * _WINDOW)) ** 2, axis=0))
+        high = min(sound.rate / 2, _cliff_hz(level), _highest_hz(level, _rounding_db(sound)))
+        power = np.mean(frames * frames, axis=1)
+        filled = _decibels(power[power >= 1e-9 * power.max()])
+        loudness = float(_decibels(power.mean()))
+        # The length and the spectrum of an event, such as a call, are its own and not a filter's.
+        if np.ptp(np.quantile(filled, (0.1, 0.9))) > _STEADY_DB:
+            return cls(0, high, loudness, SECONDS)
+        spans = np.interp(_THIRDS[:, None] * np.linspace(0.89, 1.12, 15), _HERTZ, level)
+        thirds, above, below = np.median(spans, axis=1), _THIRDS > 800, _THIRDS < 2_000
+        low_pass = _knee_hz(thirds[above], _THIRDS[above]) or math.inf
+        high_pass = _knee_hz(thirds[below][::-1], _THIRDS[below][::-1])
+        # A filter has begun to act before its knee. A knee just under a cliff is that cliff.
+        band = 1.25 * high_pass * (high_pass > 100), 0.8 * low_pass if low_pass < high / 2 else high
+        return cls(*band, loudness, SECONDS * len(filled) / len(frames))
+
+
 @dataclass(frozen=True)
 class Traits:
     rate: int
-    bandwidth: float  # in Hz
+    low_hz: float
+    high_hz: float
     codec: str  # libsndfile's name for it, or "lossless"
     level_db: float  # of full scale
     seconds: float
 
     @classmethod
-    def measure(cls, sound: Sound, spectra: Sequence[NDArray[np.float32]], seconds: float) -> Self:
-        """From the `spectrum` of some of its clips."""
-        subtype, rate = sound.file.subtype, sound.rate
-        # Resampling spreads the rounding's power, a twelfth of a step squared, over another band.
-        rounding = 4 ** (1 - _LOSSLESS.get(subtype, math.inf)) / 12 * RATE / rate
-        floor = 10 * math.log10(rounding + 1e-30) + _ABOVE_ROUNDING_DB
-        widths = [min(rate / 2, _cliff_hz(each), _highest_hz(each, floor)) for each in spectra]
-        levels = [10 * np.log10(np.mean(10 ** (each / 10))) for each in spectra]
-        codec = "lossless" if subtype in _LOSSLESS else subtype
-        return cls(rate, float(np.median(widths)), codec, float(np.median(levels)), seconds)
+    def of(cls, sound: Sound, clips: Sequence[ClipTraits], seconds: float) -> Self:
+        """From some of its clips."""
+        low, high, level, filled = np.median(clips, axis=0).tolist()
+        codec = "lossless" if sound.file.subtype in _LOSSLESS else sound.file.subtype
+        padded = round(filled) < SECONDS
+        return cls(sound.rate, low, high, codec, level, filled if padded else seconds)
 
 
-def spectrum(clip: Samples) -> NDArray[np.float32]:
-    """The clip's mean power at each frequency, in dB."""
-    frames = (clip - clip.mean())[: len(clip) // _FRAME * _FRAME].reshape(-1, _FRAME)
-    return 10 * np.log10(np.mean(np.abs(np.fft.rfft(frames * _WINDOW)) ** 2, axis=0) + 1e-30)
+def _decibels(power: Any) -> Levels:
+    return 10 * np.log10(power + 1e-30)
 
 
-def _cliff_hz(level: NDArray[np.float32]) -> float:
+def _rounding_db(sound: Sound) -> float:
+    """The level under which a band holds only the noise of rounding samples to the file's bits."""
+    # Its power is a twelfth of a step squared, which resampling spreads over another band.
+    power = 4 ** (1 - _LOSSLESS.get(sound.file.subtype, math.inf)) / 12 * RATE / sound.rate
+    return 10 * math.log10(power + 1e-30) + _ABOVE_ROUNDING_DB
+
+
+def _knee_hz(thirds: Levels, centres: Levels) -> float:
+    """Where the bands, in this order, begin to fall as steeply as behind a filter, or else 0."""
+    tilted = thirds + _STEEP_DB * np.arange(len(thirds)) / 3
+    fallen = np.flatnonzero(np.maximum.accumulate(tilted) - tilted > _STEEP_DB)
+    return float(centres[tilted[: fallen[0]].argmax()]) if len(fallen) else 0
+
+
+def _cliff_hz(level: Levels) -> float:
     """Where a spectrum falls off a cliff and stays down, as after resampling."""
     loudest_above = np.maximum.accumulate(level[::-1])[::-1]
+    edges = np.arange(_SHELF_BINS, int(len(level) / 1.25) - 8, 4)
     # A cliff must have a broad shelf before it, or a lone tone would count as one.
-    shelves = np.sort(np.lib.stride_tricks.sliding_window_view(level, 12), axis=1)[:, 2]
-    edges = np.arange(12, int(len(level) / 1.25) - 2)
-    cliffs = edges[shelves[edges - 12] - loudest_above[(1.25 * edges).astype(int) + 2] > _CLIFF_DB]
-    return _highest_hz(level, shelves[cliffs[0] - 12] - _CLIFF_DB / 2) if len(cliffs) else RATE / 2
+    shelves = np.sort(level[edges[:, None] - np.arange(_SHELF_BINS)])[:, _SHELF_BINS // 6]
+    cliffs = shelves[shelves - loudest_above[(1.25 * edges).astype(int) + 8] > _CLIFF_DB]
+    return _highest_hz(level, cliffs[0] - _CLIFF_DB / 2) if len(cliffs) else RATE / 2
 
 
-def _highest_hz(level: NDArray[np.float32], floor_db: float) -> float:
+def _highest_hz(level: Levels, floor_db: float) -> float:
     """Above which a spectrum stays under `floor_db`."""
     return float((np.maximum.accumulate(level[::-1]) > floor_db).sum() * RATE / _FRAME)

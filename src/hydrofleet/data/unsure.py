@@ -17,6 +17,7 @@ _HEDGE = re.compile(
 _NO_ANSWER = re.compile(
     r"un(k|clear|identified|determined|decided|classified|confirmed)|indeterminate|ambiguous"
     r"|not (known|clear|identified|labell?ed)|no label|notsure|dunno|idk|tb[cd]|to ?do|skip(ped)?"
+    r"|ignored?|bad (audio|file|recording)|too (faint|quiet|noisy)"
     r"|不明|未知|不[确確]定|不知道|[わ分]からない"
 )
 
@@ -33,7 +34,7 @@ def is_unsure(label: str) -> bool:
 
 def names_two_classes(label: str, classes: Container[str]) -> bool:
     """As "Tanker or Tug" does. `classes` are folded."""
-    choices = re.split(r" or | ?/ ?", fold(label))
+    choices = re.split(r" or | ?[/,;+&] ?", fold(label))
     return len(choices) > 1 and all(choice in classes for choice in choices)
 
 

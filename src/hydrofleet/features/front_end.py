@@ -18,7 +18,7 @@ from hydrofleet.settings import FrontEnd
 
 # On a CPU, a few clips at a time stay in the cache.
 _CPU_BATCH = 8
-_FADE = 0.05  # of the band
+_FADE = 0.05  # of each limit
 
 Transform = Callable[[Tensor], Tensor]
 
@@ -34,16 +34,17 @@ class Features(NamedTuple):
         return type(self)(self.maps.half(), self.profile)
 
 
-class LowPass(nn.Module):
-    """Takes away all above `max_hz`, so that recorders that differ only up there sound alike."""
+class BandPass(nn.Module):
+    """Takes away all outside a band, so that recorders that differ only there sound alike."""
 
     gains: Tensor
 
-    def __init__(self, max_hz: int) -> None:
+    def __init__(self, min_hz: int | None, max_hz: int | None) -> None:
         super().__init__()
-        hertz = torch.arange(max_hz * SECONDS) / SECONDS
+        low, high = min_hz or 1, max_hz or RATE // 2
+        hertz = torch.arange(high * SECONDS) / SECONDS
         # A sharp edge would ring.
-        fade = ((1 - hertz / max_hz) / _FADE).clamp_max(1)
+        fade = (torch.minimum(hertz / low - 1, 1 - hertz / high) / _FADE).clamp(0, 1)
         self.register_buffer("gains", (fade * torch.pi / 2).sin().square(), persistent=False)
 
     def forward(self, unit: Tensor) -> Tensor:
@@ -55,7 +56,7 @@ class Maps(nn.Module):
 
     def __init__(self, settings: FrontEnd) -> None:
         super().__init__()
-        self.band = LowPass(settings.max_hz) if settings.max_hz else nn.Identity()
+        self.band = BandPass(**settings.band) if any(settings.band.values()) else nn.Identity()
         self.channels = nn.ModuleList(channel(settings) for channel in KINDS[settings.kind])
 
     def forward(self, clips: Tensor) -> Tensor:

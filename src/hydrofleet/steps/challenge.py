@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hydrofleet.bundle import Bundle
 from hydrofleet.card import LEDGER
+from hydrofleet.data.cues import BAND_EDGES
 from hydrofleet.data.feature_cache import FeatureCache, PictureCache
 from hydrofleet.errors import Damaged, StorageError, UserError
 from hydrofleet.evaluation.contest import OVERALL, Calls, calls_of, compare
@@ -147,15 +148,16 @@ def _calls(job: Job, bundle: Bundle, classes: list[int]) -> Calls:
 
 def _within_common_band(job: Job, bundle: Bundle, classes: list[int]) -> FrontEnd:
     """An earlier model may not win by a bandwidth that gave one of its classes away."""
-    front_end, limit, data = bundle.card.front_end, job.recipe.front_end.max_hz, job.data
-    given_away = [cue["label"] for cue in job.summary["cues"] if cue["trait"] == "bandwidth"]
-    if not (limit and given_away) or data.classes.index(given_away[0]) not in classes:
+    front_end, data = bundle.card.front_end, job.data
+    given_away = [cue["label"] for cue in job.summary["cues"] if cue["trait"] in BAND_EDGES]
+    if not any(data.classes.index(label) in classes for label in given_away):
         return front_end
     # If most of a class's recordings are new, the cue may have come with them.
     new, labels = is_new_to(bundle, job), data.clips.label
     if any(new[labels == label].mean() > 0.5 for label in set(classes) - {NO_CLASS}):
         return front_end
-    return front_end.model_copy(update={"max_hz": min(limit, front_end.max_hz or limit)})
+    limits = {name: hertz for name, hertz in job.recipe.front_end.band.items() if hertz}
+    return front_end.model_copy(update=limits)
 
 
 def _judged(comparisons: list[dict[str, Any]], beats_chance: str) -> dict[str, Any]:

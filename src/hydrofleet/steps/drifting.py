@@ -57,7 +57,7 @@ def drift_since_champion(job: Job) -> list[dict[str, Any]]:
         return []
     data, new = job.data, np.flatnonzero(is_new_to(bundle, job))
     # The champion's limits are for profiles of its own band.
-    band = {"front_end.max_hz": bundle.card.front_end.max_hz}
+    band = {f"front_end.{name}": hertz for name, hertz in bundle.card.front_end.band.items()}
     job = job.model_copy(update={"recipe": changed(job.recipe, band)})
     usual = dict(zip(map(fold, bundle.card.usvs), bundle.card.levels, strict=False))
     found = []

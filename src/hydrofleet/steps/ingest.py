@@ -20,7 +20,7 @@ from hydrofleet.formats import code_version, digest, write_json
 from hydrofleet.fusion.graphs import edges_of
 from hydrofleet.locations import locate
 from hydrofleet.progress import log
-from hydrofleet.recipe import as_overrides, changed, flatten, idle_settings, load_recipe
+from hydrofleet.recipe import as_overrides, flatten, idle_settings, load_recipe
 from hydrofleet.settings import MAX_USVS, Recipe, Settings
 from hydrofleet.steps.crew import fleet_of, require_members, with_backbones
 from hydrofleet.steps.job import GROUP_KEYS, Job
@@ -84,7 +84,7 @@ def ingest(request: Request, run: Run | None = None) -> Job:
     with store.transaction():
         intake = take_in(listing, store, recipe, trained_by_start(recipe, store))
         intake.require_trainable(recipe)
-        recipe = changed(recipe, {"front_end.max_hz": intake.max_hz})
+        recipe = recipe.model_copy(update={"front_end": intake.front_end})
         if fleet:
             require_members([item.recording for item in intake.stored], fleet)
         usvs = fleet.names if fleet else request.usvs
@@ -128,7 +128,7 @@ def ingest(request: Request, run: Run | None = None) -> Job:
     files = ((str(own.recording.path), own.receipt.file_hash) for own in intake.stored)
     job.keep("recordings", dict(zip(("paths", "hashes"), zip(*files, strict=True), strict=True)))
     traits = [item.receipt.traits for item in intake.stored]
-    job.keep("strata", {"recordings": strata(traits, intake.cues, intake.max_hz)})
+    job.keep("strata", {"recordings": strata(traits, intake.cues, intake.front_end)})
     summary = summarise(intake)
     summary["skipped"] += map(asdict, skipped_images)
     summary["idle_settings"] = idle_settings(recipe, request.recipe)

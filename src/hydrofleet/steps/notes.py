@@ -3,6 +3,7 @@
 from typing import Any
 
 from hydrofleet.card import Card
+from hydrofleet.data.cues import BAND_EDGES
 from hydrofleet.steps.job import Job
 
 CHANNELS = "Each USV heard the recordings through its own simulated channel."
@@ -65,7 +66,7 @@ def data_notes(job: Job, unscored: list[str]) -> list[str]:
     # The others are removed from all data anyway, so only the report lists them.
     cues = job.summary["cues"]
     notes += [
-        cue["message"] for cue in cues if cue["state"] != "removed" or cue["trait"] == "bandwidth"
+        cue["message"] for cue in cues if cue["state"] != "removed" or cue["trait"] in BAND_EDGES
     ]
     if flagged := job.summary["flagged"]:
         notes.append(f"Warnings about the data: {len(flagged)}. The report lists them.")

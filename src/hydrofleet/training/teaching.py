@@ -12,7 +12,6 @@ from hydrofleet.models.backbones import channels_last
 from hydrofleet.models.network import Network
 from hydrofleet.settings import Stage, Training
 from hydrofleet.training.augment import MILD, STRONG
-from hydrofleet.training.cuda_graphs import Graphed
 from hydrofleet.training.examples import Examples, Point, evenly
 from hydrofleet.training.loop import Learner
 from hydrofleet.training.objectives import Outputs, Terms, objective_of
@@ -40,8 +39,6 @@ class Teaching(Learner):
     ) -> None:
         super().__init__(student, settings, steps=steps, checks=_CHECKS, seed=seed)
         self.teacher = deepcopy(student).requires_grad_(False).eval()
-        self._student_pass = Graphed(student, student.classify)
-        self._teacher_pass = Graphed(self.teacher, self.teacher.classify)
         self.examples, self.settings = examples, settings
         counts = examples.labels[examples.labelled].bincount(minlength=student.head.out_features)
         self.objective = objective_of(stage, settings)(settings, counts)
@@ -55,12 +52,12 @@ class Teaching(Learner):
         maps, profile = changed(clips, generator) if changed else plain
         maps = scaler(maps) if changed else scaled
         maps = STRONG[sees](maps, generator, strength=self.settings.augment)
-        student = teacher = Outputs(*self._student_pass(maps, profile))
+        student = teacher = Outputs(*self.student.classify(maps, profile))
         if self.objective.reads_unlabelled:
             with torch.no_grad():
                 maps = MILD[sees](scaled, generator)
-                teacher = Outputs(*self._teacher_pass(maps, plain.profile))
-        labels = self.examples.labels[labelled].to(self.device, non_blocking=True)
+                teacher = Outputs(*self.teacher.classify(maps, plain.profile))
+        labels = self.examples.labels[labelled].to(self.device)
         return self.objective(student, teacher, labels, step / self.steps)
 
     def result(self) -> Network:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from hydrofleet.data.recording import fold
 from hydrofleet.data.tables.table import Row, Table, heading_key
 from hydrofleet.errors import UserError
 
@@ -11,8 +12,8 @@ _SECONDS_IN = {
     **dict.fromkeys(["min", "mins", "minutes"], 60.0),
 }
 _WORDS = {
-    "start": ("start", "begin", "onset", "t start", "time start", "tmin"),
-    "end": ("end", "stop", "t end", "time end", "tmax"),
+    "start": ("start", "begin", "onset", "t start", "time start", "tmin", "t0"),
+    "end": ("end", "stop", "t end", "time end", "tmax", "t1"),
     "offset": ("offset", "file offset"),
     "duration": ("duration", "dur", "length", "delta"),
 }
@@ -38,6 +39,11 @@ class Times:
         headings = {name: text for name, text in table.headings.items() if name in _HEADINGS}
         self._units = {name: _HEADINGS[name][heading_key(text)] for name, text in headings.items()}
         self._start, self._end = _start_and_end(table, headings)
+        if self._start in headings and len(headings) == 1 and "length" in map(fold, table.header):
+            raise UserError(
+                f"In {table.path}, length may be a ship's or a stretch's. Name the column "
+                "duration or ship length."
+            )
         # Without a start, a duration is the file's.
         self._duration = "duration" if self._start in headings else ""
         used = self._start, self._end, self._duration

@@ -146,9 +146,8 @@ def _find_header(
         found += islice(headers, 1)
     if not found:
         names = " and ".join(repr(columns[column][0]) for column in required)
-        raise UserError(
-            f"{path} has no {names} column in its first {_HEADER_WITHIN} rows. Add a header row."
-        )
+        wanted = f"{names} column" if len(required) == 1 else f"header with all of {names}"
+        raise UserError(f"{path} has no {wanted} in its first {_HEADER_WITHIN} rows. Add one.")
     if len(found) > 1 and found[0][0].name:
         sheets = " and ".join(repr(sheet.name) for sheet, _, _ in found)
         raise UserError(f"{path} has such a table on the sheets {sheets}. Keep only one.")
