@@ -1,5 +1,6 @@
 """Traits of the files that give the class away."""
 
+import io
 from dataclasses import replace
 from functools import partial
 
@@ -11,11 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import butter, sosfilt
 
-from helpers import BROAD, label_of, request_for, run_steps, summary_of
+from helpers import BROAD, encoded, label_of, request_for, run_steps, summary_of
+from hydrofleet.audio import windows
 from hydrofleet.bundle import Bundle
 from hydrofleet.data.cues import Example, find_cues, strata, within_common_band
-from hydrofleet.data.traits import Traits
+from hydrofleet.data.traits import ClipTraits, Traits
 from hydrofleet.settings import FrontEnd
+from hydrofleet.sound import open_sound
 from hydrofleet.steps.challenge import _within_common_band
 from hydrofleet.steps.drifting import drift_since_champion
 from hydrofleet.steps.ingest import ingest
@@ -57,6 +60,8 @@ def common_band(examples):
     [
         ({}, {}),
         ({"suffix": "flac"}, {}),
+        ({"hertz": 180}, {}),
+        ({"hertz": 1_000}, {}),
         ({"rate": 44_100}, {"sample rate": "removed"}),
         ({"rate": 16_000}, {"sample rate": "removed", "bandwidth": "removed"}),
         ({"gain": 0.3}, {"level": "removed"}),
@@ -75,6 +80,16 @@ def common_band(examples):
 def test_ingest_finds_each_cue(tmp_path, saved, states):
     cues = summary_of(two_classes(tmp_path / "data", **saved))["cues"]
     assert {cue["trait"]: cue["state"] for cue in cues} == states
+
+
+@given(st.floats(20, 3_900), st.floats(0, 60))
+def test_a_strong_line_is_no_filter(hertz, decibels):
+    noise = 0.3 * 10 ** (-decibels / 20) * np.random.default_rng(0).standard_normal(40_000)
+    content = encoded(noise + np.sin(2 * np.pi * hertz * np.arange(40_000) / 8_000), 8_000)
+    with open_sound(io.BytesIO(content)) as sound:
+        traits = ClipTraits.measure(next(windows(sound)).samples, sound)
+    assert traits.low_hz == 0
+    assert traits.high_hz > 3_500
 
 
 def test_labels_that_go_only_with_a_rate_are_learned_no_better_than_chance(tmp_path, home):

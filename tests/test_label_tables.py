@@ -197,7 +197,7 @@ def test_full_width_brackets_and_digits_read_like_others(folder, name, encoding)
 
 def test_a_file_that_is_named_as_ravens_is_never_passed_over(folder):
     (folder / "audio/a.selections.txt").write_text("Anfang\tEnde\tLabel\n0\t5\tTug\n")
-    with pytest.raises(UserError, match=r"no 'Begin Time \(s\)'"):
+    with pytest.raises(UserError, match=r"no header with all of 'Begin Time \(s\)'"):
         listing_of(folder)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hydrofleet.clip import RATE, SECONDS
@@ -47,6 +48,9 @@ class ClipTraits(NamedTuple):
             return cls(0, high, loudness, SECONDS)
         spans = np.interp(_THIRDS[:, None] * np.linspace(0.89, 1.12, 15), _HERTZ, level)
         thirds, above, below = np.median(spans, axis=1), _THIRDS > 800, _THIRDS < 2_000
+        # A strong line has steep flanks too, so peaks of under five bands are cut off.
+        for extreme in np.min, np.max:
+            thirds = extreme(sliding_window_view(np.pad(thirds, 2, "edge"), 5), axis=1)
         low_pass = _knee_hz(thirds[above], _THIRDS[above]) or math.inf
         high_pass = _knee_hz(thirds[below][::-1], _THIRDS[below][::-1])
         # A filter has begun to act before its knee. A knee just under a cliff is that cliff.
