@@ -12,5 +12,5 @@ def conclude_study(plan: Input[Dataset], results: Input[List[Dataset]]) -> str: 
     from hydrofleet_components.runtime import get, task
 
     with task("tabulate"):
-        cells = [cell for own in results for cell in get(own)["cells"]]
+        cells = [cell for result in results for cell in get(result)["cells"]]
         return step.conclude_study(step.Plan(**get(plan)), cells)

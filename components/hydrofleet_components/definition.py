@@ -1,4 +1,8 @@
-"""How every component is built."""
+"""How every component is built.
+
+KFP ships a component as the text of its function, and reads its inputs from that signature. So each
+that takes a pipeline's request has to list the parameters, and hands them on as `locals()`.
+"""
 
 from kfp import dsl
 

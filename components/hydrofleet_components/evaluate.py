@@ -19,12 +19,12 @@ def evaluate(
     from hydrofleet_components.runtime import get, put, task
 
     with task("evaluate"):
-        own = Job(**get(job))
-        evaluation = step.evaluate(own, get(bundle)["entry"])
+        loaded_job = Job(**get(job))
+        evaluation = step.evaluate(loaded_job, get(bundle)["entry"])
         put(scores, **evaluation)
         for name, value in step.headlines(evaluation).items():
             scores.log_metric(name, value)
         confusion.log_confusion_matrix(
             evaluation["classes"], evaluation["test"]["fleet"]["confusion"]
         )
-        shutil.copyfile(own.report, report.path)
+        shutil.copyfile(loaded_job.report, report.path)

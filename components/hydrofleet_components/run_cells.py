@@ -11,6 +11,6 @@ def run_cells(plan: Input[Dataset], worker: str, results: Output[Dataset]) -> No
     from hydrofleet_components.runtime import get, put, share_cores, task
 
     with task(f"worker {int(worker) + 1}"):
-        own = Plan(**get(plan))
-        share_cores(own.workers)
-        put(results, cells=list(step.run_cells(own, int(worker))))
+        loaded_plan = Plan(**get(plan))
+        share_cores(loaded_plan.workers)
+        put(results, cells=list(step.run_cells(loaded_plan, int(worker))))

@@ -11,6 +11,6 @@ def train_usv(job: Input[Dataset], start: Input[Model], usv: str, network: Outpu
     from hydrofleet_components.runtime import get, put, share_cores, task
 
     with task(f"train {usv}"):
-        own = Job(**get(job))
-        share_cores(len(own.data.usvs))
-        put(network, usv=usv, entry=step.train_usv(own, get(start)["entry"], usv))
+        loaded_job = Job(**get(job))
+        share_cores(len(loaded_job.data.usvs))
+        put(network, usv=usv, entry=step.train_usv(loaded_job, get(start)["entry"], usv))

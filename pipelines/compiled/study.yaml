@@ -154,8 +154,8 @@ deploymentSpec:
           \ -> str:  # noqa: UP006\n    \"\"\"Writes a study's table and plot. Returns\
           \ the outcome's entry.\"\"\"\n    from hydrofleet.steps import study as\
           \ step\n    from hydrofleet_components.runtime import get, task\n\n    with\
-          \ task(\"tabulate\"):\n        cells = [cell for own in results for cell\
-          \ in get(own)[\"cells\"]]\n        return step.conclude_study(step.Plan(**get(plan)),\
+          \ task(\"tabulate\"):\n        cells = [cell for result in results for cell\
+          \ in get(result)[\"cells\"]]\n        return step.conclude_study(step.Plan(**get(plan)),\
           \ cells)\n\n"
         image: hydrofleet-components:0.1.0
         resources:
@@ -228,8 +228,9 @@ deploymentSpec:
           \ runs.\"\"\"\n    from hydrofleet.steps import study_cells as step\n  \
           \  from hydrofleet.steps.study import Plan\n    from hydrofleet_components.runtime\
           \ import get, put, share_cores, task\n\n    with task(f\"worker {int(worker)\
-          \ + 1}\"):\n        own = Plan(**get(plan))\n        share_cores(own.workers)\n\
-          \        put(results, cells=list(step.run_cells(own, int(worker))))\n\n"
+          \ + 1}\"):\n        loaded_plan = Plan(**get(plan))\n        share_cores(loaded_plan.workers)\n\
+          \        put(results, cells=list(step.run_cells(loaded_plan, int(worker))))\n\
+          \n"
         image: hydrofleet-components:0.1.0
         resources:
           accelerator:

@@ -313,12 +313,12 @@ deploymentSpec:
           \ fleet on held-out groups.\"\"\"\n    import shutil\n\n    from hydrofleet.steps\
           \ import evaluate as step\n    from hydrofleet.steps.job import Job\n  \
           \  from hydrofleet_components.runtime import get, put, task\n\n    with\
-          \ task(\"evaluate\"):\n        own = Job(**get(job))\n        evaluation\
-          \ = step.evaluate(own, get(bundle)[\"entry\"])\n        put(scores, **evaluation)\n\
-          \        for name, value in step.headlines(evaluation).items():\n      \
-          \      scores.log_metric(name, value)\n        confusion.log_confusion_matrix(\n\
+          \ task(\"evaluate\"):\n        loaded_job = Job(**get(job))\n        evaluation\
+          \ = step.evaluate(loaded_job, get(bundle)[\"entry\"])\n        put(scores,\
+          \ **evaluation)\n        for name, value in step.headlines(evaluation).items():\n\
+          \            scores.log_metric(name, value)\n        confusion.log_confusion_matrix(\n\
           \            evaluation[\"classes\"], evaluation[\"test\"][\"fleet\"][\"\
-          confusion\"]\n        )\n        shutil.copyfile(own.report, report.path)\n\
+          confusion\"]\n        )\n        shutil.copyfile(loaded_job.report, report.path)\n\
           \n"
         image: hydrofleet-components:0.1.0
         resources:
@@ -616,9 +616,9 @@ deploymentSpec:
           \ network: Output[Model]) -> None:\n    \"\"\"Trains one USV's network.\"\
           \"\"\n    from hydrofleet.steps import train as step\n    from hydrofleet.steps.job\
           \ import Job\n    from hydrofleet_components.runtime import get, put, share_cores,\
-          \ task\n\n    with task(f\"train {usv}\"):\n        own = Job(**get(job))\n\
-          \        share_cores(len(own.data.usvs))\n        put(network, usv=usv,\
-          \ entry=step.train_usv(own, get(start)[\"entry\"], usv))\n\n"
+          \ task\n\n    with task(f\"train {usv}\"):\n        loaded_job = Job(**get(job))\n\
+          \        share_cores(len(loaded_job.data.usvs))\n        put(network, usv=usv,\
+          \ entry=step.train_usv(loaded_job, get(start)[\"entry\"], usv))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           accelerator:

@@ -38,10 +38,10 @@ class Cluster:
         # hour from its start. The step resumes from the store.
         task.set_retry(3, backoff_duration="30s", backoff_factor=2, backoff_max_duration="168h")
         kubernetes.use_config_map_as_env(
-            task, _SHARED, {own: own for own in _SETTINGS}, optional=True
+            task, _SHARED, {key: key for key in _SETTINGS}, optional=True
         )
         for secret, keys in _SECRETS.items():
-            kubernetes.use_secret_as_env(task, secret, {own: own for own in keys})
+            kubernetes.use_secret_as_env(task, secret, {key: key for key in keys})
         kubernetes.set_security_context(task, _USER, _USER, run_as_non_root=True)
         kubernetes.add_pod_label(task, "app.kubernetes.io/name", "hydrofleet-pipeline")
         kubernetes.empty_dir_mount(task, "home", _HOME)

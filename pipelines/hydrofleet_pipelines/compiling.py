@@ -20,7 +20,7 @@ from hydrofleet_pipelines.training import training
 from hydrofleet_pipelines.tuning import tuning
 
 DAGS: dict[str, Callable[..., Any]] = {
-    own.__name__: own for own in (training, tuning, study, retraining)
+    dag.__name__: dag for dag in (training, tuning, study, retraining)
 }
 
 

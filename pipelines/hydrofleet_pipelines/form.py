@@ -1,32 +1,60 @@
-"""What the run form in Kubeflow's UI says of each parameter, and what it holds at first."""
+"""The pipelines' parameters, as the run form in Kubeflow's UI shows them."""
 
 from collections.abc import Callable
-from inspect import signature
-from typing import Any
+from functools import wraps
+from inspect import Parameter, signature
+from typing import Any, NamedTuple
 
-DATA = "s3://recordings"
-NONE: list[str] = []  # compiled into the DAG, and never changed
-_MEANINGS = {
-    "name": "pretraining, labels, features, modules, noise, losses, cost, fusion, leakage, folds.",
-    "data": "An s3:// prefix of class folders, or a manifest or a fleet file there.",
-    "fleet": "The s3:// address of the fleet file, which names the USVs. May be empty.",
-    "sonar": "Sonar images to pre-train on, in class folders or in Pascal VOC form. May be empty.",
-    "recipe": "quick, default, paper, or the s3:// address of a YAML file.",
-    "usvs": "The size of the fleet, where neither the data nor a fleet file names the USVs.",
-    "overrides": 'Settings to change, such as ["train.epochs=20"].',
-    "seeds": "How many times each run is repeated.",
-    "only": 'Parts of the grid to keep, such as ["model=dart,resnet"].',
-    "workers": "Tasks that share the work.",
+
+class Field(NamedTuple):
+    annotation: Any
+    default: Any
+    description: str
+
+
+REQUEST = {
+    "data": Field(
+        str,
+        "s3://recordings",
+        "An s3:// prefix of class folders, or a manifest or a fleet file there.",
+    ),
+    "fleet": Field(
+        str, "", "The s3:// address of the fleet file, which names the USVs. May be empty."
+    ),
+    "sonar": Field(
+        str,
+        "",
+        "Sonar images to pre-train on, in class folders or in Pascal VOC form. May be empty.",
+    ),
+    "recipe": Field(str, "default", "quick, default, paper, or the s3:// address of a YAML file."),
+    "usvs": Field(
+        int, 1, "The size of the fleet, where neither the data nor a fleet file names the USVs."
+    ),
+    "overrides": Field(list[str], [], 'Settings to change, such as ["train.epochs=20"].'),
 }
-_OF_A_STUDY = {
-    "recipe": f"{_MEANINGS['recipe']} If empty, default for leakage and folds, and else paper.",
-    "usvs": f"{_MEANINGS['usvs']} If 0, three for fusion, and else one.",
-}
+WORKERS = Field(int, 2, "Tasks that share the work.")
 
 
-def described[Function: Callable[..., Any]](pipeline: Function) -> Function:
-    """KFP reads the descriptions from the docstring."""
-    meanings = _MEANINGS | (_OF_A_STUDY if pipeline.__name__ == "study" else {})
-    lines = (f"    {name}: {meanings[name]}" for name in signature(pipeline).parameters)
-    pipeline.__doc__ = "\n".join([str(pipeline.__doc__), "", "Args:", *lines])
-    return pipeline
+def parameters(fields: dict[str, Field]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Gives a DAG `fields` as its parameters, and passes them to it by name.
+
+    KFP reads them only from a function's signature and docstring, and passes them by position.
+    """
+    declared = [
+        Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=annotation)
+        for name, (annotation, default, _) in fields.items()
+    ]
+    descriptions = [f"    {name}: {field.description}" for name, field in fields.items()]
+
+    def decorate(dag: Callable[..., Any]) -> Callable[..., Any]:
+        form = signature(dag).replace(parameters=declared)
+
+        @wraps(dag)
+        def pipeline(*values: Any, **named: Any) -> Any:
+            return dag(**form.bind(*values, **named).arguments)
+
+        pipeline.__signature__ = form  # type: ignore[attr-defined]
+        pipeline.__doc__ = "\n".join([str(dag.__doc__), "", "Args:", *descriptions])
+        return pipeline
+
+    return decorate

@@ -50,7 +50,7 @@ def schedule(
             ).recurring_runs
             or []
         )
-        earlier = [own for own in earlier if own.status != "DISABLED"]
+        earlier = [run for run in earlier if run.status != "DISABLED"]
         # The new one first, so that a refusal leaves the old. Kubeflow's first field is seconds.
         made = client.create_recurring_run(
             job_name=title,
@@ -59,8 +59,8 @@ def schedule(
             no_catchup=True,
             **started,
         ).recurring_run_id
-        for own in earlier:
-            client.disable_recurring_run(own.recurring_run_id)
+        for run in earlier:
+            client.disable_recurring_run(run.recurring_run_id)
     url = f"{host}/#/recurringrun/details/{made}"
     return {"recurring_run_id": made, "replaced": bool(earlier), "url": url}
 

@@ -9,10 +9,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
-from unittest.mock import patch
 
 from kfp import local
-from kfp.local import subprocess_task_handler
 
 from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json
@@ -32,8 +30,8 @@ def run_locally(name: str, store: Store, progress: Progress, /, **arguments: Any
     """Run a pipeline on `store` and return its outcome. `progress` gets each step and message."""
     transcript = _Transcript(progress)
     try:
-        with local_runner(store), redirect_stdout(transcript):
-            entry = build(name)(**arguments).output
+        with local_runner(store) as run, redirect_stdout(transcript):
+            entry = run(build(name), **arguments).output
     except KeyboardInterrupt:
         _abandon(store, transcript.run_id, "KILLED")
         raise
@@ -72,29 +70,42 @@ class _Transcript(io.StringIO):
 
 
 @contextmanager
-def local_runner(store: Store) -> Iterator[None]:
+def local_runner(store: Store) -> Iterator[Callable[..., Any]]:
+    """Yields a function that runs a KFP pipeline on `store`, given its arguments by name."""
+
+    def run(pipeline: Any, /, **arguments: Any) -> Any:
+        executors = pipeline.component_spec.implementation.graph.deployment_spec["executors"]
+        for executor in executors.values():
+            executor["container"]["command"] = [*in_a_fork, *executor["container"]["command"]]
+        return pipeline(**arguments)
+
     # kfp.local runs two iterations of a loop at once, and its tasks would import from the
     # working directory.
     environment = {TASKS_AT_ONCE: "2", "PYTHONSAFEPATH": "1"}
     environment |= {"HYDROFLEET_HOME": str(store.home), "HYDROFLEET_STORE": store.bucket}
-    root = logging.getLogger()
     with (
         tempfile.TemporaryDirectory(prefix="hydrofleet-") as scratch,
-        forking_tasks(environment) as run_task,
+        forking_tasks(scratch, environment) as in_a_fork,
         warnings.catch_warnings(),
-        patch.object(subprocess_task_handler, "run_local_subprocess", run_task),
-        # Its own would rewrite "python3" in users' paths.
-        patch.object(subprocess_task_handler, "replace_python_executable", lambda same, _: same),
-        # Its threads swap these and can put them back in the wrong order.
-        patch.object(builtins, "print", print),
-        patch.object(root, "handlers", root.handlers[:]),
-        patch.object(root, "level", root.level),
+        _restoring_print_and_logging(),
     ):
         # That the image and the resources of a cluster do nothing here.
         warnings.filterwarnings("ignore", module="kfp.local")
         runner = local.SubprocessRunner(use_venv=False)
         local.init(runner, pipeline_root=f"{scratch}/tasks", workspace_root=f"{scratch}/workspace")
+        yield run
+
+
+@contextmanager
+def _restoring_print_and_logging() -> Iterator[None]:
+    """kfp.local's threads always swap these, and can put them back in the wrong order."""
+    root = logging.getLogger()
+    original, handlers, level = builtins.print, root.handlers[:], root.level
+    try:
         yield
+    finally:
+        builtins.print, root.handlers = original, handlers
+        root.setLevel(level)
 
 
 def _abandon(store: Store, run_id: str | None, status: str) -> None:

@@ -13,20 +13,13 @@ from hydrofleet_components.pretrain import pretrain
 from hydrofleet_components.promote import promote
 from hydrofleet_components.train_shared import train_shared
 from hydrofleet_components.train_usv import train_usv
-from hydrofleet_pipelines.form import DATA, NONE, described
+from hydrofleet_pipelines.form import REQUEST, parameters
 
 
-@described
-def training(
-    data: str = DATA,
-    fleet: str = "",
-    sonar: str = "",
-    recipe: str = "default",
-    usvs: int = 1,
-    overrides: list[str] = NONE,
-) -> str:
+@parameters(REQUEST)
+def training(**request: Any) -> str:
     """Trains, fuses, scores and registers a model for every USV."""
-    ingested, features, backbone = prepared(**locals())
+    ingested, features, backbone = prepared(request)
     job = ingested.outputs["job"]
     shared = train_shared(job=job, features=features, backbone=backbone)
     with dsl.ParallelFor(ingested.outputs["Output"]) as usv:
@@ -37,9 +30,9 @@ def training(
     return outcome
 
 
-def prepared(**asked: Any) -> tuple[Any, Any, Any]:
+def prepared(request: dict[str, Any]) -> tuple[Any, Any, Any]:
     """The ingest task, the features and the backbone."""
-    ingested = ingest(**asked, kfp_run=dsl.PIPELINE_JOB_ID_PLACEHOLDER)
+    ingested = ingest(**request, kfp_run=dsl.PIPELINE_JOB_ID_PLACEHOLDER)
     job = ingested.outputs["job"]
     with dsl.ParallelFor(list_parts(job=job).output) as part:
         featurised = featurise(job=job, part=part)

@@ -1,32 +1,25 @@
 """The tuning pipeline: an Optuna study, then the training pipeline with its best settings."""
 
+from typing import Any
+
 from kfp import dsl
 
 from hydrofleet_components.choose_best import choose_best
 from hydrofleet_components.conclude_tuning import conclude_tuning
 from hydrofleet_components.open_search import open_search
 from hydrofleet_components.run_trials import run_trials
-from hydrofleet_pipelines.form import DATA, NONE, described
+from hydrofleet_pipelines.form import REQUEST, WORKERS, parameters
 from hydrofleet_pipelines.training import prepared, training
 
 
-@described
-def tuning(
-    data: str = DATA,
-    fleet: str = "",
-    sonar: str = "",
-    recipe: str = "default",
-    usvs: int = 1,
-    overrides: list[str] = NONE,
-    workers: int = 2,
-) -> str:
+@parameters(REQUEST | {"workers": WORKERS})
+def tuning(workers: int, **request: Any) -> str:
     """Searches the recipe's tune.space on validation data, then trains and gates the best trial."""
-    asked = {"data": data, "fleet": fleet, "sonar": sonar, "recipe": recipe, "usvs": usvs}
-    ingested, features, backbone = prepared(**asked, overrides=overrides)
+    ingested, features, backbone = prepared(request)
     job = ingested.outputs["job"]
     with dsl.ParallelFor(open_search(job=job, features=features, workers=workers).output) as worker:
         ran = run_trials(job=job, backbone=backbone, worker=worker, workers=workers)
-    best = choose_best(job=job, trials=dsl.Collected(ran.output), overrides=overrides)
-    trained = training(data, fleet, sonar, recipe, usvs, best.output)
+    best = choose_best(job=job, trials=dsl.Collected(ran.output), overrides=request["overrides"])
+    trained = training(**(request | {"overrides": best.output}))
     outcome: str = conclude_tuning(job=job, outcome=trained).output
     return outcome

@@ -119,11 +119,10 @@ def as_the_pipeline(shore, home, monkeypatch):
 
 
 def retrain():
-    with local_runner(open_store()):
+    with local_runner(open_store()) as run:
         settings = [*TINY, *BROAD, "clips_per_task=30"]
-        load_component_from_file(str(PIPELINE))(
-            data=RECORDINGS, fleet=FLEET, recipe="quick", overrides=settings
-        )
+        pipeline = load_component_from_file(str(PIPELINE))
+        run(pipeline, data=RECORDINGS, fleet=FLEET, recipe="quick", overrides=settings)
 
 
 def deployed(shore):

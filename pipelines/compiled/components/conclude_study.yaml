@@ -49,8 +49,8 @@ deploymentSpec:
           \ -> str:  # noqa: UP006\n    \"\"\"Writes a study's table and plot. Returns\
           \ the outcome's entry.\"\"\"\n    from hydrofleet.steps import study as\
           \ step\n    from hydrofleet_components.runtime import get, task\n\n    with\
-          \ task(\"tabulate\"):\n        cells = [cell for own in results for cell\
-          \ in get(own)[\"cells\"]]\n        return step.conclude_study(step.Plan(**get(plan)),\
+          \ task(\"tabulate\"):\n        cells = [cell for result in results for cell\
+          \ in get(result)[\"cells\"]]\n        return step.conclude_study(step.Plan(**get(plan)),\
           \ cells)\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:

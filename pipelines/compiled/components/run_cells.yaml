@@ -50,8 +50,9 @@ deploymentSpec:
           \ runs.\"\"\"\n    from hydrofleet.steps import study_cells as step\n  \
           \  from hydrofleet.steps.study import Plan\n    from hydrofleet_components.runtime\
           \ import get, put, share_cores, task\n\n    with task(f\"worker {int(worker)\
-          \ + 1}\"):\n        own = Plan(**get(plan))\n        share_cores(own.workers)\n\
-          \        put(results, cells=list(step.run_cells(own, int(worker))))\n\n"
+          \ + 1}\"):\n        loaded_plan = Plan(**get(plan))\n        share_cores(loaded_plan.workers)\n\
+          \        put(results, cells=list(step.run_cells(loaded_plan, int(worker))))\n\
+          \n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: run-cells
