@@ -26,10 +26,10 @@ class Repository(BaseHTTPRequestHandler):
                 {
                     "path": name,
                     "type": "blob",
-                    "size": len(own),
-                    "sha": hashlib.sha1(b"blob %d\0" % len(own) + own).hexdigest(),
+                    "size": len(content),
+                    "sha": hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest(),
                 }
-                for name, own in server.files.items()
+                for name, content in server.files.items()
             ]
             return self.answer(200, json.dumps({"tree": tree}).encode())
         start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-")) * server.ranges
@@ -53,13 +53,13 @@ class Repository(BaseHTTPRequestHandler):
 def server(monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setattr(downloads.time, "sleep", lambda _: None)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Repository) as own:
-        own.files = {"Tanker/9.wav": WAV, "plots/a.png": b"unwanted"}
-        own.starts, own.breaks, own.ranges, own.tamper = [], [], True, bytes
-        own.url = f"http://127.0.0.1:{own.server_port}"
-        threading.Thread(target=own.serve_forever, args=(0.01,)).start()
-        yield own
-        own.shutdown()
+    with ThreadingHTTPServer(("127.0.0.1", 0), Repository) as mirror:
+        mirror.files = {"Tanker/9.wav": WAV, "plots/a.png": b"unwanted"}
+        mirror.starts, mirror.breaks, mirror.ranges, mirror.tamper = [], [], True, bytes
+        mirror.url = f"http://127.0.0.1:{mirror.server_port}"
+        threading.Thread(target=mirror.serve_forever, args=(0.01,)).start()
+        yield mirror
+        mirror.shutdown()
 
 
 def zipped(members):

@@ -37,7 +37,7 @@ def fetch_part(source: S3Path, usv: str | None, cache: Store) -> Path:
                 (source / file).download(folder / file)
                 card.checked(folder / file)
     cache.path(name).touch()
-    by_use = sorted(map(cache.path, cache.names("models")), key=lambda own: own.stat().st_mtime)
+    by_use = sorted(map(cache.path, cache.names("models")), key=lambda path: path.stat().st_mtime)
     for old in by_use[:-_KEPT]:
         shutil.rmtree(old)
     return cache.path(name)
@@ -46,7 +46,7 @@ def fetch_part(source: S3Path, usv: str | None, cache: Store) -> Path:
 def _is_whole(folder: Path, usv: str | None) -> bool:
     try:
         card = read_card(folder)
-        return all(card.checked(folder / own) for own in _files(card, card.usv_named(usv)))
+        return all(card.checked(folder / file) for file in _files(card, card.usv_named(usv)))
     except UserError:
         return False
 

@@ -2,10 +2,8 @@
 
 import fcntl
 import os
-import shutil
 import threading
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -13,7 +11,7 @@ from pathlib import Path
 from hydrofleet.errors import ONLY_COPIES, StorageError, UserError
 from hydrofleet.formats import digest
 from hydrofleet.s3 import SCHEME, S3Path
-from hydrofleet.writing import can_make
+from hydrofleet.writing import PARTIAL, atomic, can_make, delete
 
 _DURABLE = *ONLY_COPIES, "models/"  # which must outlast a power cut
 _ABANDONED_SECONDS = 86_400
@@ -59,21 +57,12 @@ class Store:
         """A path to make a file or folder at, which becomes entry `name` only if all goes well."""
         final = self.root / name
         self._make(final.parent)
-        partial = final.with_name(f".partial-{uuid.uuid4().hex}")
-        try:
+        with atomic(final) as partial:
             yield partial
             if name.startswith(_DURABLE):
                 _flush(partial)
             if not final.exists():
                 self._added.append(final)
-            try:
-                partial.replace(final)
-            except OSError:
-                # Another run finished the same folder first: same name, same content.
-                if not final.is_dir():
-                    raise
-        finally:
-            _delete(partial)
 
     def remove(self, name: str) -> None:
         """Remove the file `name`, if it is there."""
@@ -109,10 +98,11 @@ class Store:
 
     def _sweep(self) -> None:
         """Away with what killed runs left half-written."""
-        for partial in (*self.root.glob("*/.partial-*"), *self.root.glob("*/*/.partial-*")):
-            with suppress(OSError):
-                if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
-                    _delete(partial)
+        for folders in "", "*/", "*/*/":
+            for partial in self.root.glob(f"{folders}{PARTIAL}*"):
+                with suppress(OSError):
+                    if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                        delete(partial)
 
     def _take_back(self) -> None:
         for path in sorted(set(self._added), reverse=True):
@@ -214,10 +204,6 @@ class BucketStore(Store):
         while self._uploaded:
             self._uploaded.pop().unlink()
         self._listed.clear()
-
-
-def _delete(path: Path) -> None:
-    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
 
 def _flush(entry: Path) -> None:

@@ -19,6 +19,7 @@ from mlflow.exceptions import MlflowException
 from hydrofleet.errors import StorageError, explanation
 from hydrofleet.store import Store
 from hydrofleet.versions import DATABASE
+from hydrofleet.writing import atomic
 
 EXPERIMENT = "hydrofleet"
 # Without it, the UI opens on a page about language models.
@@ -66,13 +67,11 @@ def last_words() -> Iterator[None]:
 
 def _make_database(store: Store) -> None:
     """Whole or not at all. MLflow cannot open one whose making was cut off."""
-    scratch = Store(store.root / ".making")
-    with scratch.locked():
+    with Store(store.root / ".making").locked():  # The caller may hold the store's lock.
         if not is_tracked(store):
-            with scratch.writing(DATABASE) as partial:
+            with atomic(store.root / DATABASE) as partial:
                 address = f"sqlite:///{partial}"
                 MlflowClient(address, address).search_registered_models()
-            scratch.path(DATABASE).rename(store.root / DATABASE)
 
 
 def open_experiment(store: Store) -> str:
@@ -92,7 +91,7 @@ def open_experiment(store: Store) -> str:
     if unquote(before) != unquote(artifacts) and not server_of(store):
         # MLflow has no call for this, and would go on writing to the folder that was moved.
         with closing(sqlite3.connect(store.root / DATABASE)) as database, database:
-            old, new = (own.removesuffix("artifacts") for own in (before, artifacts))
+            old, new = (uri.removesuffix("artifacts") for uri in (before, artifacts))
             for table, column in _ADDRESSES:
                 database.execute(
                     f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, new)

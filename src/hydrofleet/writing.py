@@ -1,8 +1,10 @@
-"""Writing files that users ask for."""
+"""Writing files whole or not at all."""
 
 import fcntl
 import os
+import shutil
 import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,7 @@ from hydrofleet.locations import Location
 from hydrofleet.progress import plain
 
 FORMULA = "=", "+", "-", "@"
+PARTIAL = ".partial-"
 
 
 def as_text(cell: str) -> str:
@@ -22,7 +25,7 @@ def as_text(cell: str) -> str:
 
 def can_make(folder: Path) -> bool:
     """Whether files can be written in `folder`, once it is made."""
-    nearest = next(own for own in (folder, *folder.absolute().parents) if own.exists())
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
@@ -37,26 +40,50 @@ def require_writable(path: Location) -> None:
             )
 
 
+def partial_of(path: Path) -> Path:
+    """The same at every try, so that a run that was killed leaves nothing once it is repeated."""
+    return path.with_name(f"{PARTIAL}{path.name[-200:]}")
+
+
+@contextmanager
+def atomic(path: Path, partial: Path | None = None, *, resumable: bool = False) -> Iterator[Path]:
+    """Where to make a file or folder, which takes the place of `path` only if all goes well.
+
+    That is `partial`, or else a name that no other writer has. If `resumable`, a failure keeps it.
+    """
+    partial = partial or path.with_name(f"{PARTIAL}{uuid.uuid4().hex}")
+    try:
+        yield partial
+        try:
+            partial.replace(path)
+        except OSError:
+            if partial.is_file() or not path.is_dir():
+                raise
+            delete(partial)  # Another run finished the same folder first.
+    except BaseException:
+        if not resumable:
+            delete(partial)
+        raise
+
+
 @contextmanager
 def replacing(path: Location) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only if all goes well."""
+    """`atomic` for a file that a user names, on a disk or in a bucket."""
     require_writable(path)
     if isinstance(path, Path):
         path = path.resolve()
-        # Under one name, so that a run that was killed leaves nothing once it is repeated.
-        partial = path.with_name(f".partial-{path.name[-200:]}")
-        with partial.open("a") as held:
+        with partial_of(path).open("a") as held:
             try:
                 fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise UserError(f"Another command is writing {path}. Wait for it.") from None
-            try:
+            with atomic(path, partial_of(path)) as partial:
                 yield partial
-                partial.replace(path)
-            except BaseException:
-                partial.unlink(missing_ok=True)
-                raise
     else:
         with tempfile.TemporaryDirectory() as scratch:
             yield Path(scratch, path.name)
             path.upload(Path(scratch, path.name))
+
+
+def delete(path: Path) -> None:
+    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)

@@ -1,8 +1,11 @@
-"""Downloading the public parts of the benchmarks from their authors' repositories on GitHub."""
+"""Downloading the public parts of the benchmarks from their authors' repositories on GitHub.
+
+pooch cannot resume or check git's hashes, and it overwrites a file that differs. huggingface_hub
+resumes only from its own hub.
+"""
 
 import hashlib
 import re
-import shutil
 import time
 import zipfile
 from collections.abc import Callable
@@ -14,6 +17,7 @@ import requests
 
 from hydrofleet.errors import UserError
 from hydrofleet.progress import counted, log
+from hydrofleet.writing import atomic, partial_of
 
 MAX_FILE_BYTES = 4 << 30
 MAX_UNPACKED_BYTES = 16 << 30
@@ -57,8 +61,7 @@ def fetch(source: Source, folder: Path, mirror: str | None = None) -> int:
     api, raw = (mirror or "https://api.github.com"), (mirror or "https://raw.githubusercontent.com")
     with requests.Session() as session:
         index = f"{api}/repos/{source.repository}/git/trees/{source.commit}?recursive=1"
-        tree: list[dict[str, str]] = []
-        _persist(index, lambda: tree.extend(_get(session, index).json()["tree"]))
+        tree = _retry(index, lambda: _get(session, index).json()["tree"])
         files = [
             item
             for item in tree
@@ -75,9 +78,8 @@ def fetch(source: Source, folder: Path, mirror: str | None = None) -> int:
 
 def unpack(archive: Path, folder: Path) -> None:
     """All of it or nothing, and nothing outside `folder`."""
-    partial = folder.with_name(f".{folder.name}.partial")
     try:
-        with zipfile.ZipFile(archive) as packed:
+        with zipfile.ZipFile(archive) as packed, atomic(folder, partial_of(folder)) as partial:
             members = packed.infolist()
             size = sum(member.file_size for member in members)
             if size > MAX_UNPACKED_BYTES or len(members) > MAX_MEMBERS:
@@ -89,11 +91,8 @@ def unpack(archive: Path, folder: Path) -> None:
                 _inside(partial, member.filename)
             partial.mkdir(exist_ok=True)
             packed.extractall(partial)
-        partial.rename(folder)
     except zipfile.BadZipFile as error:
         raise UserError(f"{archive} cannot be unpacked ({error}).") from None
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 def _inside(folder: Path, name: str) -> Path:
@@ -110,17 +109,16 @@ def _download(session: requests.Session, url: str, target: Path, size: int, blob
         if _git_hash(target) != blob:
             raise UserError(f"{target} is not the published file, and is left alone. Move it away.")
         return
-    partial = target.with_name(f".{target.name}.partial")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial.touch()
-    except OSError as error:
-        raise UserError(f"Cannot write in {target.parent}: {error.strerror}.") from None
-    _persist(url, lambda: _resume(session, url, partial, size))
-    if _git_hash(partial) != blob:
-        partial.unlink()
-        raise UserError(f"{url} arrived damaged. Run the command again.")
-    partial.rename(target)
+    with atomic(target, partial_of(target), resumable=True) as partial:
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            partial.touch()
+        except OSError as error:
+            raise UserError(f"Cannot write in {target.parent}: {error.strerror}.") from None
+        _retry(url, lambda: _resume(session, url, partial, size))
+        if _git_hash(partial) != blob:
+            partial.unlink()
+            raise UserError(f"{url} arrived damaged. Run the command again.")
 
 
 def _resume(session: requests.Session, url: str, partial: Path, size: int) -> None:
@@ -148,7 +146,8 @@ def _get(
     return answer
 
 
-def _persist(url: str, attempt: Callable[[], None]) -> None:
+def _retry[T](url: str, attempt: Callable[[], T]) -> T:
+    """urllib3's Retry repeats a request, but not one whose body breaks off."""
     for number in range(_ATTEMPTS):
         try:
             return attempt()
