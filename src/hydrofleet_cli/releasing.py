@@ -104,8 +104,7 @@ def _roll_out(store: Store, version: Version, fleet: str, timeout: float) -> dic
 
 
 def _write(store: Store, version: Version, fleet: str, folder: Path) -> dict[str, str]:
-    import yaml
-
+    from hydrofleet.typed_yaml import dump_yaml
     from hydrofleet_serving.deployment.names import slug
     from hydrofleet_serving.deployment.releases import release_of
 
@@ -114,7 +113,7 @@ def _write(store: Store, version: Version, fleet: str, folder: Path) -> dict[str
         folder.mkdir(parents=True, exist_ok=True)
         for usv in release.fleet.usvs:
             paths[usv.name] = folder / f"{slug(usv.name)}.yaml"
-            paths[usv.name].write_text(yaml.safe_dump_all(release.manifests(usv), sort_keys=False))
+            paths[usv.name].write_text(dump_yaml(*release.manifests(usv)))
     except OSError as error:
         raise UserError(f"Cannot write {error.filename}: {error.strerror}.") from None
     return {name: str(path) for name, path in paths.items()}

@@ -105,15 +105,14 @@ def recipe(
     as_json: Json = False,
 ) -> None:
     """Print every setting of a recipe, as a file that --recipe takes."""
-    import yaml
-
     from hydrofleet.recipe import load_recipe
+    from hydrofleet.typed_yaml import dump_yaml
 
     values = load_recipe(name, overrides or ()).model_dump(mode="json")
     if as_json:
         show_json(values)
     else:
-        print(yaml.safe_dump(values, sort_keys=False), end="")
+        print(dump_yaml(values), end="")
 
 
 def ui(port: Port = 5000) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import yaml
 from minio import Minio, MinioAdmin
 from minio.credentials.providers import EnvAWSProvider
 from minio.error import MinioException
@@ -17,12 +16,15 @@ from urllib3.exceptions import HTTPError
 from hydrofleet.errors import StorageError, UserError
 from hydrofleet.fleet.file import Fleet
 from hydrofleet.s3 import S3Path
+from hydrofleet.typed_yaml import dump_yaml, read_yaml
+from hydrofleet.writing import atomic
 from hydrofleet_serving.deployment import names
 from hydrofleet_serving.deployment.manifests import Manifest
 
 _READ = ["s3:GetObject"]
 _WRITE = [*_READ, "s3:PutObject", "s3:AbortMultipartUpload", "s3:ListMultipartUploadParts"]
 _PIPELINE, _MLFLOW = "hydrofleet.pipeline", "hydrofleet.mlflow"  # no USV's name has a dot
+_MAX_ITEMS = 10_000  # in a Secret's file
 
 Statements = list[dict[str, Any]]
 
@@ -61,8 +63,8 @@ def _within(prefix: S3Path, actions: list[str]) -> Statements:
         "Condition": {"StringLike": {"s3:prefix": [keys]}},
     }
     return [
-        {"Effect": "Allow", **own}
-        for own in (listing, {"Action": actions, "Resource": [f"{bucket}/{keys}"]})
+        {"Effect": "Allow", **grant}
+        for grant in (listing, {"Action": actions, "Resource": [f"{bucket}/{keys}"]})
     ]
 
 
@@ -85,7 +87,7 @@ def _keep_secret(path: Path, user: str, extras: Mapping[str, str]) -> str:
     if extras:
         values["HYDROFLEET_TOKEN"] = secrets.token_hex(20)
     if path.exists():
-        values |= yaml.safe_load(path.read_bytes())["stringData"]
+        values |= read_yaml(path, items=_MAX_ITEMS)["stringData"]
     secret: Manifest = {
         "apiVersion": "v1",
         "kind": "Secret",
@@ -95,8 +97,9 @@ def _keep_secret(path: Path, user: str, extras: Mapping[str, str]) -> str:
         },
         "stringData": {**values, "AWS_ACCESS_KEY_ID": user, **extras},
     }
-    path.touch(0o600)
-    path.write_text(yaml.safe_dump(secret))
+    with atomic(path.resolve()) as partial:
+        partial.touch(0o600)
+        partial.write_text(dump_yaml(secret))
     return values["AWS_SECRET_ACCESS_KEY"]
 
 

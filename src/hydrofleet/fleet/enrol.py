@@ -68,4 +68,4 @@ def _write(fleet: Fleet, keys: dict[str, str]) -> None:
 
 
 def _spelling(mapping: dict[Any, Any], key: str) -> Any:
-    return next((own for own in mapping if fold(str(own)) == key), key)
+    return next((typed for typed in mapping if fold(str(typed)) == key), key)
