@@ -42,8 +42,10 @@ def test_a_manifest_is_read(tmp_path):
         CLEAN.replace("Tanker,B", "tanker ,B"),
         CLEAN.replace("b.wav,", "b.wav,Unlabelled"),
         "Harbour survey; spring, 2026\n\n" + CLEAN,
+        f"\ufeff{CLEAN}".encode("utf-16-be"),
+        CLEAN.encode("utf-32"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_manifest_as_spreadsheets_save_it_gives_the_same(tmp_path, saved):
     assert listed(tmp_path, saved) == listed(tmp_path, CLEAN)

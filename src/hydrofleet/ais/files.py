@@ -9,9 +9,9 @@ from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from bs4.dammit import EncodingDetector
 from compression import bz2, gzip, lzma, zlib, zstd
 
+from hydrofleet.data.tables.sheets import unicode_encoding
 from hydrofleet.errors import UnusableFile, UserError
 from hydrofleet.locations import Location, is_file
 
@@ -50,11 +50,9 @@ class Log:
     def open_text(self) -> Iterator[IO[str]]:
         """The cells that matter are ASCII, so only a byte-order mark need be heeded."""
         with self.open() as stream:
-            start = stream.read(4)
-        rest, encoding = EncodingDetector.strip_byte_order_mark(start)
+            encoding = unicode_encoding(stream.read(4))
         with self.open() as stream:
-            stream.read(len(start) - len(rest))
-            yield io.TextIOWrapper(stream, encoding or "utf-8", errors="replace")
+            yield io.TextIOWrapper(stream, encoding, errors="replace")
 
     @cached_property
     def head(self) -> str:

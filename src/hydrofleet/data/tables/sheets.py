@@ -1,5 +1,6 @@
 """A file's cells as text, whether it is CSV, TSV, xlsx or Parquet."""
 
+import codecs
 import csv
 import io
 import re
@@ -7,13 +8,11 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from typing import Any
-
-from bs4.dammit import UnicodeDammit
 
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location, read_file
@@ -22,6 +21,10 @@ MAX_BYTES = 1 << 30
 MAX_COLUMNS = 1_000
 _MERGED = re.compile(r'<mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _UNCALCULATED = re.compile(r'<c (?![^>]*t="str")[^>]*><f>[^<]*</f>(<v ?/>|<v></v>)?</c>')
+_BYTE_ORDER_MARKS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # first, as one starts like UTF-16's
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
 Rows = Iterator[list[str]]
 
 
@@ -43,12 +46,13 @@ def read_sheets(path: Location) -> list[Sheet]:
         return _workbook(path, content)
     encoding = _encoding(path, content)
     length = content.count(b"\n")
-    return [Sheet(partial(_text, path, content, encoding, own), "", own, length) for own in "\t;|,"]
+    rows = partial(_text, path, content, encoding)
+    return [Sheet(partial(rows, separator), "", separator, length) for separator in "\t;|,"]
 
 
 def read_lines(path: Location) -> list[str]:
     content = read_file(path, limit=MAX_BYTES)
-    return content.decode(_encoding(path, content)).removeprefix("\ufeff").splitlines()
+    return content.decode(_encoding(path, content)).splitlines()
 
 
 def read_head(path: Location) -> str:
@@ -61,19 +65,32 @@ def read_head(path: Location) -> str:
     return unicodedata.normalize("NFKC", head).strip()
 
 
+def unicode_encoding(start: bytes) -> str:
+    """The codec for the byte-order mark at a file's `start`, or else UTF-8. It drops the mark."""
+    marked = (name for name, marks in _BYTE_ORDER_MARKS.items() if start.startswith(marks))
+    return next(marked, "utf-8-sig")
+
+
 def _encoding(path: Location, content: bytes) -> str:
-    """What its byte-order mark says, or else the first of these that fits."""
-    text = UnicodeDammit(content or b" ", user_encodings=["utf-8", "cp1252"])
-    binary = text.contains_replacement_characters or "\0" in (text.unicode_markup or "")[:4_096]
-    if binary or not text.original_encoding:
-        raise UserError(f"{path} is not text, xlsx or Parquet. Save it as CSV in UTF-8.")
-    return text.original_encoding
+    for encoding in _likely_encodings(content):
+        with suppress(UnicodeDecodeError):
+            if "\0" in content.decode(encoding)[:4_096]:
+                break
+            return encoding
+    raise UserError(f"{path} is not text, xlsx or Parquet. Save it as CSV in UTF-8.")
+
+
+def _likely_encodings(content: bytes) -> Iterator[str]:
+    """A guess comes last, as it takes short tables in Windows-1252 for other code pages."""
+    yield from (unicode_encoding(content), "cp1252")
+    import charset_normalizer
+
+    if guess := charset_normalizer.from_bytes(content).best():
+        yield guess.encoding
 
 
 def _text(path: Location, content: bytes, encoding: str, separator: str) -> Rows:
     text = io.TextIOWrapper(io.BytesIO(content), encoding)
-    if text.read(1) != "\ufeff":
-        text.seek(0)
     try:
         yield from csv.reader(text, delimiter=separator, skipinitialspace=True)
     except csv.Error as error:
@@ -99,7 +116,7 @@ def _parquet(path: Location, content: bytes) -> list[Sheet]:
 
 
 def _workbook(path: Location, content: bytes) -> list[Sheet]:
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
     from openpyxl.utils import range_boundaries
 
     damage = zipfile.BadZipFile, zlib.error, KeyError, SyntaxError
@@ -119,20 +136,21 @@ def _workbook(path: Location, content: bytes) -> list[Sheet]:
                 }
                 yield [cells.get(column, "") for column in range(1, max(cells, default=0) + 1)]
 
-    def sheet_of(sheet: Any) -> Sheet:
+    def sheet_of(sheet: Any, part: str) -> Sheet:
         # Streaming, openpyxl shows a merged cell, and a formula without its result, as empty.
-        source = archive.read(sheet._worksheet_path).decode()
+        source = reader.archive.read(part).decode()
         if _UNCALCULATED.search(source):
             raise UserError(f"{path} has formulas without results. Open it, and save it again.")
         merged = [range_boundaries(cells) for cells in _MERGED.findall(source)]
-        return Sheet(lambda: rows(sheet, sorted(merged, key=lambda own: -own[1])), sheet.title)
+        return Sheet(lambda: rows(sheet, sorted(merged, key=lambda box: -box[1])), sheet.title)
 
     with _readable(path, "xlsx workbook", *damage):
-        archive = zipfile.ZipFile(io.BytesIO(content))
-        if (unpacked := sum(item.file_size for item in archive.infolist())) > MAX_BYTES:
+        reader = ExcelReader(io.BytesIO(content), read_only=True, data_only=True)
+        if (unpacked := sum(item.file_size for item in reader.archive.infolist())) > MAX_BYTES:
             raise UserError(f"{path} unpacks to {unpacked:,} bytes. The limit is {MAX_BYTES:,}.")
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        return list(map(sheet_of, book.worksheets))
+        reader.read()
+        parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+        return [sheet_of(sheet, parts[sheet.title]) for sheet in reader.wb.worksheets]
 
 
 @contextmanager
