@@ -7,13 +7,16 @@ pyproject.toml registers this as its model registry on SQLite. Other models are 
 from pathlib import Path
 from typing import Any
 
-from mlflow.tracking._model_registry.utils import _get_sqlalchemy_store
+from mlflow.environment_variables import MLFLOW_ENABLE_WORKSPACES
+from mlflow.store.model_registry.sqlalchemy_store import SqlAlchemyStore
+from mlflow.store.model_registry.sqlalchemy_workspace_store import WorkspaceAwareSqlAlchemyStore
 
 from hydrofleet.versions import MODEL
 
 
 def sqlite_registry(store_uri: str) -> Any:
-    registry = _get_sqlalchemy_store(store_uri)
+    kind: Any = WorkspaceAwareSqlAlchemyStore if MLFLOW_ENABLE_WORKSPACES.get() else SqlAlchemyStore
+    registry = kind(store_uri)
     recorded_address = registry.get_model_version_download_uri
     root = Path(registry.engine.url.database or "").absolute().parent
 

@@ -1,4 +1,8 @@
-"""Finding a version's bundle without importing MLflow, which takes longer than labelling a clip."""
+"""Finding a version's bundle without MLflow, which a boat lacks and which is slow to import.
+
+MLflow has no light client, so this reads its tables. A copy of the aliases would go stale when
+someone moves one in MLflow's UI. If the query fails, MLflow is asked.
+"""
 
 import sqlite3
 from contextlib import closing, suppress
