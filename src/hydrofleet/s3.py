@@ -1,4 +1,9 @@
-"""S3 objects that behave enough like `pathlib.Path` to be read the same way."""
+"""S3 objects that behave enough like `pathlib.Path` to be read the same way.
+
+No library does this. cloudpathlib downloads a whole object to open it. s3fs, which is behind
+universal-pathlib, needs aiobotocore, which pins an older botocore. smart_open drops its buffer and
+its connection at each seek back, and libsndfile seeks back all through a FLAC file.
+"""
 
 import io
 import os

@@ -36,7 +36,7 @@ def upload(folder, prefix):
 
 
 def keys(prefix):
-    return {own.key.removeprefix(f"{prefix.key}/") for own in prefix.objects()}
+    return {path.key.removeprefix(f"{prefix.key}/") for path in prefix.objects()}
 
 
 def test_the_pipeline_runs_from_a_bucket_into_a_bucket(prefix, tmp_path, monkeypatch):
@@ -53,7 +53,7 @@ def test_the_pipeline_runs_from_a_bucket_into_a_bucket(prefix, tmp_path, monkeyp
     assert client.get_model_version("hydrofleet", "1").source.startswith(f"{store}/bundles/")
 
     windows = json_lines(hydrofleet("predict", data / "audio", "--model", "latest", "--json"))
-    assert [own["path"] for own in windows] == sorted(map(str, (data / "audio").objects()))
+    assert [window["path"] for window in windows] == sorted(map(str, (data / "audio").objects()))
     hydrofleet("predict", data / "audio", "--model", "latest", "--out", prefix / "windows.csv")
     assert len((prefix / "windows.csv").read_bytes().splitlines()) == 1 + len(windows)
 
@@ -76,7 +76,35 @@ def test_listings_go_past_a_thousand_objects(prefix):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda name: (prefix / name).write_bytes(b"x"), [*names, "Tug/._1.wav"]))
     s3.S3Path(prefix.bucket, f"{prefix.key}-sibling/Tug/1.wav").write_bytes(b"x")
-    assert {own.path for own in listing_of(prefix).recordings} == {prefix / name for name in names}
+    assert {found.path for found in listing_of(prefix).recordings} == {
+        prefix / name for name in names
+    }
+
+
+def test_a_listed_object_costs_only_the_ranges_that_are_read(prefix):
+    content = os.urandom(1 << 22)
+    (prefix / "a.wav").write_bytes(content)
+    requests = []
+    s3.client().meta.events.register(
+        "after-call.s3",
+        lambda model, parsed, **_: requests.append((model.name, parsed.get("ContentLength"))),
+    )
+    (listed,) = prefix.objects()
+    with listed.open() as stream:
+        for start in 3_000_000, 3_000_100, 3_000_000:
+            stream.seek(start)
+            assert stream.read(10) == content[start : start + 10]
+    assert requests == [("ListObjectsV2", None), ("GetObject", 1 << 16)]
+
+
+def test_an_object_that_changes_during_a_read_is_an_error(prefix):
+    (path := prefix / "a.wav").write_bytes(bytes(1 << 20))
+    stream = path.open()
+    stream.read(10)
+    path.write_bytes(b"x" * (1 << 20))
+    assert b"x" not in stream.read()
+    with pytest.raises(StorageError, match="PreconditionFailed"):
+        stream.close()
 
 
 def test_a_bucket_gives_what_the_same_folder_does(prefix, tmp_path):
@@ -187,7 +215,7 @@ def test_one_machine_at_a_time_holds_the_store_and_a_dead_one_loses_it(prefix, t
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(hold, range(4)))
     assert most == [1] * 4
-    claims = [(prefix / "lock").claim(stale_seconds=own) for own in (60, 60, -1)]
+    claims = [(prefix / "lock").claim(stale_seconds=age) for age in (60, 60, -1)]
     assert claims == [True, False, True]
 
 
@@ -198,7 +226,7 @@ def test_a_store_can_be_held_from_an_empty_disk(prefix, tmp_path):
 
 
 def test_a_machine_does_not_hold_out_what_another_has_just_trained_on(prefix, tmp_path):
-    first, second = (open_store(tmp_path / own, str(prefix)) for own in "ab")
+    first, second = (open_store(tmp_path / name, str(prefix)) for name in "ab")
     assert read_ledger(second) == {}
     write_ledger(first, {"vessel:ada": "train"})
     with pytest.raises(StorageError, match="Another machine"):
