@@ -187,8 +187,8 @@ def growth(_):
     for graph, usvs in product(GRAPHS, (3, 8, 16, 32, 64)):
         links = links_of(edges_of(graph, usvs), usvs)
         step = one_round(links, 0.5)
-        limit, state, rounds = step.matrix_power(2**24), step, 1
-        while (state - limit).abs().sum(1).max() > 0.01:
+        limit, state, rounds = np.linalg.matrix_power(step, 2**24), step, 1
+        while np.abs(state - limit).sum(1).max() > 0.01:
             state, rounds = state @ step, rounds + 1
         hops, before = shortest_path(
             links, directed=False, unweighted=True, return_predecessors=True

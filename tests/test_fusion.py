@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from hydrofleet.fusion.baselines import average_vote
 from hydrofleet.fusion.broad import BroadFit
 from hydrofleet.fusion.consensus import first_state, one_round
-from hydrofleet.fusion.fitting import fit_blend, fit_head, random_parties
+from hydrofleet.fusion.fitting import fit_blend, fit_head, fit_senders, random_parties
 from hydrofleet.fusion.fuser import Fuser
 from hydrofleet.fusion.graphs import GRAPHS, among, cut_off, edges_of, links_of
 from hydrofleet.fusion.hearing import Hearing, Moments
 from hydrofleet.fusion.lossy import lossy_first_state, relayed
-from hydrofleet.fusion.sender import Sender, fit_senders
+from hydrofleet.fusion.sender import Sender
 from hydrofleet.settings import Fusion
 
 graphs = st.sampled_from(list(GRAPHS))
@@ -39,8 +39,8 @@ def test_the_shares_equal_the_rounds_run_one_by_one(links, rounds, step):
 
 @given(any_links)
 def test_nobody_is_cut_off_exactly_when_the_states_come_together(links):
-    limit = one_round(links, 0.5).matrix_power(5_000)
-    assert torch.allclose(limit, limit[0], atol=1e-6) == (not cut_off(links)[1])
+    limit = np.linalg.matrix_power(one_round(links, 0.5), 5_000)
+    assert np.allclose(limit, limit[0], atol=1e-6) == (not cut_off(links)[1])
 
 
 @given(graphs, st.lists(st.booleans(), min_size=1, max_size=6).filter(any))
@@ -85,7 +85,7 @@ def test_growing_the_head_in_any_order_equals_a_refit(additions):
     nodes, targets = head.nodes(features).double(), torch.eye(classes).double()[labels]
     gram = nodes.T * weights @ nodes + 0.1 * torch.eye(nodes.shape[1])
     refit = gram.inverse() @ (nodes.T * weights) @ targets
-    torch.testing.assert_close(head.readout, refit.float(), atol=1e-4, rtol=0)
+    torch.testing.assert_close(torch.from_numpy(head.readout), refit.float(), atol=1e-4, rtol=0)
 
 
 def test_enhancement_nodes_learn_what_a_linear_head_cannot():
@@ -156,6 +156,17 @@ def test_one_head_serves_any_party_out_of_a_large_fleet_and_a_lone_usv_answers_f
     torch.testing.assert_close(alone, test.vectors[7][:, :3])
 
 
+@pytest.mark.parametrize("method", ["relay", "consensus"])
+def test_numpy_on_a_boat_answers_as_torch_does_in_evaluation(method):
+    fuser, test, _ = fitted([1, 1.2, 2.5], method)
+    vectors, present = torch.stack(test.vectors, dim=1), torch.rand(3_000, 3) < 0.6
+    present[:, 1] |= ~present.any(1)
+    sender = fit_senders([vectors[:, 0]], 4)[0]
+    for part, inputs in (fuser, (vectors, present)), (sender, (vectors[:, 0], vectors[:, 1, :3])):
+        on_a_boat = part(*(tensor.numpy() for tensor in inputs))
+        torch.testing.assert_close(torch.from_numpy(on_a_boat), part(*inputs))
+
+
 def test_parties_are_drawn_from_those_that_heard_and_borrow_only_to_make_two():
     def drawn(views):
         return set(
@@ -169,5 +180,5 @@ def test_parties_are_drawn_from_those_that_heard_and_borrow_only_to_make_two():
 
 def test_usvs_that_share_a_network_send_what_each_heard():
     hearing = Hearing(list(torch.randn(2, 5, 4)), list(torch.randn(2, 5, 2)))
-    one, other = hearing.vectors([Sender(4, 3)] * 2)
+    one, other = hearing.vectors([Sender(torch.randn(3, 4).numpy(), torch.zeros(3).numpy())] * 2)
     assert not torch.equal(one, other)

@@ -5,17 +5,28 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from helpers import BROAD, TINY_OPTIONS, environment, hydrofleet, json_lines, options, tone_folders
 from hydrofleet.card import CARD, read_card
 from hydrofleet.formats import digest, read_json
+from hydrofleet.fusion_weights import read_fuser, read_sender
 from hydrofleet.store import Store
 from hydrofleet.versions import find_bundle
 
 FORMAT_1 = "a58f7f5"
 PACKAGES = "src", "components", "pipelines", "serving"
 SETTINGS = *TINY_OPTIONS, *options(*BROAD, "front_end.kind=log-mel"), "--usvs", 2
+FUSE = """
+import pathlib, sys, torch
+from hydrofleet.bundle import Bundle
+bundle = Bundle.open(pathlib.Path(sys.argv[1]))
+hidden, logits = torch.randn(2, 9, bundle.card.widths[0]), torch.randn(2, 9, 2)
+vectors = torch.stack(list(map(bundle.sender("usv-1"), hidden, logits)), dim=1)
+fused = bundle.fuser()(vectors, torch.ones(9, 2, dtype=bool))
+print([hidden.tolist(), logits.tolist(), fused.tolist()])
+"""
 
 
 @pytest.fixture
@@ -26,8 +37,8 @@ def released(tmp_path, home):
     subprocess.run(["tar", "-x"], input=source, cwd=tmp_path, check=True)
     path = {"PYTHONPATH": ":".join(str(tmp_path / package) for package in PACKAGES)}
 
-    def call(*arguments):
-        command = [sys.executable, "-m", "hydrofleet_cli", *map(str, arguments), "--json"]
+    def call(*arguments, program=("-m", "hydrofleet_cli")):
+        command = [sys.executable, *program, *map(str, arguments), "--json"]
         output = subprocess.check_output(command, env=environment(home) | path)
         return list(map(json.loads, output.splitlines()))
 
@@ -42,6 +53,11 @@ def test_it_gives_the_same_scores_keeps_its_split_and_takes_a_new_version(releas
     assert json_lines(hydrofleet("predict", data, "--json")) == before
     # USVs fuse only with those whose model has the same identity.
     assert read_card(bundle).identity == digest(read_json(bundle / CARD))
+    ((*inputs, fused),) = released(bundle, program=("-c", FUSE))
+    card = read_card(bundle)
+    sender, fuser = read_sender(bundle, card, 0), read_fuser(bundle, card)
+    vectors = np.stack(list(map(sender, *map(np.float32, inputs))), axis=1)
+    np.testing.assert_allclose(fuser(vectors, np.ones((9, 2), bool)), fused, rtol=1e-4, atol=1e-4)
 
     pages = sorted(home.glob("ledger/*"))
     (data / "Tugg").rename(data / "Tug")

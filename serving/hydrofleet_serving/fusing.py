@@ -6,13 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
-from hydrofleet.bundle import Bundle
 from hydrofleet.clip import SECONDS
 from hydrofleet.data.recording import fold
 from hydrofleet.errors import UserError
-from hydrofleet.predictor import Heard, Predictor
+from hydrofleet.fusion_weights import read_fuser, read_sender
+from hydrofleet.predictor import Heard, Predictor, softmax
 from hydrofleet_serving.asking import Asked
 from hydrofleet_serving.link.membership import Membership
 from hydrofleet_serving.link.messages import Report, vector_bytes
@@ -25,23 +24,21 @@ class Fusing:
     """Make it on the server's event loop."""
 
     def __init__(self, predictor: Predictor, membership: Membership) -> None:
-        bundle, self.settings = Bundle.open(predictor.folder), membership.fleet.contents
-        if not bundle.fuses:
+        card, self.settings = predictor.card, membership.fleet.contents
+        if not card.fuses:
             raise UserError(
                 "This model was trained for one USV, so it cannot fuse. Train one with "
                 f"`hydrofleet run DATA --fleet {membership.fleet.path}`."
             )
-        self.predictor, self.sender, self.fuser = (
-            predictor,
-            bundle.sender(predictor.usv),
-            bundle.fuser(),
-        )
-        self.numbers = {fold(name): number for number, name in enumerate(bundle.card.usvs)}
-        events = bundle.card.events
+        self.predictor = predictor
+        self.sender = read_sender(predictor.folder, card, card.network_of(predictor.usv))
+        self.fuser = read_fuser(predictor.folder, card)
+        self.numbers = {fold(name): number for number, name in enumerate(card.usvs)}
+        events = card.events
         events = events.model_copy(
             update={"hearing_km": self.settings.hearing_km or events.hearing_km}
         )
-        self.node = Node(membership, events, model=bundle.card.identity, width=self.fuser.width)
+        self.node = Node(membership, events, model=card.identity, width=self.fuser.width)
 
     async def answer(
         self, heard: Sequence[Heard], asked: Asked, arrived: float
@@ -59,7 +56,7 @@ class Fusing:
     def _reports(self, heard: Sequence[Heard], asked: Asked) -> list[Report]:
         request = secrets.token_bytes(8)
         columns = zip(*((own.hidden, own.logits) for own in heard), strict=True)
-        vectors = self.sender(*(torch.from_numpy(np.array(own)) for own in columns)).numpy()
+        vectors = self.sender(*map(np.array, columns))
         return [
             Report(
                 request=request,
@@ -83,7 +80,7 @@ class Fusing:
             return {}
         vectors = np.zeros((1, len(names), self.fuser.width), np.float32)
         vectors[0, list(party)] = [own.floats() for own in party.values()]
-        present = torch.tensor([[number in party for number in range(len(names))]])
-        scores = self.fuser(torch.from_numpy(vectors), present)[0].softmax(0).detach().numpy()
+        present = np.array([[number in party for number in range(len(names))]])
+        scores = softmax(self.fuser(vectors, present)[0])
         fused = self.predictor.named(scores, known=not all(own.novel for own in party.values()))
         return {**fused, "usvs": [names[number] for number in sorted(party)]}

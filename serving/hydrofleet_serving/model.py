@@ -4,7 +4,7 @@ import asyncio
 import io
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import kserve
 from kserve.errors import InvalidInput
@@ -15,12 +15,10 @@ from hydrofleet.known_clip import wrong_answer
 from hydrofleet.predictor import Heard, Predictor
 from hydrofleet.progress import cores
 from hydrofleet_serving.asking import this_request
+from hydrofleet_serving.fusing import Fusing
 from hydrofleet_serving.gauges import DriftGauges
 from hydrofleet_serving.link.messages import MAX_WINDOWS
 from hydrofleet_serving.protocols import INPUTS, output_types, unpack, v2_answer
-
-if TYPE_CHECKING:
-    from hydrofleet_serving.fusing import Fusing
 
 NAME = "hydrofleet"
 

@@ -25,6 +25,7 @@ from prometheus_client import REGISTRY
 
 from hydrofleet.predictor import Predictor
 from hydrofleet_serving.asking import noting_requests
+from hydrofleet_serving.fusing import Fusing
 from hydrofleet_serving.guard import Guard
 from hydrofleet_serving.link.membership import Membership
 from hydrofleet_serving.model import NAME, UsvModel
@@ -87,8 +88,6 @@ def serve(
         server = _Server(rest.config)
         async with AsyncExitStack() as stack:
             if membership:
-                from hydrofleet_serving.fusing import Fusing  # only this needs torch
-
                 model.fusing = Fusing(predictor, membership)
                 stack.callback(model.fusing.node.close)
             if doors.grpc_port is not None:

@@ -2,25 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
-from torch import nn
-
-from hydrofleet.card import FUSION, NETWORK, NOVELTY, SENDER, Card, read_card
+from hydrofleet.card import NETWORK, NOVELTY, Card, read_card
 from hydrofleet.clip import FRONT_END_REVISION
 from hydrofleet.errors import UserError
 from hydrofleet.fusion.fuser import Fuser
-from hydrofleet.fusion.graphs import links_of
 from hydrofleet.fusion.sender import Sender
+from hydrofleet.fusion_weights import read_fuser, read_sender
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
 from hydrofleet.models.stages import Classifying, Doubting, Featurising, Part
 from hydrofleet.models.weights import load_weights
-
-
-def new_fuser(card: Card) -> Fuser:
-    return Fuser(len(card.classes), links_of(card.edges, len(card.usvs)), card.fusion)
 
 
 @dataclass(frozen=True)
@@ -48,7 +43,7 @@ class Bundle:
 
     @property
     def fuses(self) -> bool:
-        return len(self.card.usvs) > 1
+        return self.card.fuses
 
     def network(self, usv: str) -> Network:
         return self._network(self.card.network_of(usv))
@@ -56,14 +51,11 @@ class Bundle:
     def networks(self) -> list[Network]:
         return self._for_each_usv(self._network)
 
-    def sender(self, usv: str) -> Sender:
-        return self._sender(self.card.network_of(usv))
-
     def senders(self) -> list[Sender]:
-        return self._for_each_usv(self._sender)
+        return self._for_each_usv(partial(read_sender, self.folder, self.card))
 
     def fuser(self) -> Fuser:
-        return self._load(new_fuser(self.card), FUSION)
+        return read_fuser(self.folder, self.card)
 
     def parts(self, usv: str) -> list[Part]:
         """What `Card.graphs` holds, for torch."""
@@ -81,16 +73,9 @@ class Bundle:
     def _network(self, number: int) -> Network:
         self.require_our_front_end()
         network = Network(self.card.front_end, self.card.models[number], len(self.card.classes))
-        return self._load(network, NETWORK.format(number))
-
-    def _sender(self, number: int) -> Sender:
-        sender = Sender(self.card.widths[number], self.card.fusion.width)
-        return self._load(sender, SENDER.format(number))
+        load_weights(network, self.card.checked(self.folder / NETWORK.format(number)))
+        return network.eval()
 
     def _for_each_usv[Weights](self, load: Callable[[int], Weights]) -> list[Weights]:
         loaded = [load(number) for number in range(len(self.card.models))]
         return [loaded[number] for number in self.card.networks]
-
-    def _load[Weights: nn.Module](self, part: Weights, name: str) -> Weights:
-        load_weights(part, self.card.checked(self.folder / name))
-        return part.eval()

@@ -48,6 +48,10 @@ class Card(Settings):
                 return usv
         raise UserError(f"This model has no USV {name!r}. Choose from {', '.join(self.usvs)}.")
 
+    @property
+    def fuses(self) -> bool:
+        return len(self.usvs) > 1
+
     def network_of(self, usv: str) -> int:
         return self.networks[self.usvs.index(usv)]
 

@@ -38,6 +38,14 @@ class NotExportable(UserError):
     """ONNX lacks something that a network uses."""
 
 
+class NeedsFullInstall(UserError):
+    """A boat's install lacks the libraries for `what`."""
+
+    def __init__(self, what: str, advice: str = "") -> None:
+        message = f"{what} needs the full install (`make install`), and this is a boat's. {advice}"
+        super().__init__(message.strip())
+
+
 class Diverged(UserError):
     """Training's loss is no longer a number."""
 

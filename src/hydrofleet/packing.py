@@ -11,6 +11,7 @@ from hydrofleet.errors import NotExportable
 from hydrofleet.formats import file_hash, write_json
 from hydrofleet.fusion.fuser import Fuser
 from hydrofleet.fusion.sender import Sender
+from hydrofleet.fusion_weights import write_fusion
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
 from hydrofleet.models.stages import Classifying, Doubting, front_end_onnx
@@ -40,8 +41,7 @@ def pack(
                 raise
             without_onnx[backbone] = str(error)
     if fusion:
-        senders, weights[names.FUSION] = fusion
-        weights |= {names.SENDER.format(number): own for number, own in enumerate(senders)}
+        write_fusion(folder, *fusion)
     if novelty:
         weights[names.NOVELTY] = novelty
         graphs[names.NOVELTY_GRAPH] = Doubting(card.front_end, novelty).onnx()

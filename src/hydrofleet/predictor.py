@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.util import find_spec
 from itertools import batched, islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,7 +19,7 @@ from hydrofleet.arrays import Arrays
 from hydrofleet.audio import Window, quantised, windows
 from hydrofleet.card import Card, read_card
 from hydrofleet.clip import SAMPLES
-from hydrofleet.errors import UserError
+from hydrofleet.errors import NeedsFullInstall, UserError
 from hydrofleet.onnx_graph import GPU_BATCH, Graph, Stage
 from hydrofleet.parallel import in_order
 from hydrofleet.pictures import is_plain, read_pixels
@@ -54,9 +55,7 @@ class Heard:
     @cached_property
     def scores(self) -> Floats:
         """A blank window's are equal."""
-        logits = self.logits * (not self.blank)
-        odds = np.exp(logits - logits.max())
-        return odds / odds.sum()
+        return softmax(self.logits * (not self.blank))
 
 
 class Predictor:
@@ -66,6 +65,12 @@ class Predictor:
         self.stages: Sequence[Stage]
         gpu = not cpu and self.card.suits_our_front_end and _has_gpu()
         if gpu or not self.card.has_graphs(self.usv):
+            if not find_spec("torch"):
+                backbone = self.card.models[self.card.network_of(self.usv)].backbone
+                raise NeedsFullInstall(
+                    f"This model's backbone, {backbone}, has no ONNX graph, so it",
+                    "Train with another model.backbone.",
+                )
             from hydrofleet.bundle import Bundle
 
             parts = Bundle.open(folder).parts(self.usv)
@@ -139,12 +144,17 @@ class Predictor:
         return [Heard(*span, *own) for span, *own in zip(spans, *results, strict=True)]
 
 
+def softmax(logits: Floats) -> Floats:
+    odds = np.exp(logits - logits.max())
+    return odds / odds.sum()
+
+
 def needs_torch(card: Card, usv: str) -> bool:
     return _has_gpu() or not card.has_graphs(usv)
 
 
 def _has_gpu() -> bool:
-    if not shutil.which("nvidia-smi"):
+    if not (shutil.which("nvidia-smi") and find_spec("torch")):
         return False
     import torch
 

@@ -3,39 +3,43 @@
 from collections.abc import Iterator
 
 import numpy as np
-import torch
+from array_api_compat import array_namespace
 from numpy.typing import NDArray
-from torch import Tensor
 
+from hydrofleet.fusion.broad_head import Array
 from hydrofleet.fusion.graphs import Links, among
 from hydrofleet.settings import Fusion
 
 
-def one_round(links: Links, step: float, arrived: NDArray[np.bool_] | bool = True) -> Tensor:
+def one_round(
+    links: Links, step: float, arrived: NDArray[np.bool_] | bool = True
+) -> NDArray[np.float64]:
     """The matrix of x <- x - eLx, where only the packets that `arrived` (..., USVs, USVs) count.
 
     e is `step` over the largest in-degree, so any `step` below 1 converges.
     """
-    pulls = torch.from_numpy((links & arrived) * step / max(1, int(links.sum(1).max())))
-    return pulls + torch.diag_embed(1 - pulls.sum(-1))
+    mixing = (links & arrived) * (step / max(1, int(links.sum(1).max())))
+    usvs = np.arange(len(links))
+    mixing[..., usvs, usvs] += 1 - mixing.sum(-1)
+    return mixing
 
 
-def first_state(links: Links, present: Tensor, settings: Fusion) -> Tensor:
+def first_state(links: Links, present: Array, settings: Fusion) -> Array:
     """Each USV's share in the first present one's state after the rounds (Algorithm 1).
 
     The rounds are linear, so they are one matrix. `present` and the result are (moments, USVs).
     """
-    shares = torch.zeros(present.shape)
-    for members, moments in parties_of(present):
-        mixing = one_round(among(links, members.numpy()), settings.step)
-        shares[moments[:, None], members] = mixing.matrix_power(settings.rounds)[0].float()
-    return shares
+    shares = np.zeros(present.shape, np.float32)
+    for members, moments in parties_of(np.asarray(present)):
+        mixing = one_round(among(links, members), settings.step)
+        shares[np.ix_(moments, members)] = np.linalg.matrix_power(mixing, settings.rounds)[0]
+    return array_namespace(present).asarray(shares)
 
 
-def parties_of(present: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+def parties_of(present: NDArray[np.bool_]) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.intp]]]:
     """Each distinct row of `present`, with the moments that have it."""
-    rows = np.packbits(present.numpy(), axis=1)  # far quicker to sort than rows of booleans
+    rows = np.packbits(present, axis=1)  # far quicker to sort than rows of booleans
     keys = rows.view(f"V{rows.shape[1]}")[:, 0]
     _, first, party, sizes = np.unique(keys, True, True, True)
-    moments = torch.from_numpy(party).argsort().split(sizes.tolist())
+    moments = np.split(party.argsort(stable=True), sizes.cumsum()[:-1])
     return zip(present[first], moments, strict=True)

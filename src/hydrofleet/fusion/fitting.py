@@ -1,27 +1,55 @@
-"""Fitting the fuser: its head on the training side, and its blend on the validation side."""
+"""Fitting the senders and the fuser's head on the training side, and its blend on validation."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import torch
 from torch import Generator, Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, pad
 
 from hydrofleet.fusion.broad import BroadFit
-from hydrofleet.fusion.fuser import MAX_PARTY, Fuser
+from hydrofleet.fusion.fuser import MAX_PARTY, Fuser, blended
 from hydrofleet.fusion.hearing import Moments
+from hydrofleet.fusion.sender import Sender
 from hydrofleet.models.calibration import best_scale
+from hydrofleet.training.ridge import NormalEquations
 
 PARTIES = 4  # drawn for each moment
+_REFERENCES = 4  # networks whose features set the common space
+_CLIPS = 8_000
+_RIDGE = 1e-3
+
+
+def fit_senders(hidden: Sequence[Tensor], width: int) -> list[Sender]:
+    """From several networks' features of the same clips.
+
+    Each learns to predict their joint principal components, so that averaging compares like with
+    like. Two networks' own features have nothing in common, even where their widths agree.
+    """
+    hidden = [features[:: 1 + len(features) // _CLIPS] for features in hidden]
+    centred = [features.double() - features.mean(0) for features in hidden]
+    sizes = [features.square().sum(1).mean().sqrt().clamp_min(1e-9) for features in centred]
+    units = [features / size for features, size in zip(centred, sizes, strict=True)]
+    joint = torch.cat(units[:_REFERENCES], dim=1)
+    axes = torch.pca_lowrank(joint, min(width, *joint.shape), niter=4)[2]
+    common = pad(joint @ axes, (0, width - axes.shape[1]))
+    senders = []
+    for features, unit, size in zip(hidden, units, sizes, strict=True):
+        equations = NormalEquations(unit.shape[1], penalty=_RIDGE * len(unit) / unit.shape[1])
+        equations.add_rows(unit)
+        matrix = (equations.factorise(torch.float64).solve(unit.T @ common) / size).float()
+        senders.append(Sender(matrix.T.contiguous().numpy(), (-features.mean(0) @ matrix).numpy()))
+    return senders
 
 
 def fit_head(fuser: Fuser, passes: Sequence[Moments], generator: Generator) -> None:
     """`passes` are views of the same moments. Each moment counts once, and each class alike."""
     known = torch.cat(list(dict.fromkeys(passes[0].vectors)))
-    fuser.centre.copy_(known.mean(0))
+    fuser.centre[:] = known.mean(0).numpy()
     for part in slice(fuser.classes), slice(fuser.classes, None):
         # The logits and the features weigh the same.
-        fuser.spread[part] = (2 * known[:, part].var(0, correction=0).sum()).sqrt().clamp_min(1e-6)
+        variance = float(known[:, part].var(0, correction=0).sum())
+        fuser.spread[part] = max((2 * variance) ** 0.5, 1e-6)
     settings, counts = fuser.settings, passes[0].labels.bincount()
     weights = counts.sum() / counts.count_nonzero() / counts / (PARTIES * len(passes))
     fit = BroadFit(fuser.inputs, fuser.classes, ridge=settings.ridge, seed=generator.initial_seed())
@@ -50,19 +78,19 @@ def fit_blend(fuser: Fuser, moments: Moments, generator: Generator, *, groups: i
     head, logits, present, shares, labels = map(torch.cat, zip(*batches, strict=True))
     scale = best_scale(head, labels, groups=groups)
     fuser.head.readout *= scale
-    free = [fuser.blend.requires_grad_(), fuser.trust.requires_grad_()]
+    free = [torch.tensor(values, requires_grad=True) for values in (fuser.trust, fuser.blend)]
     optimiser = torch.optim.LBFGS(free, max_iter=40, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        blended = fuser.blended(scale * head, logits, present, shares)
-        total = cross_entropy(blended, labels, label_smoothing=1 / (groups + 1))
-        total = total + sum(own.square().sum() for own in free) / (2 * groups)
+        fused = blended(scale * head, logits, present, shares, *free)
+        total = cross_entropy(fused, labels, label_smoothing=1 / (groups + 1))
+        total = total + sum(values.square().sum() for values in free) / (2 * groups)
         total.backward()
         return total
 
     optimiser.step(loss)
-    fuser.blend, fuser.trust = (own.detach() for own in free)
+    fuser.trust, fuser.blend = (values.detach().numpy() for values in free)
 
 
 def random_parties(views: Tensor, generator: Generator) -> Tensor:

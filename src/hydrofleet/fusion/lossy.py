@@ -1,5 +1,6 @@
 """Links that lose packets, simulated. `loss` is the chance on each link, in each try."""
 
+import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
@@ -15,15 +16,15 @@ def lossy_first_state(
     links: Links, present: Tensor, settings: Fusion, loss: float, rng: Generator
 ) -> Tensor:
     """As `first_state`, where a USV leaves out the neighbours whose packets it missed."""
-    shares = torch.zeros(present.shape)
-    for members, moments in parties_of(present):
-        party = among(links, members.numpy())
-        state = torch.eye(len(party), dtype=torch.float64)[0].expand(len(moments), 1, -1)
+    shares = np.zeros(present.shape, np.float32)
+    for members, moments in parties_of(present.numpy()):
+        party = among(links, members)
+        state = np.tile(np.eye(1, len(party)), (len(moments), 1, 1))
         for _ in range(settings.rounds):
             arrived = rng.random((len(moments), *party.shape)) >= loss
             state = state @ one_round(party, settings.step, arrived)
-        shares[moments[:, None], members] = state[:, 0].float()
-    return shares
+        shares[np.ix_(moments, members)] = state[:, 0]
+    return torch.from_numpy(shares)
 
 
 def relayed(links: Links, present: Tensor, loss: float, rng: Generator) -> Tensor:

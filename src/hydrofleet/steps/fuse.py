@@ -8,7 +8,6 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.functional import one_hot
 
-from hydrofleet.bundle import new_fuser
 from hydrofleet.card import LEDGER, VALIDATION, Card
 from hydrofleet.clip import FRONT_END_REVISION
 from hydrofleet.data.dataset import Indices
@@ -16,10 +15,11 @@ from hydrofleet.data.descriptions import hear_clips
 from hydrofleet.data.picture_store import read_picture
 from hydrofleet.evaluation.scoring import moments_of
 from hydrofleet.formats import write_json
-from hydrofleet.fusion.fitting import fit_blend, fit_head
+from hydrofleet.fusion.fitting import fit_blend, fit_head, fit_senders
 from hydrofleet.fusion.fuser import Fuser
 from hydrofleet.fusion.hearing import Hearing, hear
-from hydrofleet.fusion.sender import Sender, fit_senders
+from hydrofleet.fusion.sender import Sender
+from hydrofleet.fusion_weights import new_fuser
 from hydrofleet.hardware import choose_device
 from hydrofleet.known_clip import write_known_clip
 from hydrofleet.models.calibration import best_scale

@@ -1,39 +1,82 @@
-"""Ridge regression that is solved once and then fitted to any targets."""
+"""Ridge regression, on any device: the weights W that solve (A'A + penalty I) W = A'Y."""
+
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.linalg import solve_triangular
+from torch.nn.functional import pad
 
-from hydrofleet.models.sums import add_gram
+ROWS_AT_ONCE = 1_000
+_COLUMNS_AT_ONCE = 192
 
-_ROWS_AT_ONCE = 1_000
+
+@dataclass(frozen=True)
+class Cholesky:
+    """A'A + penalty I, as U'U."""
+
+    upper: Tensor
+
+    def whiten(self, rows: Tensor) -> Tensor:
+        return solve_triangular(self.upper, rows, upper=True, left=False)
+
+    def solve_whitened(self, sums: Tensor) -> Tensor:
+        """W, from the A'Y of whitened rows."""
+        return solve_triangular(self.upper, sums, upper=True)
+
+    def solve(self, sums: Tensor) -> Tensor:
+        """W, from A'Y."""
+        return self.solve_whitened(self.whiten(sums.T).T)
+
+
+class NormalEquations:
+    """A'A + penalty I, as A grows. Only the lower triangle is summed, which halves the work."""
+
+    def __init__(self, columns: int, *, penalty: float, device: torch.device | None = None) -> None:
+        self._gram = torch.zeros(0, 0, dtype=torch.float64, device=device)
+        self._penalty = penalty
+        self.add_columns(columns)
+
+    def add_columns(self, count: int) -> None:
+        """Any earlier rows must then be added again, from the first new column."""
+        first = len(self._gram)
+        self._gram = pad(self._gram, (0, count, 0, count))
+        self._gram.diagonal()[first:] = self._penalty
+
+    def add_rows(self, rows: Tensor, *, first_column: int = 0) -> None:
+        for top in range(first_column, len(self._gram), _COLUMNS_AT_ONCE):
+            bottom = top + _COLUMNS_AT_ONCE
+            self._gram[top:bottom, :bottom] += rows[:, top:bottom].T @ rows[:, :bottom]
+
+    def factorise(self, dtype: torch.dtype) -> Cholesky:
+        return Cholesky(torch.linalg.cholesky(self._gram).T.to(dtype))
 
 
 class Ridge:
-    """Weighted least squares on `nodes` (rows, columns), which it overwrites to save memory."""
+    """Fits any targets to weighted `nodes` (rows, columns), which it overwrites to save memory."""
 
     def __init__(self, nodes: Tensor, weights: Tensor, *, penalty: float) -> None:
         self.roots = weights.sqrt()[:, None]
-        gram = penalty * torch.eye(nodes.shape[1], dtype=torch.float64, device=nodes.device)
-        parts = nodes.mul_(self.roots).split(_ROWS_AT_ONCE)
+        equations = NormalEquations(nodes.shape[1], penalty=penalty, device=nodes.device)
+        parts = nodes.mul_(self.roots).split(ROWS_AT_ONCE)
         for part in parts:
-            add_gram(gram, part)
-        self.upper = torch.linalg.cholesky(gram).T.float()
+            equations.add_rows(part)
+        self.factor = equations.factorise(nodes.dtype)
         for part in parts:
-            part.copy_(torch.linalg.solve_triangular(self.upper, part, upper=True, left=False))
+            part.copy_(self.factor.whiten(part))
         # The fitted values are basis @ basis.T @ targets.
         self.basis = nodes
         self._blocks: list[tuple[Tensor, Tensor]] = []
 
     def readout(self, targets: Tensor) -> Tensor:
-        projected = self.basis.T @ (self.roots * targets)
-        return torch.linalg.solve_triangular(self.upper, projected, upper=True)
+        return self.factor.solve_whitened(self.basis.T @ (self.roots * targets))
 
     def hold_out(self, groups: list[Tensor]) -> None:
         """Prepare `unseen` for these groups of rows. A very large one is taken in runs."""
-        for rows in (run for group in groups for run in group.split(_ROWS_AT_ONCE)):
-            own = self.basis[rows]
-            identity = torch.eye(len(rows), device=own.device)
-            self._blocks.append((rows, torch.linalg.inv(identity - own @ own.T)))
+        for rows in (run for group in groups for run in group.split(ROWS_AT_ONCE)):
+            block = self.basis[rows]
+            identity = torch.eye(len(rows), device=block.device)
+            self._blocks.append((rows, torch.linalg.inv(identity - block @ block.T)))
 
     def unseen(self, targets: Tensor) -> Tensor:
         """For each held-out group, exactly what a fit without that group would predict for it."""
