@@ -3,14 +3,20 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 SERVERS := .tools/servers
 INSTALLED := .venv/.installed
-INSTALLS := tests/test_install.py tests/test_upgrade.py
+EDGE := .venv-edge
+INSTALLS := tests/test_edge.py tests/test_install.py tests/test_upgrade.py
 BUILDER ?= podman
 TAG := 0.1.0
 OVERLAY ?= dev
 
-.PHONY: install demo test test-avx2 test-install test-stack lint format bench lock images compile cluster
+.PHONY: install install-edge demo test test-avx2 test-install test-stack lint format bench lock images compile cluster
 
 install: $(INSTALLED)
+
+# For a boat: predict, serve and fleet fusion, without the libraries that train.
+install-edge: $(EDGE)/pyvenv.cfg
+	serving/install-edge.sh $(UV) $(EDGE)
+	$(UV) pip install --quiet --python $(EDGE) --no-deps --editable .
 
 demo: $(INSTALLED)
 	@$(BIN)/hydrofleet demo
@@ -47,7 +53,7 @@ bench: $(INSTALLED)
 # Add BUILDER=docker, REGISTRY=HOST/ or BUILD_FLAGS="--build-arg BASE=IMAGE".
 images:
 	for part in components serving; do \
-		$(BUILDER) build $(BUILD_FLAGS) --file $$part/Containerfile \
+		$(BUILDER) build $(BUILD_FLAGS) --file Containerfile --target $$part \
 			--tag $(REGISTRY)hydrofleet-$$part:$(TAG) . || exit; \
 	done
 
@@ -58,9 +64,15 @@ cluster:
 	infra/install.sh $(OVERLAY)
 
 # Hashes and no addresses, so that it installs from any mirror. Add UPGRADE=--upgrade for newer versions.
+COMPILE = $(UV) pip compile --quiet --universal --python-version $(file <.python-version) \
+	--generate-hashes --custom-compile-command "make lock"
+# A boat has the same versions, but for psutil. KServe asks for grpcio-tools and never runs it.
 lock: $(UV)
-	$(UV) pip compile --quiet $(UPGRADE) pyproject.toml --all-extras --group dev --universal \
-		--python-version $(file <.python-version) --generate-hashes --custom-compile-command "make lock" --output-file requirements.lock
+	$(COMPILE) $(UPGRADE) pyproject.toml --all-extras --group dev --output-file requirements.lock
+	sed -n '/^psutil==/d; /==/s/ \\$$//p' requirements.lock | $(COMPILE) $(UPGRADE) --group edge \
+		--constraints - --overrides serving/overrides-edge.txt --no-annotate \
+		--no-emit-package grpcio-tools --no-emit-package setuptools \
+		--output-file serving/requirements-edge.lock
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -80,8 +92,8 @@ $(SERVERS)/bin/promtool: $(SERVERS)/.installed
 		&& cp debian/usr/bin/promtool bin/ && rm -r debian prometheus_*.deb; fi
 
 # uv finds the Python that .python-version names, or downloads it.
-.venv/pyvenv.cfg: .python-version | $(UV)
-	$(UV) venv --quiet --clear .venv
+.venv/pyvenv.cfg $(EDGE)/pyvenv.cfg: .python-version | $(UV)
+	$(UV) venv --quiet --clear $(@D)
 
 # Compiled bytecode halves the time that imports take.
 $(INSTALLED): pyproject.toml requirements.lock .venv/pyvenv.cfg

@@ -116,12 +116,11 @@ def wired(*pairs):
 class Usv:
     """A `serve` process that has joined `fleet`."""
 
-    def __init__(self, stack, fleet, name, home, *options, host=Loopback):
+    def __init__(self, stack, fleet, name, home, *options, host=Loopback, program=None):
         from helpers import command, environment
 
-        serve = command(
-            "serve", "--model=latest", "--port=0", "--fleet", fleet, "--usv", name, *options
-        )
+        serve = [*(program or command()), "serve", "--model=latest", "--port=0"]
+        serve += map(str, ["--fleet", fleet, "--usv", name, *options])
         self.host, self.process = (
             host,
             stack.enter_context(

@@ -1,9 +1,39 @@
-"""KServe, which only the extra `serve` installs."""
+"""What an install may lack: KServe without the extra `serve`, and on a boat all that trains."""
 
 import shlex
 import sys
+from collections.abc import Callable
+from functools import wraps
 from importlib.metadata import distribution
 from importlib.util import find_spec
+
+from hydrofleet.errors import NeedsFullInstall
+
+# MLflow is imported to find a model that the store lacks, or to say why it does.
+_ADVICE = {"mlflow": "Give --model a bundle's folder or s3:// address."}
+
+
+def is_full_install() -> bool:
+    return find_spec("torch") is not None
+
+
+def needing_full_install[**Options](command: Callable[Options, None]) -> Callable[Options, None]:
+    """On a boat, `command` is refused before it does any work."""
+
+    @wraps(command)
+    def checked(*arguments: Options.args, **options: Options.kwargs) -> None:
+        if not is_full_install():
+            raise NeedsFullInstall(f"`hydrofleet {command.__name__}`")
+        command(*arguments, **options)
+
+    return checked
+
+
+def naming_missing_library(error: Exception) -> Exception:
+    """For the options of a boat's commands that need more than a boat has."""
+    if isinstance(error, ModuleNotFoundError) and error.name and not is_full_install():
+        return NeedsFullInstall(f"This uses {error.name}, so it", _ADVICE.get(error.name, ""))
+    return error
 
 
 def has_kserve() -> bool:

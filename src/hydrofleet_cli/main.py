@@ -23,7 +23,10 @@ from hydrofleet_cli import (
     review,
     training,
 )
+from hydrofleet_cli.extras import naming_missing_library, needing_full_install
 from hydrofleet_cli.output import say, show
+
+_ON_A_BOAT = predict.predict, models.serve, fleet.keys, training.recipe
 
 app = typer.Typer(
     help="Teach a fleet of USVs to recognise ships by their sound. State lives in HYDROFLEET_HOME.",
@@ -55,7 +58,7 @@ for command in (
     releasing.promote,
     releasing.rollback,
 ):
-    app.command()(command)
+    app.command()(command if command in _ON_A_BOAT else needing_full_install(command))
 
 
 def _show_version(asked: bool) -> None:
@@ -84,7 +87,7 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        if not (message := explanation(error)):
+        if not (message := explanation(naming_missing_library(error))):
             raise
         say(f"Error: {message}")
         sys.exit(2)

@@ -1,0 +1,40 @@
+# Two images, `components` and `serving`. Build them with `make images`.
+# In each the libraries have a layer to themselves, so that new code is a small download.
+ARG BASE=python:3.14-slim-trixie
+
+FROM ${BASE} AS uv
+RUN python3 -m venv /uv && /uv/bin/pip install uv==0.14.0
+
+FROM ${BASE} AS base
+ENV PATH=/opt/hydrofleet/bin:$PATH PYTHONUNBUFFERED=1 UV_NO_CACHE=1
+RUN python3 -m venv --without-pip /opt/hydrofleet \
+    && useradd --uid 10001 --home-dir /work --create-home hydrofleet
+WORKDIR /work
+ENV HYDROFLEET_HOME=/work/hydrofleet MLFLOW_DISABLE_TELEMETRY=true
+
+# Every pipeline step, and the MLflow server.
+FROM base AS components
+COPY pyproject.toml requirements.lock /build/
+RUN --mount=type=bind,from=uv,source=/uv,target=/uv \
+    /uv/bin/uv pip install --python /opt/hydrofleet --compile-bytecode \
+    --requirements /build/pyproject.toml --extra serve --constraints /build/requirements.lock
+COPY . /build/
+RUN --mount=type=bind,from=uv,source=/uv,target=/uv \
+    /uv/bin/uv pip install --python /opt/hydrofleet --compile-bytecode --no-deps /build
+USER 10001:10001
+ENV HOME=/work
+CMD ["hydrofleet", "--help"]
+
+# A USV's endpoint, with the packages of `make install-edge`.
+FROM base AS serving
+COPY serving/install-edge.sh serving/requirements-edge.lock /build/serving/
+RUN --mount=type=bind,from=uv,source=/uv,target=/uv \
+    /build/serving/install-edge.sh /uv/bin/uv /opt/hydrofleet
+COPY . /build/
+RUN --mount=type=bind,from=uv,source=/uv,target=/uv \
+    /uv/bin/uv pip install --python /opt/hydrofleet --no-deps /build \
+    && python -m compileall -q /opt/hydrofleet/lib/python*/site-packages/hydrofleet*/
+USER 10001:10001
+ENV HOME=/work
+EXPOSE 8080 8081 7447/udp
+ENTRYPOINT ["hydrofleet", "serve", "--host=0.0.0.0", "--grpc-port=8081"]
