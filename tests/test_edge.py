@@ -107,6 +107,20 @@ def test_predict_writes_tables_and_plots(boat, bundle, data, tmp_path):
     assert written(boat, tmp_path / "boat") == written(command(), tmp_path / "shore")
 
 
+def test_an_image_model_gives_the_full_installs_answers(boat, home, tmp_path):
+    for colour, label in enumerate(["Buoy", "Ship"]):
+        (tmp_path / "data" / label).mkdir(parents=True)
+        for number in range(20):
+            pixels = np.random.default_rng([colour, number]).integers(0, 150, (8, 12, 3), np.uint8)
+            pixels[..., colour] += 100
+            Image.fromarray(pixels).resize((60, 40)).save(tmp_path / f"data/{label}/{number}.png")
+    job, _ = run_steps(tmp_path / "data", home, *BROAD)
+    predict = "predict", tmp_path / "data/Ship", "--model", find_bundle(job.store, "latest")
+    answers = call(*boat, *predict, "--json", home=tmp_path / "boat").stdout
+    assert len(answers.splitlines()) == 20
+    assert answers == call(*command(), *predict, "--json").stdout
+
+
 def test_a_boat_serves_and_fuses_as_the_full_install_does(boat, job, bundle, data, tmp_path):
     fleet = write_fleet(tmp_path / "fleet.yaml", [f"127.0.0.1:{n}" for n in free_udp_ports(2)])
     files = data / "Tug/0.wav", data / "Cargo/0.wav"

@@ -17,14 +17,14 @@ def is_full_install() -> bool:
     return find_spec("torch") is not None
 
 
-def needing_full_install[**Options](command: Callable[Options, None]) -> Callable[Options, None]:
+def needing_full_install(command: Callable[..., None]) -> Callable[..., None]:
     """On a boat, `command` is refused before it does any work."""
 
     @wraps(command)
-    def checked(*arguments: Options.args, **options: Options.kwargs) -> None:
+    def checked(**options: object) -> None:
         if not is_full_install():
             raise NeedsFullInstall(f"`hydrofleet {command.__name__}`")
-        command(*arguments, **options)
+        command(**options)
 
     return checked
 

@@ -13,7 +13,7 @@ from hydrofleet.settings import Fusion
 
 def one_round(
     links: Links, step: float, arrived: NDArray[np.bool_] | bool = True
-) -> NDArray[np.float64]:
+) -> NDArray[np.floating]:
     """The matrix of x <- x - eLx, where only the packets that `arrived` (..., USVs, USVs) count.
 
     e is `step` over the largest in-degree, so any `step` below 1 converges.
@@ -32,7 +32,7 @@ def first_state(links: Links, present: Array, settings: Fusion) -> Array:
     shares = np.zeros(present.shape, np.float32)
     for members, moments in parties_of(np.asarray(present)):
         mixing = one_round(among(links, members), settings.step)
-        shares[np.ix_(moments, members)] = np.linalg.matrix_power(mixing, settings.rounds)[0]
+        shares[moments[:, None], members] = np.linalg.matrix_power(mixing, settings.rounds)[0]
     return array_namespace(present).asarray(shares)
 
 

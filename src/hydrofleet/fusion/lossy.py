@@ -23,7 +23,7 @@ def lossy_first_state(
         for _ in range(settings.rounds):
             arrived = rng.random((len(moments), *party.shape)) >= loss
             state = state @ one_round(party, settings.step, arrived)
-        shares[np.ix_(moments, members)] = state[:, 0]
+        shares[moments[:, None], members] = state[:, 0]
     return torch.from_numpy(shares)
 
 
