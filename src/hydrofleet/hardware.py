@@ -26,5 +26,6 @@ def trains_in_bfloat16(recipe: Recipe) -> bool:
         return recipe.precision == "bfloat16"
     if choose_device(recipe).type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    # torch has no public test. The second respects ONEDNN_MAX_CPU_ISA.
-    return torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    native = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    # No public function says whether oneDNN may use it, which ONEDNN_MAX_CPU_ISA decides.
+    return native and torch.ops.mkldnn._is_mkldnn_bf16_supported()

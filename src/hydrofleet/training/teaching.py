@@ -6,7 +6,7 @@ from itertools import chain
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
-from torch.optim.swa_utils import update_bn
+from torch.optim.swa_utils import get_ema_multi_avg_fn, update_bn
 
 from hydrofleet.models.backbones import channels_last
 from hydrofleet.models.network import Network
@@ -102,14 +102,13 @@ class Teaching(Learner):
         )
 
 
-@torch.no_grad()
 def follow(teacher: nn.Module, student: nn.Module, *, decay: float) -> None:
     """Equation 12, over the batch-norm statistics as well as the weights."""
 
     def averaged(module: nn.Module) -> list[Tensor]:
         return [value for value in module.state_dict().values() if value.is_floating_point()]
 
-    torch._foreach_lerp_(averaged(teacher), averaged(student), 1 - decay)
+    get_ema_multi_avg_fn(decay)(averaged(teacher), averaged(student), None)
 
 
 def _draw(pool: Tensor, count: int, generator: torch.Generator) -> Tensor:
