@@ -1,13 +1,12 @@
 import pytest
 import torch
 
-from hydrofleet.errors import NotExportable, UserError
+from hydrofleet.errors import UserError
 from hydrofleet.features import Features
 from hydrofleet.features.spectra import dct_matrix
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
 from hydrofleet.models.scalers import BandScaler
-from hydrofleet.models.stages import Classifying
 from hydrofleet.recipe import load_recipe
 from hydrofleet.settings import Architecture, FrontEnd
 
@@ -72,13 +71,3 @@ def test_the_novelty_limit_keeps_its_share_of_unheard_groups(keep):
     novelty = Novelty.fit(known, torch.arange(1_000) // 5, torch.randn(200, 240), keep=keep)
     assert (novelty(torch.randn(1_000, 240)) <= 1).float().mean() == pytest.approx(keep, abs=0.05)
     assert (novelty(2 * torch.randn(100, 240)) > 1).all() == (keep < 1)
-
-
-class Unexportable(torch.nn.Module):
-    def forward(self, features):
-        return features.maps.flatten(1).cummax(1).values, features.profile
-
-
-def test_an_export_that_fails_gives_its_cause():
-    with pytest.raises(NotExportable, match="cummax"):
-        Classifying(FrontEnd(), Unexportable()).onnx()

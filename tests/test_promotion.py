@@ -246,8 +246,12 @@ def test_a_bundle_of_another_front_end_predicts_and_is_not_compared(data, store)
     )
 
 
-def test_a_graph_that_cannot_be_written_stops_the_run(data, store, monkeypatch):
-    monkeypatch.setattr("hydrofleet.models.stages.OPSET", 7)
+def test_a_graph_that_cannot_be_written_stops_the_run(data, store, monkeypatch, tmp_path):
+    def beyond_onnx(part, maps, profile):
+        return maps.flatten(1).cummax(1).values, profile
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr("hydrofleet.models.stages.Classifying.forward", beyond_onnx)
     with pytest.raises(NotExportable):
         run_steps(data, store.root, *CHEAP, "seed=1")
     assert registry.find_version(store, "latest").number == 1

@@ -32,6 +32,10 @@ class Network(nn.Module):
             )
             self.width = self.broad.projection.out_features
         self.head = nn.Linear(self.width, classes)
+        self.settings = settings
+
+    def extra_repr(self) -> str:
+        return repr(self.settings)
 
     def forward(self, features: Features) -> tuple[Tensor, Tensor]:
         return self.classify(self.scaler(features.maps), features.profile)

@@ -1,8 +1,6 @@
 """A model from waveform to scores as stages, each of which torch can run or write as ONNX."""
 
 import inspect
-import io
-import warnings
 from functools import cache
 
 import torch
@@ -10,14 +8,11 @@ from torch import Tensor, nn
 
 from hydrofleet.arrays import Arrays
 from hydrofleet.clip import SAMPLES
-from hydrofleet.errors import NotExportable
 from hydrofleet.features import Extractor, Features, profile
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
 from hydrofleet.onnx_graph import Graph, Stage
 from hydrofleet.settings import FrontEnd
-
-OPSET = 18
 
 
 class Part(nn.Module):
@@ -27,12 +22,16 @@ class Part(nn.Module):
 
     def __init__(self, front_end: FrontEnd) -> None:
         super().__init__()
+        self.front_end = front_end
         self.inputs = list(inspect.signature(self.forward).parameters)
         self.shapes = {
             "waveform": (SAMPLES,),
             "maps": (front_end.channels, *front_end.size),
             "profile": (0 if front_end.sees else profile.WIDTH,),
         }
+
+    def extra_repr(self) -> str:
+        return repr(self.front_end)
 
     def on(self, device: torch.device | str) -> Stage:
         self.to(device).eval()
@@ -48,25 +47,11 @@ class Part(nn.Module):
 
     def onnx(self) -> bytes:
         """For batches of any size."""
-        examples = tuple(torch.ones(2, *self.shapes[name]) for name in self.inputs)
-        file, names = io.BytesIO(), [*self.inputs, *self.outputs]
-        with warnings.catch_warnings(action="ignore"), torch.no_grad():
-            try:
-                # Tracing takes a tenth of the time that torch.export does.
-                torch.onnx.export(
-                    self.cpu().eval(),
-                    examples,
-                    file,  # type: ignore[arg-type]
-                    dynamo=False,
-                    opset_version=OPSET,
-                    input_names=self.inputs,
-                    output_names=list(self.outputs),
-                    dynamic_axes={name: {0: "batch"} for name in names},
-                )
-            except torch.onnx.OnnxExporterError as error:
-                raise NotExportable(str(error).splitlines()[0][:200]) from error
-        Graph(file.getvalue())  # which fails here, and not on a boat
-        return file.getvalue()
+        from hydrofleet.models.onnx_export import to_onnx  # onnxscript takes a second to import
+
+        graph = to_onnx(self, {name: self.shapes[name] for name in self.inputs}, self.outputs)
+        Graph(graph)  # which fails here, and not on a boat
+        return graph
 
 
 class Featurising(Part):
