@@ -5,19 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
+import soundfile
+import soxr
 
-from helpers import (
-    BROAD,
-    TINY_OPTIONS,
-    environment,
-    hydrofleet,
-    json_lines,
-    options,
-    tone,
-    tone_folders,
-)
+from helpers import BROAD, TINY_OPTIONS, environment, hydrofleet, json_lines, options, tone_folders
 from hydrofleet.card import CARD, read_card
 from hydrofleet.clip import RATE
 from hydrofleet.export import export
@@ -56,8 +48,9 @@ def test_it_gives_the_same_scores_keeps_its_split_and_takes_a_new_version(releas
     # USVs fuse only with those whose model has the same identity.
     assert read_card(bundle).identity == digest(read_json(bundle / CARD))
     export(bundle, None, exported := tmp_path / "model.onnx")
-    clips = np.stack([tone(hertz, 5, RATE) for hertz in (60, 180)])
-    assert Graph(exported)({"waveform": clips})["scores"].argmax(1).tolist() == [0, 1]
+    samples, rate = soundfile.read(before[0]["path"], dtype="float32")
+    (scores,) = Graph(exported)({"waveform": soxr.resample(samples, rate, RATE)[None]})["scores"]
+    assert scores == pytest.approx([*before[0]["scores"].values()], abs=0.01)
 
     pages = sorted(home.glob("ledger/*"))
     (data / "Tugg").rename(data / "Tug")
