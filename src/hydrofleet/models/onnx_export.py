@@ -39,8 +39,9 @@ def to_onnx(module: nn.Module, inputs: Shapes, outputs: Sequence[str]) -> bytes:
         model = ir.from_proto(_cached_template(module, inputs, outputs))
         for value in [value for value in model.graph.inputs if value.name in weights]:
             model.graph.inputs.remove(value)
-            value.const_value = ir.tensor(weights[str(value.name)].numpy())
-            value.shape = value.const_value.shape  # novelty has a row for each known clip
+            weight = weights[str(value.name)].numpy()
+            # The template's shape may be another: novelty has a row for each known clip.
+            value.const_value, value.shape = ir.tensor(weight), ir.Shape(weight.shape)
             model.graph.register_initializer(value)
         if weights:
             _fold(model)
