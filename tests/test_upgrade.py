@@ -7,11 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
+import soxr
 
 from helpers import BROAD, TINY_OPTIONS, environment, hydrofleet, json_lines, options, tone_folders
 from hydrofleet.card import CARD, read_card
+from hydrofleet.clip import RATE
+from hydrofleet.export import export
 from hydrofleet.formats import digest, read_json
 from hydrofleet.fusion_weights import read_fuser, read_sender
+from hydrofleet.onnx_graph import Graph
 from hydrofleet.store import Store
 from hydrofleet.versions import find_bundle
 
@@ -58,6 +63,10 @@ def test_it_gives_the_same_scores_keeps_its_split_and_takes_a_new_version(releas
     sender, fuser = read_sender(bundle, card, 0), read_fuser(bundle, card)
     vectors = np.stack(list(map(sender, *map(np.float32, inputs))), axis=1)
     np.testing.assert_allclose(fuser(vectors, np.ones((9, 2), bool)), fused, rtol=1e-4, atol=1e-4)
+    export(bundle, None, exported := tmp_path / "model.onnx")
+    samples, rate = soundfile.read(before[0]["path"], dtype="float32")
+    (scores,) = Graph(exported)({"waveform": soxr.resample(samples, rate, RATE)[None]})["scores"]
+    assert scores == pytest.approx([*before[0]["scores"].values()], abs=0.01)
 
     pages = sorted(home.glob("ledger/*"))
     (data / "Tugg").rename(data / "Tug")
