@@ -26,6 +26,7 @@ from hydrofleet.features import Extractor
 from hydrofleet.labelling.batch import Batch
 from hydrofleet.labelling.files import find_files
 from hydrofleet.labelling.passages import find_passages
+from hydrofleet.modality import AUDIO
 from hydrofleet.models.calibration import best_scale
 from hydrofleet.parallel import in_order
 from hydrofleet.predictor import Predictor
@@ -81,7 +82,7 @@ def listened(predictor, minutes):
 def watch(_, work):
     for seed in DAYS:
         predictor, usv = Predictor(surveyed(work, seed)[1]), Survey(seed, usvs=1)
-        files = find_files([day(work, seed)], images=False)[0]
+        files = find_files([day(work, seed)], modality=AUDIO)[0]
         heard, transits = list(Batch(predictor, files)), Watch(usv, 24).transits()
         passages = find_passages(heard, predictor.card.classes)
         # A passage finds the one ship whose closest approach it holds. Any other is false.

@@ -8,6 +8,7 @@ import soxr
 from helpers import tone
 from hydrofleet.data.duplicates import find_duplicates
 from hydrofleet.labelling.files import find_files
+from hydrofleet.modality import AUDIO
 from recorders import noise, sine, write
 
 SHIP = tone(300, 8)
@@ -27,7 +28,7 @@ SHIP = tone(300, 8)
 def test_a_folders_recording_comes_once(tmp_path, original, duplicate):
     write(tmp_path / original, SHIP)
     write(tmp_path / duplicate, SHIP)
-    files, (remark,) = find_files([tmp_path], images=False)
+    files, (remark,) = find_files([tmp_path], modality=AUDIO)
     assert [file.path for file in files] == [tmp_path / original]
     assert (Path(remark.path), original in remark.reason) == (tmp_path / duplicate, True)
 
@@ -51,5 +52,5 @@ def test_namesakes_with_other_sound_both_stay(tmp_path, other):
 
 def test_a_duplicate_that_is_named_is_labelled_and_is_no_second_passage(tmp_path):
     paths = [write(tmp_path / name, SHIP) for name in ("a.flac", "a.wav")]
-    assert [file.path for file in find_files(paths, images=False)[0]] == paths
-    assert [file.path for file in find_files(paths, images=False, passages=True)[0]] == paths[1:]
+    assert [file.path for file in find_files(paths, modality=AUDIO)[0]] == paths
+    assert [file.path for file in find_files(paths, modality=AUDIO, passages=True)[0]] == paths[1:]

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from helpers import cut, encoded, tone
 from hydrofleet.labelling.files import File, find_files
 from hydrofleet.labelling.passages import by_time, find_passages
+from hydrofleet.modality import AUDIO
 from hydrofleet.predictor import Heard
 
 CLASSES = ["Background", "Cargo", "Tug"]
@@ -122,6 +123,6 @@ def test_a_folders_files_come_once_by_recorder_and_time(tmp_path):
     names = ["2.wav", "10.WAV", "aft_20240501T120000Z.wav", "aft_20240501T130000Z.flac"]
     for name in (*names, "notes.txt", "._2.wav", "old.m4a"):
         (tmp_path / name).touch()
-    files, skipped = find_files([tmp_path, tmp_path / "2.wav"], images=False)
+    files, skipped = find_files([tmp_path, tmp_path / "2.wav"], modality=AUDIO)
     assert [own.path.name for own in files] == names
     assert [Path(own.path).name for own in skipped] == ["old.m4a"]

@@ -20,7 +20,7 @@ _MEANINGS = {
 class DriftGauges(Collector):
     def __init__(self, predictor: Predictor) -> None:
         self.usv, card = predictor.usv, predictor.card
-        self.recent = Recent(None if predictor.sees else card.levels[card.usvs.index(self.usv)])
+        self.recent = Recent(card.levels[card.usvs.index(self.usv)] if card.levels else None)
 
     def note(self, heard: Heard) -> None:
         self.recent.add(heard.novelty, heard.levels, blank=heard.blank)

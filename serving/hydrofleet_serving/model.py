@@ -28,7 +28,7 @@ class UsvModel(kserve.Model):
         super().__init__(NAME)
         self.predictor = predictor
         self.fusing: Fusing | None = None
-        self.takes = "an image file" if predictor.sees else "an audio file"
+        self.takes = predictor.modality.file_description
         self.gauges = DriftGauges(predictor)
         self.worker = ThreadPoolExecutor(cores())  # so that the event loop stays free for the link
         self.worker.submit(predictor.warm_up).result()

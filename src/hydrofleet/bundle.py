@@ -67,8 +67,9 @@ class Bundle:
 
     def novelty(self) -> Novelty | None:
         """Images have none."""
-        sees = self.card.front_end.sees
-        return None if sees else Novelty.load(self.card.checked(self.folder / NOVELTY))
+        if NOVELTY not in self.card.files:
+            return None
+        return Novelty.load(self.card.checked(self.folder / NOVELTY))
 
     def _network(self, number: int) -> Network:
         self.require_our_front_end()

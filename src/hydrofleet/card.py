@@ -58,7 +58,11 @@ class Card(Settings):
     def graphs(self, usv: str) -> list[str]:
         """The files that take a USV from a waveform or an image to scores, in order."""
         network = NETWORK_GRAPH.format(self.network_of(usv))
-        return [network] if self.front_end.sees else [FRONT_END_GRAPH, network, NOVELTY_GRAPH]
+        return (
+            [FRONT_END_GRAPH, network, NOVELTY_GRAPH]
+            if FRONT_END_GRAPH in self.files
+            else [network]
+        )
 
     def has_graphs(self, usv: str) -> bool:
         return self.files.keys() >= set(self.graphs(usv))
@@ -66,7 +70,7 @@ class Card(Settings):
     @property
     def suits_our_front_end(self) -> bool:
         """If not, only the front end among its own graphs gives the features that it learned."""
-        return self.front_end.sees or self.front_end_revision == FRONT_END_REVISION
+        return FRONT_END_GRAPH not in self.files or self.front_end_revision == FRONT_END_REVISION
 
     @property
     def identity(self) -> str:

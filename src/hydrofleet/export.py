@@ -12,6 +12,7 @@ from hydrofleet.card import read_card
 from hydrofleet.clip import RATE, SAMPLES
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location
+from hydrofleet.modality import AUDIO, IMAGES
 from hydrofleet.writing import replacing
 
 # `audio.quantised`. Its rounding noise is what the network has learned to find in empty bands.
@@ -49,24 +50,27 @@ scoring (float[batch, {shape}] {given}, float[batch, {classes}] logits)
 def export(folder: Path, usv: str | None, path: Location) -> dict[str, Any]:
     """Returns what the file says of itself."""
     card = read_card(folder)
-    usv, sees = card.usv_named(usv), card.front_end.sees
+    usv = card.usv_named(usv)
     if not card.has_graphs(usv):
         backbone = card.models[card.network_of(usv)].backbone
         cause = card.without_onnx.get(backbone, "its export failed")
         raise UserError(f"ONNX cannot express {backbone} ({cause}). Use another model.backbone.")
     stages = [onnx.load(card.checked(folder / name)) for name in card.graphs(usv)]
-    given, shape = ("maps", [3, *card.front_end.size]) if sees else ("waveform", [SAMPLES])
+    given, shape, input_facts = {
+        AUDIO: ("waveform", [SAMPLES], {"sample_rate": RATE, "samples": SAMPLES}),
+        IMAGES: ("maps", [3, *card.front_end.size], {"pixels": card.front_end.size[0]}),
+    }[card.front_end.modality]
     sizes = {"shape": ", ".join(map(str, shape)), "classes": len(card.classes)}
     scoring = parser.parse_graph(_SCORING.format(given=given, **sizes))
     graphs = [*(own.graph for own in stages), scoring]
-    if not sees:
+    if given == "waveform":
         for node in graphs[0].node:
             node.input[:] = ["rounded" if name == given else name for name in node.input]
         graphs[0].input[0].name = "rounded"
         graphs.insert(0, parser.parse_graph(_ROUNDING.format(**sizes)))
     model = _chained(graphs, like=stages[0])
     facts = {
-        **({"pixels": shape[1]} if sees else {"sample_rate": RATE, "samples": SAMPLES}),
+        **input_facts,
         "classes": card.classes,
         "usv": usv,
         "simulated": card.simulated,

@@ -48,7 +48,7 @@ class Model:
         skip_bad: bool = False,
         zone: Zones = (),
     ) -> list[dict[str, Any]]:
-        self.predictor.require_audio("finding passages")
+        self.predictor.modality.require_audio("Finding passages")
         with self._batch(inputs, overlap, skip_bad, zones=zone, passages=True) as batch:
             passages = by_time(find_passages(batch, self.classes, gap))
             return [row_of(passage, self.predictor.card) for passage in passages]
@@ -73,7 +73,7 @@ class Model:
                     raise UserError(
                         f"The model takes files, as paths or as bytes, not {type(given).__name__}."
                     )
-            files, skipped = find_files(paths, images=self.predictor.sees, **choices)
+            files, skipped = find_files(paths, modality=self.predictor.modality, **choices)
             for remark in skipped:
                 log.warning("Skipped %s: %s.", plain(remark.path), remark.reason)
             files = [replace(file, name=names.get(file.name, file.name)) for file in files]

@@ -11,7 +11,6 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from hydrofleet.errors import UnreadableFile, UnusableFile, UserError
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"}
 MAX_PIXELS = 128_000_000
 _FORMATS = "PNG", "JPEG", "BMP", "TIFF", "WEBP"
 

@@ -4,8 +4,8 @@ On a CPU it does without torch, which takes longer to import than a short file t
 """
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from itertools import batched, islice
@@ -15,19 +15,15 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from hydrofleet.arrays import Arrays
-from hydrofleet.audio import Window, quantised, windows
+from hydrofleet.audio import Window
 from hydrofleet.card import Card, read_card
-from hydrofleet.clip import SAMPLES
-from hydrofleet.errors import NeedsFullInstall, UserError
+from hydrofleet.errors import NeedsFullInstall
+from hydrofleet.inputs import INPUTS, Warn
 from hydrofleet.onnx_graph import GPU_BATCH, Graph, Stage
 from hydrofleet.parallel import in_order
-from hydrofleet.pictures import is_plain, read_pixels
-from hydrofleet.sound import open_sound
 
 UNKNOWN = "unknown"
 
-Warn = Callable[[str], None]
 Floats = NDArray[np.float32]
 
 
@@ -61,7 +57,8 @@ class Heard:
 class Predictor:
     def __init__(self, folder: Path, usv: str | None = None, *, cpu: bool = False) -> None:
         self.folder, self.card = folder, read_card(folder)
-        self.usv, self.sees = self.card.usv_named(usv), self.card.front_end.sees
+        self.usv, self.modality = self.card.usv_named(usv), self.card.front_end.modality
+        self.inputs = INPUTS[self.modality](self.card)
         self.stages: Sequence[Stage]
         gpu = not cpu and self.card.suits_our_front_end and _has_gpu()
         if gpu or not self.card.has_graphs(self.usv):
@@ -87,41 +84,38 @@ class Predictor:
         self, file: BinaryIO, warn: Warn = lambda fault: None, *, overlap: float = 0, skip: int = 0
     ) -> Iterator[Heard]:
         """The file's windows, after the first `skip`."""
-        if self.sees:
-            pixels = read_pixels(file, self.card.front_end.size[0])
-            yield from self._see(pixels)[skip:]
-            return
-        with open_sound(file) as sound:
-            cut = windows(sound, channel=self.card.channel, cover_end=True, overlap=overlap)
-            each = in_order if self.batch == 1 else map
-            for heard in each(self.hear, batched(islice(cut, skip, None), self.batch)):
-                yield from heard
-        for fault in sound.faults:
-            warn(fault)
+        each = in_order if self.batch == 1 else map
+        with self.inputs.open(file, warn, overlap) as windows:
+            for predictions in each(self.hear, batched(islice(windows, skip, None), self.batch)):
+                yield from predictions
 
     def hear(self, batch: Sequence[Window]) -> list[Heard]:
-        # Rounded as the store rounds them, so that scores are those that were evaluated.
-        clips = np.stack([np.multiply(*quantised(window.samples)) for window in batch])
-        spans = [(window.start, window.end, window.silent) for window in batch]
-        results = zip(self._run({"waveform": clips}, spans), batch, strict=True)
-        return [replace(heard, origin=window.origin) for heard, window in results]
+        arrays = self.inputs.arrays(batch)
+        for stage in self.stages:
+            arrays |= stage(arrays)
+        return [
+            Heard(
+                start=window.start,
+                end=window.end,
+                blank=window.silent,
+                logits=arrays["logits"][row],
+                novelty=float(arrays["novelty"][row]),
+                hidden=arrays["hidden"][row],
+                levels=arrays["levels"][row] if "levels" in arrays else None,
+                origin=window.origin,
+            )
+            for row, window in enumerate(batch)
+        ]
 
     def warm_up(self) -> None:
-        if self.sees:
-            self._see(np.zeros((3, *self.card.front_end.size), np.uint8))
-        else:
-            self.hear([Window(0, 0, np.zeros(SAMPLES, np.float32), True, b"")])
-
-    def require_audio(self, what: str) -> None:
-        if self.sees:
-            raise UserError(f"This model is for images, and {what} is for audio.")
+        self.hear([self.inputs.blank()])
 
     def answer(self, heard: Heard) -> dict[str, Any]:
         return {
             "start": round(heard.start, 3),
             "end": round(heard.end, 3),
             **self.named(heard.scores, known=heard.known),
-            **({} if self.sees else {"novelty": round(heard.novelty, 3)}),
+            **({"novelty": round(heard.novelty, 3)} if self.modality.has_profile else {}),
             **({"simulated": True} if self.card.simulated else {}),
         }
 
@@ -131,22 +125,6 @@ class Predictor:
             "label": self.card.classes[scores.argmax()] if known else UNKNOWN,
             "scores": {name: round(own, 6) for name, own in each},
         }
-
-    def _see(self, pixels: NDArray[np.uint8]) -> list[Heard]:
-        arrays = {"maps": pixels[None].astype(np.float32), "profile": np.empty((1, 0), np.float32)}
-        return self._run(arrays | {"novelty": np.zeros(1)}, [(0.0, 0.0, is_plain(pixels))])
-
-    def _run(self, arrays: Arrays, spans: Sequence[tuple[float, float, bool]]) -> list[Heard]:
-        for stage in self.stages:
-            arrays |= stage(arrays)
-        levels = arrays.get("levels", [None] * len(spans))
-        results: Any = arrays["logits"], arrays["novelty"].tolist(), arrays["hidden"], levels
-        return [Heard(*span, *own) for span, *own in zip(spans, *results, strict=True)]
-
-
-def softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max())
-    return odds / odds.sum()
 
 
 def needs_torch(card: Card, usv: str) -> bool:

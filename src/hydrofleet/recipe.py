@@ -45,15 +45,7 @@ def idle_settings(recipe: Recipe, source: str) -> list[str]:
     shaping = OWN_BACKBONES.get(recipe.model.backbone, ())
     idle += [f"model.{name}" for name in DARTS_SETTINGS if name not in shaping]
     idle += ["fusion.graph", "fusion.rounds", "fusion.step"] * (recipe.fusion.method == "relay")
-    sound = (
-        "front_end.cqt",
-        "front_end.wavelet",
-        "front_end.min_hz",
-        "front_end.max_hz",
-        "train.sea",
-        "unknown.",
-    )
-    idle += sound if recipe.front_end.sees else ["front_end.pixels"]
+    idle += recipe.front_end.modality.unused_settings
     own = flatten(recipe.model_dump())
     return [key for key, value in own if value != base[key] and key.startswith(tuple(idle))]
 

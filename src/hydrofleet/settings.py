@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from hydrofleet.clip import BANDS, FRAMES, RATE, SECONDS
+from hydrofleet.modality import AUDIO, IMAGES, Modality
 
 MAX_USVS = 256
 HUB_FILE = "model.safetensors"  # what `start.folder` holds
@@ -49,8 +50,8 @@ class FrontEnd(Settings):
         return {"min_hz": self.min_hz, "max_hz": self.max_hz}
 
     @property
-    def sees(self) -> bool:
-        return self.kind == "image"
+    def modality(self) -> Modality:
+        return IMAGES if self.kind == "image" else AUDIO
 
     @property
     def channels(self) -> int:
@@ -59,7 +60,9 @@ class FrontEnd(Settings):
     @property
     def size(self) -> tuple[int, int]:
         """The height and width of a clip's maps."""
-        return (self.pixels, self.pixels) if self.sees and self.pixels else (BANDS, FRAMES)
+        return (
+            (self.pixels, self.pixels) if self.kind == "image" and self.pixels else (BANDS, FRAMES)
+        )
 
 
 class Noise(Settings):

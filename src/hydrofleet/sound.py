@@ -21,8 +21,6 @@ from hydrofleet.errors import UnreadableFile, UnusableFile
 from hydrofleet.riff import read_chunk, wav_data
 from hydrofleet.xwav import Segment, read_harp
 
-_UNCOMPRESSED = {".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".caf", ".au"}
-SUFFIXES = _UNCOMPRESSED | {".flac", ".ogg", ".oga", ".opus", ".mp3"}
 LOSSY = {"MP3", "OGG"}
 MIN_RATE = 1_000
 MAX_RATE = 1_536_000

@@ -63,8 +63,10 @@ def predict(
     predictor = load(model, usv)
     card = predictor.card
     if passages or plot or (table and table[1] in ("raven", "audacity")):
-        predictor.require_audio("a passage, a plot or a table for Raven or Audacity")
-    files, skipped = find_files(paths, images=predictor.sees, zones=zone or (), passages=passages)
+        predictor.modality.require_audio("A passage, a plot or a table for Raven or Audacity")
+    files, skipped = find_files(
+        paths, modality=predictor.modality, zones=zone or (), passages=passages
+    )
     batch = Batch(predictor, files, overlap, journal_store())
     found = find_passages(batch, card.classes, gap) if passages else []
     if table:

@@ -26,9 +26,11 @@ from hydrofleet.store import Store
 def through_channels(dataset: Dataset, store: Store, recipe: Recipe) -> Dataset:
     """Each clip as every USV would hear it. Its label, group and side stay."""
     clips, usvs = dataset.clips, range(len(dataset.usvs))
-    if recipe.front_end.sees or (clips.usv != EVERY_USV).any():
-        why = "is images" if recipe.front_end.sees else "names its own USVs"
-        raise UserError(f"fleet.channels is for audio that names no USV, and the data {why}.")
+    recipe.front_end.modality.require_audio("fleet.channels")
+    if (clips.usv != EVERY_USV).any():
+        raise UserError(
+            "fleet.channels is for audio that names no USV, and the data names its own USVs."
+        )
     wanted = list(product(dict.fromkeys(clips.shard.tolist()), usvs))
     with ThreadPoolExecutor(cores()) as pool:
         made = pool.map(lambda own: _heard(store, recipe.seed, *own), wanted)

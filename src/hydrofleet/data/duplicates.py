@@ -18,10 +18,13 @@ from hydrofleet.data.recording import Remark, fold
 from hydrofleet.data.stamps import read_stamp
 from hydrofleet.errors import UnusableFile
 from hydrofleet.locations import Location
+from hydrofleet.modality import AUDIO
 from hydrofleet.parallel import in_order
-from hydrofleet.sound import LOSSY, SUFFIXES, open_sound
+from hydrofleet.sound import LOSSY, open_sound
 
-_FORMAT_WORD = re.compile(rf"(?<![a-z])({'|'.join(suffix[1:] for suffix in SUFFIXES)})s?(?![a-z])")
+_FORMAT_WORD = re.compile(
+    rf"(?<![a-z])({'|'.join(suffix[1:] for suffix in AUDIO.suffixes)})s?(?![a-z])"
+)
 _COPY_ENDING = re.compile(r"(( -)? copy( \d+)?| ?\(\d+\))+$")
 _LOW_HZ, _HIGH_HZ = 100, 3_000  # which every codec keeps
 _SAME_WAVEFORM, _SAME_PHASES = 0.9, 0.7
@@ -39,7 +42,7 @@ def find_duplicates(paths: Iterable[Location]) -> dict[Location, Location]:
     """For each duplicate, the file to use in its place."""
     namesakes: defaultdict[tuple[str, str], list[Location]] = defaultdict(list)
     for path in dict.fromkeys(paths):
-        if path.suffix.lower() in SUFFIXES:
+        if path.suffix.lower() in AUDIO.suffixes:
             namesakes[_name(path)].append(path)
     # Several USVs may give their files equal names, each in a folder of its own.
     suspects = (

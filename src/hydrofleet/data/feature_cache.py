@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import interpolate
 
@@ -13,11 +15,13 @@ from hydrofleet.arrays import read_row, write_arrays
 from hydrofleet.clip import BANDS, FRAMES
 from hydrofleet.data.dataset import Clips, Indices
 from hydrofleet.data.picture_store import read_picture
-from hydrofleet.data.shards import SHARD_CLIPS, read_shard
+from hydrofleet.data.shards import SHARD_CLIPS, read_clip, read_shard
 from hydrofleet.features import Extractor, Features, profile
+from hydrofleet.features.front_end import Maps
 from hydrofleet.features.noise import AddedNoise
 from hydrofleet.fingerprints import fingerprint
 from hydrofleet.formats import digest
+from hydrofleet.modality import AUDIO, IMAGES
 from hydrofleet.progress import counted
 from hydrofleet.settings import FrontEnd
 from hydrofleet.store import Store
@@ -71,6 +75,16 @@ class FeatureCache:
         seed = int(digest(self.noise.name, shard)[:8], 16)
         return self.noise(clips, torch.Generator().manual_seed(seed))
 
+    def source(self, clip: int) -> NDArray[Any]:
+        """The samples or the pixels that a clip's features are made from."""
+        return self.samples(self.clips.shard[clip])[int(self.clips.row[clip])].numpy()
+
+    def preview(self, clip: int) -> NDArray[Any]:
+        """A picture of a clip for people: (height, width), or (height, width, 3) in colour."""
+        samples = read_clip(self.store, self.clips.shard[clip], int(self.clips.row[clip]))
+        mel = Maps(FrontEnd(kind="log-mel"))(torch.from_numpy(samples[None]))
+        return np.flipud(mel[0, 0].numpy())
+
     def profiles(self, clips: Indices) -> Tensor:
         profiles = torch.empty(len(clips), profile.WIDTH)
         self._read(clips, profile=profiles)
@@ -101,7 +115,9 @@ class FeatureCache:
 class PictureCache(FeatureCache):
     """Images are their own features, and have no profile. The last ones read stay in memory."""
 
-    def __init__(self, store: Store, clips: Clips, front_end: FrontEnd) -> None:
+    def __init__(
+        self, store: Store, clips: Clips, front_end: FrontEnd, noise: AddedNoise | None = None
+    ) -> None:
         super().__init__(store, clips, front_end)
         kept = _KEPT_BYTES // (front_end.channels * math.prod(front_end.size))
         self._pixels = lru_cache(kept)(lambda clip: read_picture(store, clips.shard[clip]))
@@ -118,3 +134,16 @@ class PictureCache(FeatureCache):
 
     def profiles(self, clips: Indices) -> Tensor:
         return torch.empty(len(clips), 0)
+
+    def source(self, clip: int) -> NDArray[Any]:
+        return self._pixels(clip)
+
+    def preview(self, clip: int) -> NDArray[Any]:
+        return self._pixels(clip).transpose(1, 2, 0).copy()
+
+
+def open_features(
+    store: Store, clips: Clips, front_end: FrontEnd, noise: AddedNoise | None = None
+) -> FeatureCache:
+    caches = {AUDIO: FeatureCache, IMAGES: PictureCache}
+    return caches[front_end.modality](store, clips, front_end, noise)

@@ -28,7 +28,6 @@ _NARROW = 0.5
 @dataclass(frozen=True)
 class Intake:
     layout: str
-    images: bool
     stored: list[Stored]
     moments: list[Moment]
     split: Sides
@@ -84,7 +83,6 @@ def take_in(
     front_end = within_common_band(examples, recipe.front_end)
     return Intake(
         listing.layout,
-        recipe.front_end.sees,
         stored,
         moments,
         split,

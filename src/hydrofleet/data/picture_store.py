@@ -12,7 +12,8 @@ from PIL import Image
 from hydrofleet.arrays import read_arrays, write_arrays
 from hydrofleet.data.recording import Recording, shard_entry
 from hydrofleet.errors import UnusableFile, UserError
-from hydrofleet.pictures import SUFFIXES, Pixels, is_plain, open_picture, read_pixels
+from hydrofleet.modality import IMAGES
+from hydrofleet.pictures import Pixels, is_plain, open_picture, read_pixels
 from hydrofleet.recipe import changed
 from hydrofleet.settings import Recipe
 from hydrofleet.store import Store
@@ -24,8 +25,8 @@ _MEASURED = 64
 
 def suit_sensor(recipe: Recipe, recordings: Sequence[Recording]) -> Recipe:
     """`recipe` as it applies to these recordings, which may be images."""
-    if 2 * sum(own.path.suffix.lower() in SUFFIXES for own in recordings) <= len(recordings):
-        if recipe.front_end.sees:
+    if 2 * sum(own.path.suffix.lower() in IMAGES.suffixes for own in recordings) <= len(recordings):
+        if recipe.front_end.modality is IMAGES:
             raise UserError("front_end.kind is image, and the data is audio. Choose another kind.")
         return recipe
     if recipe.noise.train_snr is not None or recipe.noise.test_snr is not None:

@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
@@ -20,8 +20,9 @@ from hydrofleet.errors import UnreadableFile, UnusableFile
 from hydrofleet.fingerprints import fingerprint
 from hydrofleet.formats import digest, read_json, write_json
 from hydrofleet.locations import version_of
+from hydrofleet.modality import AUDIO, IMAGES, Modality
 from hydrofleet.progress import cores, counted
-from hydrofleet.settings import Recipe
+from hydrofleet.settings import FrontEnd, Recipe
 from hydrofleet.sound import Samples, Sound, open_sound
 from hydrofleet.store import Store
 
@@ -106,7 +107,7 @@ def _receipt(recording: Recording, store: Store, recipe: Recipe) -> Receipt:
     if not (version := version_of(recording.path)):
         raise UnreadableFile("file not found")
     front_end, channel = recipe.front_end, recording.channel or recipe.data.channel
-    reading = front_end.size if front_end.sees else channel
+    reading = front_end.size, channel
     code = fingerprint("data.shards", libraries=("soundfile", "soxr", "pillow"))
     name = f"receipts/{digest(code, version, recording.start, recording.end, reading)}.json"
     if store.has(name):
@@ -120,17 +121,31 @@ def _receipt(recording: Recording, store: Store, recipe: Recipe) -> Receipt:
     except OSError as error:
         raise UnreadableFile(f"cannot be opened ({error.strerror})") from None
     with stream:
-        file_hash = _file_hash(stream)
-        if front_end.sees:
-            shard, mark = store_picture(stream, front_end.size[0], store)
-            receipt = Receipt(file_hash, [(shard, [0.0])], mark.hex(), None, [], simulated=False)
-        else:
-            with open_sound(stream) as sound:
-                cut = windows(sound, channel=channel, start=recording.start, end=recording.end)
-                receipt = _shard(cut, sound, file_hash, store)
+        receipt = _STORE[front_end.modality](
+            stream, replace(recording, channel=channel), store, front_end
+        )
     with store.writing(name) as partial:
         write_json(partial, asdict(receipt))
     return receipt
+
+
+def _store_audio(stream: BinaryIO, recording: Recording, store: Store, _: FrontEnd) -> Receipt:
+    file_hash, channel = _file_hash(stream), recording.channel or 1
+    with open_sound(stream) as sound:
+        cut = windows(sound, channel=channel, start=recording.start, end=recording.end)
+        return _shard(cut, sound, file_hash, store)
+
+
+def _store_image(stream: BinaryIO, _: Recording, store: Store, front_end: FrontEnd) -> Receipt:
+    file_hash = _file_hash(stream)
+    shard, mark = store_picture(stream, front_end.size[0], store)
+    return Receipt(file_hash, [(shard, [0.0])], mark.hex(), None, [], simulated=False)
+
+
+_STORE: dict[Modality, Callable[[BinaryIO, Recording, Store, FrontEnd], Receipt]] = {
+    AUDIO: _store_audio,
+    IMAGES: _store_image,
+}
 
 
 def _file_hash(stream: BinaryIO) -> str:

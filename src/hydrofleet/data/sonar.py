@@ -20,7 +20,8 @@ from hydrofleet.data.ledger import draw_sides
 from hydrofleet.data.recording import Remark, fold
 from hydrofleet.errors import StorageError, UnusableFile, UserError
 from hydrofleet.locations import Location, read_file, visible_files
-from hydrofleet.pictures import SUFFIXES, open_picture, stretched
+from hydrofleet.modality import IMAGES
+from hydrofleet.pictures import open_picture, stretched
 
 MAX_IMAGES = 50_000
 _MAX_IMAGE_BYTES = 1 << 29
@@ -87,7 +88,9 @@ def read_sonar(root: Location) -> tuple[SonarImages, list[Remark]]:
 def _sources(
     files: dict[tuple[str, ...], Location], skipped: list[Remark]
 ) -> Iterator[tuple[Location, list[Box]]]:
-    images = {parts: path for parts, path in files.items() if path.suffix.lower() in SUFFIXES}
+    images = {
+        parts: path for parts, path in files.items() if path.suffix.lower() in IMAGES.suffixes
+    }
     annotations = defaultdict(list)
     for parts, path in files.items():
         if path.suffix.lower() == ".xml":

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from dataclasses import asdict
 from typing import Any
 
-from hydrofleet.clip import SECONDS
 from hydrofleet.data.intake import Intake, take_in
 from hydrofleet.data.layouts import list_recordings
 from hydrofleet.data.picture_store import suit_sensor
@@ -12,6 +11,7 @@ from hydrofleet.data.recording import SIDES, vessel_key
 from hydrofleet.data.splits import LEFT_OUT
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location
+from hydrofleet.modality import IMAGES
 from hydrofleet.settings import Recipe
 from hydrofleet.store import Store
 
@@ -45,9 +45,10 @@ def summarise(intake: Intake) -> dict[str, Any]:
             vessels[cell].add(vessel_key(item.recording.vessel))
     labels = sorted({label for _, label in clips})
     total = {label: sum(clips[side, label] for side in (*SIDES, LEFT_OUT)) for label in labels}
-    hours = 0 if intake.images else SECONDS / 3600
+    modality = intake.front_end.modality
+    hours = modality.clip_seconds / 3600
     return {
-        "images": intake.images,
+        "images": modality is IMAGES,
         "layout": intake.layout,
         "recordings": len(stored),
         "clips": clips.total(),

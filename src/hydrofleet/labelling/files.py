@@ -7,7 +7,6 @@ from functools import cached_property
 from os import PathLike
 from typing import Any
 
-from hydrofleet import pictures, sound
 from hydrofleet.data.duplicates import duplicate_remark, find_duplicates
 from hydrofleet.data.layouts.tree import Tree
 from hydrofleet.data.recording import Recording, Remark
@@ -15,6 +14,7 @@ from hydrofleet.data.stamps import Naming, Stamp, is_date, read_stamp
 from hydrofleet.data.zones import Zones, with_namings
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location, address_of, is_file, locate
+from hydrofleet.modality import Modality
 
 Paths = Iterable[str | PathLike[str]]
 
@@ -44,7 +44,7 @@ class File:
 
 
 def find_files(
-    paths: Paths, *, images: bool, zones: Zones = (), passages: bool = False
+    paths: Paths, *, modality: Modality, zones: Zones = (), passages: bool = False
 ) -> tuple[list[File], list[Remark]]:
     """Each recording once, and the files that are left out.
 
@@ -58,12 +58,12 @@ def find_files(
             found.append((number, File(name, path)))
             named.add(address_of(path))
         elif name and path.is_dir():
-            tree, suffixes = Tree.scan(path), (pictures if images else sound).SUFFIXES
+            tree, suffixes = Tree.scan(path), modality.suffixes
             inside = [file for file in tree.files.values() if file.suffix.lower() in suffixes]
             found += ((number, File(str(file), file)) for file in inside)
             skipped += tree.unsupported()
             if not inside:
-                raise UserError(f"No {'images' if images else 'recordings'} in {name}.")
+                raise UserError(f"No {modality.files_description} in {name}.")
         else:
             raise UserError(f"Nothing is at {name}. Give files, folders or s3:// prefixes.")
     recordings = with_namings((Recording(file.path) for _, file in found), zones)

@@ -8,13 +8,13 @@ from itertools import batched
 from pathlib import Path
 from typing import Any
 
-from hydrofleet import pictures, sound
 from hydrofleet.card import Card
 from hydrofleet.clip import RATE
 from hydrofleet.data.tables.sheets import read_lines
 from hydrofleet.errors import UserError
 from hydrofleet.labelling.timeline import Span
 from hydrofleet.locations import Location, address_of
+from hydrofleet.modality import MEDIA_SUFFIXES
 from hydrofleet.outputs import replacing_output
 from hydrofleet.progress import plain
 from hydrofleet.writing import as_text
@@ -51,7 +51,7 @@ _UNQUOTED: dict[str, Any] = {"quoting": csv.QUOTE_NONE, "quotechar": None}
 
 
 def format_of(path: Location, asked: str | None) -> str:
-    if path.suffix.lower() in sound.SUFFIXES | pictures.SUFFIXES:
+    if path.suffix.lower() in MEDIA_SUFFIXES:
         raise UserError(f"{path} is the name of a recording. Give the table another.")
     if asked:
         return asked

@@ -28,14 +28,16 @@ class BroadNodes(nn.Module):
     locality: Tensor
     picture_weight: Tensor
 
-    def __init__(self, parts: Sequence[int], *, hears: bool, landmarks: int, classes: int) -> None:
+    def __init__(
+        self, parts: Sequence[int], *, has_profile: bool, landmarks: int, classes: int
+    ) -> None:
         super().__init__()
-        self.hears = hears
-        self.parts = [*parts, *(profile.PARTS.values() if hears else ())]
+        self.has_profile = has_profile
+        self.parts = [*parts, *(profile.PARTS.values() if has_profile else ())]
         self.pictures = len(parts)
         self.scaler = ColumnScaler(self.parts)
         self.register_buffer(
-            "landmarks", torch.zeros(landmarks, profile.WIDTH if hears else sum(parts))
+            "landmarks", torch.zeros(landmarks, profile.WIDTH if has_profile else sum(parts))
         )
         self.register_buffer("locality", torch.ones(()))
         self.register_buffer("picture_weight", torch.ones(()))
@@ -60,7 +62,7 @@ class BroadNodes(nn.Module):
     def nodes(self, descriptions: Tensor) -> tuple[Tensor, Tensor]:
         picture, sound = self._unit_parts(descriptions)
         features = [picture * self.picture_weight.sqrt(), sound * _PROFILE_WEIGHT**0.5]
-        return torch.cat(features[: 1 + self.hears], dim=1), self._nearness(sound)
+        return torch.cat(features[: 1 + self.has_profile], dim=1), self._nearness(sound)
 
     def forward(self, descriptions: Tensor) -> Tensor:
         return self.projection(torch.cat(self.nodes(descriptions), dim=1))
@@ -68,7 +70,7 @@ class BroadNodes(nn.Module):
     def _unit_parts(self, descriptions: Tensor) -> tuple[Tensor, Tensor]:
         parts = [normalize(part) for part in self.scaler(descriptions).split(self.parts, dim=1)]
         picture = torch.cat(parts[: self.pictures], dim=1) / self.pictures**0.5
-        if not self.hears:
+        if not self.has_profile:
             return picture, picture
         sound = zip(parts[self.pictures :], profile.PARTS, strict=True)
         return picture, torch.cat([part * _PROFILE_SHARES[name] ** 0.5 for part, name in sound], 1)

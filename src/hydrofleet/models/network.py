@@ -5,21 +5,21 @@ from torch import Tensor, nn
 
 from hydrofleet.features import Features
 from hydrofleet.features.spectra import split_on_cpu
+from hydrofleet.modality import AUDIO
 from hydrofleet.models.backbones import channels_last, make_backbone
 from hydrofleet.models.broad_nodes import BroadNodes
 from hydrofleet.models.scalers import BandScaler, PixelScaler
 from hydrofleet.settings import Architecture, FrontEnd
 
 _STAGES = 3
-_ROWS = 4
 _CPU_BATCH = 8  # more would not stay in the cache
 
 
 class Network(nn.Module):
     def __init__(self, front_end: FrontEnd, settings: Architecture, classes: int) -> None:
         super().__init__()
-        self.sees = front_end.sees
-        self.scaler = PixelScaler() if self.sees else BandScaler(front_end, settings)
+        self.modality = front_end.modality
+        self.scaler = BandScaler(front_end, settings) if self.modality is AUDIO else PixelScaler()
         self.backbone = make_backbone(settings, front_end)
         self.broad: BroadNodes | None = None
         self.width = self.backbone.width
@@ -28,7 +28,10 @@ class Network(nn.Module):
             blank = torch.zeros(1, front_end.channels, *front_end.size)
             parts = [stage.shape[1] for stage in self._pooled_stages(blank)]
             self.broad = BroadNodes(
-                parts, hears=not self.sees, landmarks=settings.landmarks, classes=classes
+                parts,
+                has_profile=self.modality.has_profile,
+                landmarks=settings.landmarks,
+                classes=classes,
             )
             self.width = self.broad.projection.out_features
         self.head = nn.Linear(self.width, classes)
@@ -52,7 +55,7 @@ class Network(nn.Module):
         """What a broad head reads, none of which it changes."""
         parts = split_on_cpu(images, _CPU_BATCH)
         picture = torch.cat([torch.cat(self._pooled_stages(part), dim=1) for part in parts])
-        return picture if self.sees else torch.cat([picture, profile], dim=1)
+        return torch.cat([picture, profile], dim=1) if self.modality.has_profile else picture
 
     def widen(self, descriptions: Tensor) -> Tensor:
         """Descriptions to hidden features."""
@@ -61,8 +64,7 @@ class Network(nn.Module):
 
     def _pooled_stages(self, images: Tensor) -> list[Tensor]:
         stages = self.backbone.stages(channels_last(images))[-_STAGES:]
-        # A sound is the same later and another one higher, so pooling keeps some rows apart.
-        rows = 1 if self.sees else _ROWS
+        rows = self.modality.pooled_rows
         return [_pooled(maps.mean(-1), rows).flatten(1) for maps in stages]
 
 

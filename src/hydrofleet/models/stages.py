@@ -27,7 +27,7 @@ class Part(nn.Module):
         self.shapes = {
             "waveform": (SAMPLES,),
             "maps": (front_end.channels, *front_end.size),
-            "profile": (0 if front_end.sees else profile.WIDTH,),
+            "profile": (profile.WIDTH if front_end.modality.has_profile else 0,),
         }
 
     def extra_repr(self) -> str:

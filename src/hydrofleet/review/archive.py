@@ -49,8 +49,8 @@ class Archive:
         """Its sides go into the store's ledger, so that what is labelled now is trained on."""
         recipe = changed(recipe, {"data.channel": bundle.card.channel})
         listing = list_recordings(data, recipe)
-        if bundle.card.front_end.sees or suit_sensor(recipe, listing.recordings).front_end.sees:
-            raise UserError("review is for audio, and this model or this data is of images.")
+        for front_end in bundle.card.front_end, suit_sensor(recipe, listing.recordings).front_end:
+            front_end.modality.require_audio("review")
         with store.transaction():
             intake = take_in(listing, store, recipe)
             if not intake.stored:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hydrofleet.bundle import Bundle
 from hydrofleet.card import LEDGER
 from hydrofleet.data.cues import BAND_EDGES
-from hydrofleet.data.feature_cache import FeatureCache, PictureCache
+from hydrofleet.data.feature_cache import open_features
 from hydrofleet.errors import Damaged, StorageError, UserError
 from hydrofleet.evaluation.contest import OVERALL, Calls, calls_of, compare
 from hydrofleet.formats import read_json
@@ -100,7 +100,7 @@ def _comparisons(job: Job, bundle: str, rivals: Mapping[str, Version]) -> list[d
             continue
         try:
             theirs = open_rival(job, rival)
-            if theirs.card.front_end.sees != job.recipe.front_end.sees:
+            if theirs.card.front_end.modality is not job.recipe.front_end.modality:
                 raise UserError("One is for images and the other for audio.")
             classes = present_classes(theirs, job.data, job.store)
             fair = _fair_clips(job, theirs, classes)
@@ -137,11 +137,7 @@ def _calls(job: Job, bundle: Bundle, classes: list[int]) -> Calls:
     # The step that promotes has no GPU, and may have to judge again.
     asked = job.recipe.model_copy(update={"device": job.recipe.device.replace("cuda", "auto")})
     front_end, device = _within_common_band(job, bundle, classes), choose_device(asked)
-    features = (
-        PictureCache(job.store, job.data.clips, front_end)
-        if front_end.sees
-        else FeatureCache(job.store, job.data.clips, front_end, features_of(job).noise)
-    )
+    features = open_features(job.store, job.data.clips, front_end, features_of(job).noise)
     features.fill(job.data.labelled("val"), device)
     return calls_of(bundle, classes, job.data, features, device)
 

@@ -28,7 +28,7 @@ _FETCHED_CLIPS = 3_000  # in the shards that those come from, which a pod must d
 
 def usual_levels_of(job: Job) -> list[Levels]:
     """A USV with no recordings of its own gets the fleet's."""
-    if job.recipe.front_end.sees:
+    if not job.recipe.front_end.modality.has_profile:
         return []
     data, found = job.data, []
     training, usual = data.training(), {}
@@ -46,7 +46,8 @@ def usual_levels_of(job: Job) -> list[Levels]:
 
 def drift_since_champion(job: Job) -> list[dict[str, Any]]:
     """For each of the champion's USVs, on its latest clips that the champion's run lacked."""
-    if not (champion := holders(job.store).get(CHAMPION)) or job.recipe.front_end.sees:
+    champion = holders(job.store).get(CHAMPION)
+    if not (champion and job.recipe.front_end.modality.has_profile):
         return []
     try:
         bundle = open_rival(job, champion)

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import torch
 
-from hydrofleet.data.feature_cache import FeatureCache, PictureCache
+from hydrofleet.data.feature_cache import FeatureCache, open_features
 from hydrofleet.data.recording import Side
 from hydrofleet.data.shards import read_shard
 from hydrofleet.features.noise import SYNTHETIC, AddedNoise
@@ -19,12 +19,10 @@ _MAX_SEA_CLIPS = 256
 
 def features_of(job: Job, side: Side = "train") -> FeatureCache:
     """Validation clips get the training side's noise, as they stand in for it."""
-    if job.recipe.front_end.sees:
-        return PictureCache(job.store, job.data.clips, job.recipe.front_end)
     noise = job.recipe.noise
     snr = noise.test_snr if side == "test" else noise.train_snr
     added = None if snr is None else _noise(job, snr)
-    return FeatureCache(job.store, job.data.clips, job.recipe.front_end, added)
+    return open_features(job.store, job.data.clips, job.recipe.front_end, added)
 
 
 def featurise(job: Job, part: int = 1, parts: int = 1) -> str:

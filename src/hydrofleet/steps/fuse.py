@@ -12,7 +12,6 @@ from hydrofleet.card import LEDGER, VALIDATION, Card
 from hydrofleet.clip import FRONT_END_REVISION
 from hydrofleet.data.dataset import Indices
 from hydrofleet.data.descriptions import hear_clips
-from hydrofleet.data.picture_store import read_picture
 from hydrofleet.evaluation.scoring import moments_of
 from hydrofleet.formats import write_json
 from hydrofleet.fusion.fitting import fit_blend, fit_head, fit_senders
@@ -78,7 +77,7 @@ def hear_training(job: Job, networks: Sequence[Network]) -> tuple[Indices, list[
     passes = max(1, min(settings.passes, settings.max_samples // len(chosen)))
 
     def change(maps: torch.Tensor) -> torch.Tensor:
-        return STRONG[recipe.front_end.sees](maps, generator, strength=settings.augment)
+        return STRONG[recipe.front_end.modality](maps, generator, strength=settings.augment)
 
     def one_pass() -> Hearing:
         batches = counted(
@@ -113,7 +112,7 @@ def _make_bundle(job: Job, entries: list[str], bundle: str) -> None:
     fleet = [networks[number] for number in card.networks]
     validation = _calibrate(job, fleet)
     fusion = fit_fusion(job, card, fleet, validation) if len(fleet) > 1 else None
-    novelty = None if recipe.front_end.sees else _fit_novelty(job)
+    novelty = _fit_novelty(job) if recipe.front_end.modality.has_profile else None
     with job.store.writing(bundle) as folder:
         folder.mkdir()
         write_known_clip(folder, *_surest_clip(job, validation))
@@ -165,9 +164,7 @@ def _surest_clip(job: Job, validation: Hearing) -> tuple[NDArray[np.generic] | N
     label = job.data.classes[table.label[clip]]
     if leads.max() < _CLEAR_LEAD:
         return None, label
-    if job.recipe.front_end.sees:
-        return read_picture(job.store, table.shard[clip]), label
-    return features_of(job).samples(table.shard[clip])[int(table.row[clip])].numpy(), label
+    return features_of(job).source(clip), label
 
 
 def _fit_novelty(job: Job) -> Novelty:

@@ -7,15 +7,11 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import torch
 from matplotlib.image import imsave
 
-from hydrofleet.data.picture_store import read_picture
-from hydrofleet.data.shards import read_clip
 from hydrofleet.evaluation import charts
 from hydrofleet.evaluation.scoring import FLEET, SideScores
-from hydrofleet.features.front_end import Maps
-from hydrofleet.settings import FrontEnd
+from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.job import Job
 
 _MISTAKES = 8
@@ -59,11 +55,6 @@ def _mistakes(job: Job, test: SideScores) -> Iterator[dict[str, Any]]:
 
 
 def _png(job: Job, clip: int) -> bytes:
-    shard, row, picture = job.data.clips.shard[clip], int(job.data.clips.row[clip]), io.BytesIO()
-    if job.recipe.front_end.sees:
-        imsave(picture, read_picture(job.store, shard).transpose(1, 2, 0).copy())
-    else:
-        samples = torch.from_numpy(read_clip(job.store, shard, row)[None])
-        mel = Maps(FrontEnd(kind="log-mel"))(samples)[0, 0]
-        imsave(picture, mel.numpy(), cmap="magma", origin="lower")
-    return picture.getvalue()
+    file = io.BytesIO()
+    imsave(file, features_of(job).preview(clip), cmap="magma")
+    return file.getvalue()

@@ -19,6 +19,7 @@ from hydrofleet.errors import UserError
 from hydrofleet.formats import code_version, digest, write_json
 from hydrofleet.fusion.graphs import edges_of
 from hydrofleet.locations import locate
+from hydrofleet.modality import AUDIO
 from hydrofleet.progress import log
 from hydrofleet.recipe import as_overrides, flatten, idle_settings, load_recipe
 from hydrofleet.settings import MAX_USVS, Recipe, Settings
@@ -140,7 +141,7 @@ def ingest(request: Request, run: Run | None = None) -> Job:
 
 def parts_to_featurise(job: Job) -> list[str]:
     """Enough clips in each to be worth a task's start."""
-    clips = 0 if job.recipe.front_end.sees else len(job.data.clips.shard)
+    clips = len(job.data.clips.shard) if job.recipe.front_end.modality is AUDIO else 0
     parts = min(_MAX_PARTS, 1 + clips // job.recipe.clips_per_task)
     return [f"{part + 1}/{parts}" for part in range(parts)]
 

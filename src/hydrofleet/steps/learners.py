@@ -14,6 +14,7 @@ from hydrofleet.data.descriptions import describe
 from hydrofleet.data.shards import read_clip
 from hydrofleet.features import Extractor, Features
 from hydrofleet.hardware import choose_device
+from hydrofleet.modality import AUDIO
 from hydrofleet.models.network import Network
 from hydrofleet.models.weights import load_weights
 from hydrofleet.settings import Stage
@@ -70,7 +71,7 @@ def make_learner(job: Job, lesson: Lesson) -> Learns:
         settings = settings.model_copy(
             update={"batch": max(2, batch), "unlabelled_batch": unlabelled}
         )
-    if settings.sea and not network.sees:
+    if settings.sea and network.modality is AUDIO:
         examples = replace(examples, changed=_changed_at_sea(job))
     teaching = partial(Teaching, settings=settings, stage=lesson.stage, seed=seed)
     if not lesson.federated:

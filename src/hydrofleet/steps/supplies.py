@@ -12,6 +12,7 @@ from hydrofleet.data.sonar import SonarImages
 from hydrofleet.errors import UserError
 from hydrofleet.formats import read_json
 from hydrofleet.locations import is_file, locate, read_file
+from hydrofleet.modality import AUDIO
 from hydrofleet.recipe import changed
 from hydrofleet.registry import bundle_entry
 from hydrofleet.settings import HUB_FILE, Recipe
@@ -31,7 +32,11 @@ def store_images(images: SonarImages, store: Store) -> str:
 
 def store_sea_noise(recipe: Recipe, store: Store) -> list[str]:
     """The shards of `noise.folder`, from files spread evenly over it."""
-    if recipe.noise.kind != "sea" or not recipe.noise.folder or recipe.front_end.sees:
+    if (
+        recipe.noise.kind != "sea"
+        or not recipe.noise.folder
+        or recipe.front_end.modality is not AUDIO
+    ):
         return []
     folder = locate(recipe.noise.folder)
     files = list(Tree.scan(folder).audio.values()) if folder.is_dir() else []

@@ -4,6 +4,8 @@ import torch
 from torch import Generator, Tensor
 from torch.nn.functional import affine_grid, grid_sample, pad
 
+from hydrofleet.modality import AUDIO, IMAGES
+
 
 def shift_in_time(maps: Tensor, generator: Generator) -> Tensor:
     """Each map rolled along time by its own amount."""
@@ -49,9 +51,9 @@ def jostle(images: Tensor, generator: Generator, *, strength: float) -> Tensor:
     return torch.stack(moved).mul_(contrast.exp()).add_(brightness)
 
 
-# By whether the network sees: the student's changes, and the teacher's milder ones.
-STRONG = {False: disturb, True: jostle}
-MILD = {False: shift_in_time, True: mirror}
+# The student's augmentation, and the teacher's.
+STRONG = {AUDIO: disturb, IMAGES: jostle}
+MILD = {AUDIO: shift_in_time, IMAGES: mirror}
 
 
 def crop_and_flip(images: Tensor, generator: Generator) -> Tensor:

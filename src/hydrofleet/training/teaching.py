@@ -47,15 +47,15 @@ class Teaching(Learner):
         labelled, unlabelled = self._batch(generator)
         clips, changed = torch.cat([labelled, unlabelled]), self.examples.changed
         plain = self.examples.features(clips).to(self.device)
-        scaler, sees = self.student.scaler, self.student.sees
+        scaler, modality = self.student.scaler, self.student.modality
         scaled = scaler(plain.maps)
         maps, profile = changed(clips, generator) if changed else plain
         maps = scaler(maps) if changed else scaled
-        maps = STRONG[sees](maps, generator, strength=self.settings.augment)
+        maps = STRONG[modality](maps, generator, strength=self.settings.augment)
         student = teacher = Outputs(*self.student.classify(maps, profile))
         if self.objective.reads_unlabelled:
             with torch.no_grad():
-                maps = MILD[sees](scaled, generator)
+                maps = MILD[modality](scaled, generator)
                 teacher = Outputs(*self.teacher.classify(maps, plain.profile))
         labels = self.examples.labels[labelled].to(self.device)
         return self.objective(student, teacher, labels, step / self.steps)

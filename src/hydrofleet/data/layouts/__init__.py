@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from hydrofleet import pictures, sound
 from hydrofleet.data.layouts import deepship, folders, shipsear
 from hydrofleet.data.layouts.label_tables import label_tables_in
 from hydrofleet.data.layouts.manifest import OnlyPredictions, read_manifest
@@ -16,6 +15,7 @@ from hydrofleet.data.zones import with_namings
 from hydrofleet.errors import UserError
 from hydrofleet.fleet import file as fleet_file
 from hydrofleet.locations import Location, address_of, is_file, locate
+from hydrofleet.modality import AUDIO, IMAGES, MEDIA_SUFFIXES, Modality
 from hydrofleet.settings import Data, Recipe
 
 # For a folder without a manifest: how to know each layout, and how to read it. The first wins.
@@ -59,7 +59,7 @@ def _read_fleet(path: Location, settings: Data) -> Listing:
 
 def _read(data: Location, settings: Data) -> Listing:
     if is_file(data):
-        if data.suffix.lower() in sound.SUFFIXES | pictures.SUFFIXES:
+        if data.suffix.lower() in MEDIA_SUFFIXES:
             raise UserError(f"{data} is one recording. Give a folder of them, or a manifest.")
         listing = read_manifest(data, None)
     elif data.is_dir():

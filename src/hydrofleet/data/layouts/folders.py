@@ -7,12 +7,13 @@ from hydrofleet.data.layouts.tree import Parts, Tree, duration
 from hydrofleet.data.recording import Listing, Recording, Remark, fold
 from hydrofleet.data.stamps import is_date
 from hydrofleet.data.unsure import is_unsure
+from hydrofleet.modality import AUDIO
 from hydrofleet.settings import Data
 
 
 def read(tree: Tree, settings: Data) -> Listing:
     listing = Listing("folders", tree.root)
-    selections = {} if tree.sees else read_label_tables(tree, listing)
+    selections = read_label_tables(tree, listing) if tree.modality is AUDIO else {}
     folders = {
         parts: _class_folder(parts[path in tree.sides :]) for parts, path in tree.recordings.items()
     }

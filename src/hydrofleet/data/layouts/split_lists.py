@@ -13,11 +13,13 @@ from hydrofleet.data.tables.sheets import read_lines
 from hydrofleet.data.tables.table import Row, read_table
 from hydrofleet.errors import UserError
 from hydrofleet.locations import Location, locate
+from hydrofleet.modality import AUDIO
 from hydrofleet.settings import Split
-from hydrofleet.sound import SUFFIXES
 
 # A line may go on with a label after the file's name.
-_FILE = re.compile(rf"(.+?({'|'.join(map(re.escape, SUFFIXES))}))([\"\s,;].*)?", re.IGNORECASE)
+_FILE = re.compile(
+    rf"(.+?({'|'.join(map(re.escape, AUDIO.suffixes))}))([\"\s,;].*)?", re.IGNORECASE
+)
 
 
 def apply_split_lists(listing: Listing, settings: Split) -> Listing:

@@ -6,19 +6,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from hydrofleet import pictures
 from hydrofleet.data.recording import SIDE_NAMES, Remark, Side, fold, is_blank
 from hydrofleet.errors import UnusableFile, UserError
 from hydrofleet.locations import Location, visible_files
-from hydrofleet.sound import SUFFIXES, open_sound
+from hydrofleet.modality import AUDIO, IMAGES, MEDIA_SUFFIXES, Modality
+from hydrofleet.sound import open_sound
 from hydrofleet.xwav import Segment
 
 Parts = tuple[str, ...]
 INDEX = "review.json"  # which marks a round of review
 _EXCERPT = re.compile(r"(round-\d+)/\1-\d{3,}\.wav")
 _MANIFESTS = {f"manifest.{kind}" for kind in ("csv", "tsv", "xlsx", "parquet")}
-_OTHER_AUDIO = {".aac", ".m4a", ".mp4", ".raw", ".sud", ".wma", ".wv", ".x3"}
-_OTHER_IMAGES = {".avif", ".cr2", ".dng", ".gif", ".heic", ".heif", ".nef"}
 _IMAGES_TO_A_STRAY = 20
 _ARCHIVES = {".7z", ".gz", ".rar", ".tar", ".tgz", ".zip"}
 
@@ -45,20 +43,17 @@ class Tree:
 
     @cached_property
     def audio(self) -> dict[Parts, Location]:
-        return {
-            parts: path for parts, path in self.files.items() if path.suffix.lower() in SUFFIXES
-        }
+        return self._files_of(AUDIO)
+
+    @cached_property
+    def modality(self) -> Modality:
+        """Audio, unless it is a stray among images. A folder of audio may have plots of each file."""
+        mostly_images = len(self._files_of(IMAGES)) > _IMAGES_TO_A_STRAY * len(self.audio)
+        return IMAGES if mostly_images else AUDIO
 
     @cached_property
     def recordings(self) -> dict[Parts, Location]:
-        """The audio, unless it is a stray among images. Audio may have plots of each file."""
-        files = self.files.items()
-        images = {parts: own for parts, own in files if own.suffix.lower() in pictures.SUFFIXES}
-        return images if len(images) > _IMAGES_TO_A_STRAY * len(self.audio) else self.audio
-
-    @property
-    def sees(self) -> bool:
-        return self.recordings is not self.audio
+        return self._files_of(self.modality)
 
     @cached_property
     def sides(self) -> dict[Location, Side]:
@@ -84,10 +79,9 @@ class Tree:
 
     def unsupported(self) -> list[Remark]:
         """What may well be recordings, and cannot be read as such."""
-        remarks = [
-            Remark(str(own), "audio among images") for own in self.audio.values() if self.sees
-        ]
-        others, usual = (_OTHER_IMAGES, "JPEG") if self.sees else (_OTHER_AUDIO, "WAV")
+        strays = (path for parts, path in self.audio.items() if parts not in self.recordings)
+        remarks = [Remark(str(path), "audio among images") for path in strays]
+        others, usual = self.modality.unsupported_suffixes, self.modality.usual_format
         for path in self.files.values():
             if path.suffix.lower() in others | _ARCHIVES:
                 remarks.append(
@@ -95,11 +89,15 @@ class Tree:
                 )
             elif (
                 isinstance(path, Path)
-                and path.suffix.lower() not in SUFFIXES | pictures.SUFFIXES
+                and path.suffix.lower() not in MEDIA_SUFFIXES
                 and not path.exists()
             ):
                 remarks.append(Remark(str(path), "a link to something that is missing"))
         return remarks
+
+    def _files_of(self, modality: Modality) -> dict[Parts, Location]:
+        files = self.files.items()
+        return {parts: path for parts, path in files if path.suffix.lower() in modality.suffixes}
 
 
 class Header(NamedTuple):
