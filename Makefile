@@ -4,12 +4,12 @@ BIN := .venv/bin
 SERVERS := .tools/servers
 INSTALLED := .venv/.installed
 EDGE := .venv-edge
-INSTALLS := tests/test_edge.py tests/test_install.py tests/test_upgrade.py
+INSTALLS := tests/install
 BUILDER ?= podman
 TAG := 0.1.0
 OVERLAY ?= dev
 
-.PHONY: install install-edge demo test test-avx2 test-install test-stack lint format bench lock images compile cluster
+.PHONY: install install-edge demo test test-avx2 test-install test-stack lint format bench docs lock images compile cluster
 
 install: $(INSTALLED)
 
@@ -26,7 +26,7 @@ test: $(INSTALLED)
 
 # As on a CPU without AVX-512, where training is in float32 and oneDNN has other kernels.
 test-avx2: $(INSTALLED)
-	ONEDNN_MAX_CPU_ISA=AVX2 $(BIN)/pytest -n 2 tests/test_training.py tests/test_learning.py -k \
+	ONEDNN_MAX_CPU_ISA=AVX2 $(BIN)/pytest -n 2 tests/training/test_training.py tests/steps/test_learning.py -k \
 		"test_training or two_processes"
 
 test-install: $(INSTALLED)
@@ -59,6 +59,9 @@ images:
 
 compile: $(INSTALLED)
 	$(BIN)/hydrofleet compile pipelines/compiled
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/generate.py
 
 cluster:
 	infra/install.sh $(OVERLAY)

@@ -8,8 +8,8 @@ It needs about 6 GB of space.
 import shutil
 import sys
 
-from hydrofleet.store import Store
-from hydrofleet.versions import find_bundle
+from hydrofleet.registry.lookup import find_bundle
+from hydrofleet.storage.store import Store
 from measuring import DATA, HYDROFLEET, REPOSITORY, WORK, home_of, measured, real_audio
 
 

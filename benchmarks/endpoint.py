@@ -29,9 +29,9 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
 from hydrofleet import load_model
-from hydrofleet.progress import cores
-from hydrofleet.store import Store
-from hydrofleet.versions import find_bundle
+from hydrofleet.registry.lookup import find_bundle
+from hydrofleet.storage.store import Store
+from hydrofleet.util.parallel import usable_cores
 from measuring import DATA, HYDROFLEET, MODELS, REPOSITORY, WORK, home_of, real_audio, tree_mb
 
 PREDICT = "/v1/models/hydrofleet:predict"
@@ -91,7 +91,7 @@ def baseline(folder, workers):
         variables = {
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
             "PYTHONPATH": str(REPOSITORY / "benchmarks"),
-            "OMP_NUM_THREADS": str(cores() // workers),
+            "OMP_NUM_THREADS": str(usable_cores() // workers),
         }
         with running(
             [*serve, "--host=127.0.0.1", f"--port={port}", f"--workers={workers}"],
@@ -184,7 +184,7 @@ async def compare(model):
     folder = find_bundle(Store(home_of(model)), "latest")
     bodies = [real_audio(WORK / "clip.wav", own).read_bytes() for own in (5, 300)]
     tried = []
-    for workers in {1, cores()}:
+    for workers in {1, usable_cores()}:
         with baseline(folder, workers) as (port, server):
             tried.append(await figures(lambda own: as_json(port, own), *bodies, server))
     # It gets the better of its two set-ups for each figure.

@@ -18,21 +18,21 @@ import soundfile
 import torch
 from scipy.sparse.csgraph import shortest_path
 
-from hydrofleet.bundle import Bundle
-from hydrofleet.evaluation.metrics import Answers, score
-from hydrofleet.evaluation.scoring import moments_of
+from hydrofleet.bundle.loading import Bundle
+from hydrofleet.evaluation.metrics import LabelledScores, score
+from hydrofleet.evaluation.scoring import multiview_samples
 from hydrofleet.fleet.keys import PrivateKey
 from hydrofleet.fusion.baselines import average_vote
 from hydrofleet.fusion.consensus import one_round
-from hydrofleet.fusion.graphs import GRAPHS, edges_of, links_of
-from hydrofleet.fusion.hearing import hear
-from hydrofleet.hardware import choose_device
-from hydrofleet.steps.build import build_model
+from hydrofleet.fusion.network_outputs import run_networks
+from hydrofleet.models.hardware import choose_device
+from hydrofleet.runs.features import features_of
 from hydrofleet.steps.evaluate import evaluate
-from hydrofleet.steps.featurise import features_of
 from hydrofleet.steps.promote import promote
+from hydrofleet.studies.in_process import build_model
+from hydrofleet.util.topology import GRAPHS, edges_of, links_of
 from hydrofleet_serving.link.envelopes import Envelopes
-from hydrofleet_serving.link.messages import Ack, Moment, Report, encode
+from hydrofleet_serving.link.messages import Ack, ViewMessage, WindowContext, encode
 from learning import SURVEY_SEEDS, job_for, survey
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -50,10 +50,13 @@ def accuracy(work):
 
 def gains(job, entry):
     bundle, clips = Bundle.open(job.store.path(entry)), job.data.labelled("test")
-    hearing = hear(
+    hearing = run_networks(
         bundle.networks(), features_of(job, "test").batches(clips), choose_device(job.recipe)
     )
-    moments, fuser = moments_of(job.data, clips, hearing.vectors(bundle.senders())), bundle.fuser()
+    moments, fuser = (
+        multiview_samples(job.data, clips, hearing.vectors(bundle.senders())),
+        bundle.fuser(),
+    )
 
     def right(party, fuse=fuser):
         views = moments.views.where(torch.isin(torch.arange(3), torch.tensor(party)), -1)
@@ -66,7 +69,7 @@ def gains(job, entry):
     wrong = torch.stack([own[heard].argmax(1) != moments.labels for own, heard in each])
     scores = moments.fused(fuser, moments.views).softmax(1).numpy()
     groups = job.data.clips.group[clips[moments.views.amax(1)]]
-    answers = Answers(scores, moments.labels.numpy(), groups, np.zeros(len(groups), bool))
+    answers = LabelledScores(scores, moments.labels.numpy(), groups, np.zeros(len(groups), bool))
     scored = score(answers, job.data.classes)
     low, high = scored["intervals"]["accuracy"]
     return (
@@ -177,8 +180,8 @@ def growth(_):
     ours, theirs = (
         Envelopes(own, {n: k.public for n, k in keys.items()}, "") for own in keys.values()
     )
-    moment = Moment(event=bytes(16), time=1, point=(1, 1, 1))
-    report = Report(
+    moment = WindowContext(event=bytes(16), time=1, point=(1, 1, 1))
+    report = ViewMessage(
         request=bytes(8), index=0, windows=1, moment=moment, vector=bytes(4 * 69), novel=False
     )
     messages = report, Ack(request=bytes(8), index=0)

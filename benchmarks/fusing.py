@@ -3,16 +3,16 @@
 import numpy as np
 import torch
 
+from hydrofleet.config.settings import FusionSettings
 from hydrofleet.fusion.broad import BroadFit
 from hydrofleet.fusion.fitting import fit_head
 from hydrofleet.fusion.fuser import Fuser
-from hydrofleet.fusion.graphs import edges_of, links_of
-from hydrofleet.fusion.hearing import Moments
-from hydrofleet.settings import Fusion
+from hydrofleet.fusion.network_outputs import MultiViewSamples
+from hydrofleet.util.topology import edges_of, links_of
 from measuring import best_seconds, own_peak_mb
 
 CLASSES, USVS = 5, 3
-SETTINGS, LINKS = Fusion(method="consensus"), links_of(edges_of("ring", USVS), USVS)
+SETTINGS, LINKS = FusionSettings(method="consensus"), links_of(edges_of("ring", USVS), USVS)
 
 
 def as_published(vectors, labels):
@@ -44,7 +44,7 @@ def same_job(vectors, labels):
 def compare(samples):
     labels = torch.arange(samples) % CLASSES
     vectors = torch.randn(samples, USVS, CLASSES + SETTINGS.width) + labels[:, None, None]
-    moments = Moments(
+    moments = MultiViewSamples(
         list(vectors.unbind(1)), torch.arange(samples)[:, None].expand(-1, USVS), labels
     )
     ours = best_seconds(

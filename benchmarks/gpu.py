@@ -15,10 +15,10 @@ from pathlib import Path
 
 import torch
 
-from hydrofleet.clip import SAMPLES
+from hydrofleet.config.clip import SAMPLES
+from hydrofleet.config.recipe import load_recipe
 from hydrofleet.features import Extractor, TriFusion
 from hydrofleet.models.network import Network
-from hydrofleet.recipe import load_recipe
 from measuring import REPOSITORY
 from training import compare
 
@@ -53,10 +53,10 @@ def time_the_core():
 
 def run_the_pipeline(work, settings):
     """On simulated ships. The model then labels them here and on the CPU, as a boat would."""
-    from hydrofleet.predictor import Predictor
+    from hydrofleet.inference.predictor import Predictor
+    from hydrofleet.registry.lookup import find_bundle
     from hydrofleet.simulation.survey import Survey, simulate
-    from hydrofleet.store import Store
-    from hydrofleet.versions import find_bundle
+    from hydrofleet.storage.store import Store
     from hydrofleet_pipelines.local import run_locally
 
     data = simulate(work / "data", Survey(usvs=2)).parent

@@ -31,15 +31,15 @@ def take_in_and_featurise(data: Path, home: Path) -> tuple[int, float]:
     """Returns the clips featurised and the peak memory in MB."""
     import torch
 
+    from hydrofleet.config.recipe import load_recipe
     from hydrofleet.data.dataset import build_dataset
     from hydrofleet.data.feature_cache import FeatureCache
-    from hydrofleet.data.intake import take_in
-    from hydrofleet.data.layouts import list_recordings
-    from hydrofleet.recipe import load_recipe
-    from hydrofleet.store import Store
+    from hydrofleet.data.intake import import_recordings
+    from hydrofleet.data.listing import list_recordings
+    from hydrofleet.storage.store import Store
 
     recipe, store = load_recipe("default"), Store(home)
-    intake = take_in(list_recordings(data, recipe), store, recipe)
+    intake = import_recordings(list_recordings(data, recipe), store, recipe)
     clips = build_dataset(intake.stored, intake.split, usvs=1).clips
     computed = FeatureCache(store, clips, recipe.front_end).fill(
         np.arange(len(clips.row)), torch.device("cpu")

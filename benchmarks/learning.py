@@ -12,20 +12,21 @@ from statistics import fmean
 import numpy as np
 import torch
 
-from hydrofleet.bundle import Bundle
-from hydrofleet.data.ledger import deal_folds, draw_sides
+from hydrofleet.bundle.loading import Bundle
+from hydrofleet.config.recipe import load_recipe
 from hydrofleet.data.sonar import read_sonar
+from hydrofleet.data.splitting.ledger import assign_folds, draw_splits
 from hydrofleet.evaluation.metrics import score
-from hydrofleet.evaluation.scoring import FLEET, score_side
-from hydrofleet.hardware import choose_device
+from hydrofleet.evaluation.scoring import FLEET, score_split
+from hydrofleet.inference.predictor import UNKNOWN, Predictor
+from hydrofleet.models.hardware import choose_device
 from hydrofleet.models.timm_backbone import with_imagenet_weights
-from hydrofleet.predictor import UNKNOWN, Predictor
-from hydrofleet.recipe import load_recipe
+from hydrofleet.runs.features import features_of
+from hydrofleet.runs.history import training_seconds
+from hydrofleet.runs.request import Request
 from hydrofleet.simulation.survey import Survey, simulate
-from hydrofleet.steps.build import build_model
-from hydrofleet.steps.featurise import features_of
-from hydrofleet.steps.ingest import Request, ingest
-from hydrofleet.steps.learning import training_seconds
+from hydrofleet.steps.ingest import ingest
+from hydrofleet.studies.in_process import build_model
 from hydrofleet.training.pretrain import SonarPretraining
 
 FOLDS = range(1, 6)
@@ -58,7 +59,7 @@ def survey(work, seed):
 def tested(job):
     bundle = Bundle.open(job.store.path(build_model(job)[1]))
     features, device = features_of(job, "test"), choose_device(job.recipe)
-    return bundle, score_side(bundle, job.data, features, "test", device)
+    return bundle, score_split(bundle, job.data, features, "test", device)
 
 
 def esc10(data, work):
@@ -113,11 +114,11 @@ def sonar(data, _):
     """Five folds. A fifth of the other four chooses the epoch."""
     images, recipe = read_sonar(data / "sctd")[0], load_recipe("default")
     keys, names = [[str(own)] for own in images.groups], list(map(str, images.labels))
-    folds, scores = np.array(deal_folds(keys, names, len(FOLDS))), []
+    folds, scores = np.array(assign_folds(keys, names, len(FOLDS))), []
     pixels, labels = torch.from_numpy(images.pixels), torch.from_numpy(images.labels)
     for fold in range(len(FOLDS)):
         rest = np.flatnonzero(folds != fold)
-        sides = draw_sides(
+        sides = draw_splits(
             [keys[own] for own in rest], [names[own] for own in rest], {}, {"val": 0.2}
         )
         torch.manual_seed(recipe.seed)

@@ -17,27 +17,27 @@ import soundfile
 import torch
 
 from hydrofleet import load_model
-from hydrofleet.audio import quantised, windows
-from hydrofleet.bundle import Bundle
-from hydrofleet.data.descriptions import describe
-from hydrofleet.drift import LIMITS, Recent
-from hydrofleet.export import export
+from hydrofleet.bundle.export import export
+from hydrofleet.bundle.loading import Bundle
+from hydrofleet.config.modality import AUDIO
 from hydrofleet.features import Extractor
-from hydrofleet.labelling.batch import Batch
-from hydrofleet.labelling.files import find_files
-from hydrofleet.labelling.passages import find_passages
-from hydrofleet.modality import AUDIO
+from hydrofleet.inference.archive.batch import Batch
+from hydrofleet.inference.archive.files import find_files
+from hydrofleet.inference.archive.passages import find_passages
+from hydrofleet.inference.drift import LIMITS, DriftMonitor
+from hydrofleet.inference.embeddings import embed_clips
+from hydrofleet.inference.predictor import Predictor
+from hydrofleet.media.audio_file import open_audio
+from hydrofleet.media.windowing import cut_windows, quantised
 from hydrofleet.models.calibration import best_scale
-from hydrofleet.parallel import in_order
-from hydrofleet.predictor import Predictor
-from hydrofleet.review.choosing import Stretches, choose
+from hydrofleet.review.acquisition import Stretches, choose
+from hydrofleet.runs.features import features_of
+from hydrofleet.simulation.continuous import ContinuousRecording, simulate_continuous
 from hydrofleet.simulation.signals import RATE
 from hydrofleet.simulation.survey import Survey
-from hydrofleet.simulation.watch import Watch, keep_watch
-from hydrofleet.sound import open_sound
-from hydrofleet.steps.build import build_model
-from hydrofleet.steps.featurise import features_of
-from hydrofleet.training.broad import BroadLearning, Described
+from hydrofleet.studies.in_process import build_model
+from hydrofleet.training.broad import BroadTrainer, EmbeddedClips
+from hydrofleet.util.parallel import ordered_map
 from learning import FOLDS, SURVEY_SEEDS, job_for, survey
 from troubles import DAMAGE, Gale
 
@@ -53,13 +53,13 @@ def surveyed(work, seed):
 
 def day(work, seed):
     if not (folder := work / f"day-{seed}").exists():
-        keep_watch(folder, Watch(Survey(seed, usvs=1), 24))
+        simulate_continuous(folder, ContinuousRecording(Survey(seed, usvs=1), 24))
     return folder
 
 
 def alarm(predictor, heard):
     """As the alert rule reads the gauges, once a minute."""
-    recent, gauges = Recent(predictor.card.levels[0]), []
+    recent, gauges = DriftMonitor(predictor.metadata.levels[0]), []
     for number, own in enumerate(heard, 1):
         recent.add(own.novelty, own.levels, blank=own.blank)
         if number % 12 == 0 and number >= 360:
@@ -83,8 +83,8 @@ def watch(_, work):
     for seed in DAYS:
         predictor, usv = Predictor(surveyed(work, seed)[1]), Survey(seed, usvs=1)
         files = find_files([day(work, seed)], modality=AUDIO)[0]
-        heard, transits = list(Batch(predictor, files)), Watch(usv, 24).transits()
-        passages = find_passages(heard, predictor.card.classes)
+        heard, transits = list(Batch(predictor, files)), ContinuousRecording(usv, 24).transits()
+        passages = find_passages(heard, predictor.metadata.classes)
         # A passage finds the one ship whose closest approach it holds. Any other is false.
         found = [
             (ship, own)
@@ -100,7 +100,7 @@ def watch(_, work):
         )
         print(f"  unchanged: {alarm(predictor, (own for _, own in heard))}")
         gale, rng = Gale(usv, 24), np.random.default_rng(seed)
-        minutes = in_order(
+        minutes = ordered_map(
             lambda at, g=gale, t=transits: g.minute(at, 0, t), range(TROUBLE_MINUTES)
         )
         print(f"  a gale: {alarm(predictor, listened(predictor, minutes))}")
@@ -122,7 +122,7 @@ class Learner:
             torch.device("cpu"),
             [torch.tensor(data.clips.label[own]) for own in sides],
         )
-        self.rows = [describe(self.network, features_of(job), own, device) for own in sides]
+        self.rows = [embed_clips(self.network, features_of(job), own, device) for own in sides]
         self.stretch = torch.tensor(data.stretches()[sides[0]]).unique(return_inverse=True)[1]
         self.usv, self.group = (
             torch.tensor(own[sides[0]]) for own in (data.clips.usv, data.clips.group)
@@ -134,10 +134,10 @@ class Learner:
         (train, val, test), labels, has = self.rows, self.labels, chosen[self.stretch]
         for rest in has & ~has, ~has:
             known = train[has], labels[0][has], self.stretch[has]
-            clips = Described(
+            clips = EmbeddedClips(
                 *known, train[rest], self.group[rest], self.stretch[rest], val, labels[1]
             )
-            BroadLearning(self.network, clips, self.job.recipe.broad).fit(
+            BroadTrainer(self.network, clips, self.job.recipe.broad).fit(
                 self.job.recipe, lambda _: None
             )
         hidden, classes = (
@@ -206,12 +206,12 @@ def exported(data, work):
             load_model(folder),
             Bundle.open(folder),
         )
-        whole = torch.nn.Sequential(Extractor(bundle.card.front_end), bundle.networks()[0])
+        whole = torch.nn.Sequential(Extractor(bundle.metadata.front_end), bundle.networks()[0])
         whole.requires_grad_(False)
         theirs, ours, torchs, same = [], [], [], []
         for path in paths:
-            with path.open("rb") as stream, open_sound(stream) as sound:
-                clips = np.stack([own.samples for own in windows(sound, cover_end=True)])
+            with path.open("rb") as stream, open_audio(stream) as sound:
+                clips = np.stack([own.samples for own in cut_windows(sound, cover_end=True)])
             scores, novelty = session.run(None, {"waveform": clips})
             labels = np.where(novelty > 1, "unknown", np.array(model.classes)[scores.argmax(1)])
             for window, label in zip(model.predict(path), labels, strict=True):

@@ -13,8 +13,8 @@ import librosa
 import numpy as np
 import torch
 
-from hydrofleet.bundle import Bundle
-from hydrofleet.clip import RATE, SAMPLES
+from hydrofleet.bundle.loading import Bundle
+from hydrofleet.config.clip import RATE, SAMPLES
 from hydrofleet.features import Features
 from hydrofleet.features.profile import Profile
 from measuring import reference
@@ -28,8 +28,8 @@ def log_mel(clip):
 class Plain:
     def __init__(self, folder):
         bundle = Bundle.open(Path(folder))
-        self.network, self.classes = bundle.networks()[0], bundle.card.classes
-        self.maps = reference() if bundle.card.front_end.kind == "trifusion" else log_mel
+        self.network, self.classes = bundle.networks()[0], bundle.metadata.classes
+        self.maps = reference() if bundle.metadata.front_end.kind == "trifusion" else log_mel
         # The profile has no other definition than ours, and only a broad head reads it.
         self.profile = Profile() if self.network.broad else lambda clips: clips[:, :0]
 

@@ -7,13 +7,13 @@ import torch
 from timm.optim.lion import Lion
 from torch.nn.functional import cross_entropy, kl_div
 
+from hydrofleet.config.recipe import load_recipe
 from hydrofleet.features import Features
-from hydrofleet.hardware import choose_device
+from hydrofleet.models.hardware import choose_device
 from hydrofleet.models.network import Network
-from hydrofleet.recipe import load_recipe
-from hydrofleet.training.augment import disturb, shift_in_time
+from hydrofleet.training.augment import augment_spectrograms, shift_in_time
 from hydrofleet.training.examples import Examples
-from hydrofleet.training.teaching import Teaching
+from hydrofleet.training.mean_teacher import MeanTeacher
 from measuring import own_peak_mb
 
 CLIPS, CLASSES = 256, 4
@@ -29,7 +29,7 @@ def plain_seconds(recipe, maps, labels, steps):
     for _ in range(steps):
         chosen = torch.randint(CLIPS, (settings.batch + settings.unlabelled_batch,))
         scaled = student.scaler(maps[chosen].to(device))
-        hidden = student.backbone(disturb(scaled, generator, strength=1))
+        hidden = student.backbone(augment_spectrograms(scaled, generator, strength=1))
         logits = student.head(hidden)
         with torch.no_grad():
             taught = teacher.backbone(shift_in_time(scaled, generator))
@@ -50,7 +50,7 @@ def plain_seconds(recipe, maps, labels, steps):
     return (times[-1] - times[steps // 10 - 1]) / (steps - steps // 10)
 
 
-class Unchecked(Teaching):
+class Unchecked(MeanTeacher):
     """The plain loop does not validate either."""
 
     def validate(self, *, last):

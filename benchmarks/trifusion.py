@@ -10,17 +10,17 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from hydrofleet.audio import windows
 from hydrofleet.features import TriFusion
-from hydrofleet.sound import open_sound
+from hydrofleet.media.audio_file import open_audio
+from hydrofleet.media.windowing import cut_windows
 from measuring import DATA, best_seconds, own_peak_mb, reference
 
 SETS = {"DeepShip": "deepship/*/*.wav", "SanctSound": "sanctsound/*/*", "ESC-10": "esc10/*/1-*.ogg"}
 
 
 def first_clip(path: Path) -> np.ndarray:
-    with path.open("rb") as stream, open_sound(stream) as sound:
-        return next(windows(sound)).samples
+    with path.open("rb") as stream, open_audio(stream) as sound:
+        return next(cut_windows(sound)).samples
 
 
 def milliseconds(work: Callable[[], object], clips: int) -> float:

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.signal import butter, sosfilt
 
+from hydrofleet.simulation.continuous import ContinuousRecording
 from hydrofleet.simulation.signals import RATE
-from hydrofleet.simulation.watch import Watch
 
 
-class Gale(Watch):
+class Gale(ContinuousRecording):
     """Surveys have winds of 1 to 12 m/s."""
 
     def sea(self, minute):

@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from hydrofleet.audio import windows
-from hydrofleet.data.layouts import list_recordings
+from hydrofleet.config.recipe import load_recipe
+from hydrofleet.data.listing import list_recordings
 from hydrofleet.data.recording import Recording
-from hydrofleet.data.shards import Receipt, Stored
-from hydrofleet.data.summary import inspect
-from hydrofleet.recipe import load_recipe
-from hydrofleet.sound import open_sound
-from hydrofleet.store import open_store
+from hydrofleet.data.shards import IngestRecord, StoredRecording
+from hydrofleet.data.summary import inspect_data
+from hydrofleet.media.audio_file import open_audio
+from hydrofleet.media.windowing import cut_windows
+from hydrofleet.storage.store import open_store
 
 # The real pipeline, with a network and a budget small enough to take seconds.
 TINY = [
@@ -74,12 +74,12 @@ def encoded(samples, rate, kind="WAV", subtype=None):
 
 
 def cut(content, **options):
-    with open_sound(io.BytesIO(content)) as sound:
-        return list(windows(sound, **options))
+    with open_audio(io.BytesIO(content)) as sound:
+        return list(cut_windows(sound, **options))
 
 
 def label_of(bundle, content):
-    from hydrofleet.predictor import Predictor
+    from hydrofleet.inference.predictor import Predictor
 
     return next(Predictor(bundle.folder).label(io.BytesIO(content)))["label"]
 
@@ -87,9 +87,9 @@ def label_of(bundle, content):
 def stored(name, label="", *, clips=1, audio=None, **known):
     """A recording as ingest would have stored it, without any audio."""
     shard = (audio or f"audio-of-{name}", [5.0 * clip for clip in range(clips)])
-    return Stored(
+    return StoredRecording(
         Recording(Path(f"{name}.wav"), label, **known),
-        Receipt(f"hash-of-{name}", [shard], "", None, [], False),
+        IngestRecord(f"hash-of-{name}", [shard], "", None, [], False),
     )
 
 
@@ -98,7 +98,7 @@ def listing_of(data, *overrides):
 
 
 def summary_of(data, *overrides):
-    return inspect(data, open_store(), load_recipe("default", overrides))
+    return inspect_data(data, open_store(), load_recipe("default", overrides))
 
 
 def remarks(summary, kind):
@@ -148,7 +148,7 @@ def serving(*arguments, home):
 
 
 def request_for(data, home, *overrides, sonar="", usvs=1, recipe=None):
-    from hydrofleet.steps.ingest import Request
+    from hydrofleet.runs.request import Request
 
     return Request(
         data=str(data),
@@ -163,9 +163,9 @@ def request_for(data, home, *overrides, sonar="", usvs=1, recipe=None):
 
 def run_steps(data, home, *overrides, **asked):
     """The pipeline's steps in this process. Returns the job and its outcome."""
-    from hydrofleet.formats import read_json
     from hydrofleet.steps import evaluate, ingest, promote
-    from hydrofleet.steps.build import build_model
+    from hydrofleet.storage.formats import read_json
+    from hydrofleet.studies.in_process import build_model
 
     job = ingest.ingest(request_for(data, home, *overrides, **asked))
     _, bundle = build_model(job)

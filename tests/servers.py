@@ -16,7 +16,7 @@ import yaml
 from botocore.exceptions import BotoCoreError, ClientError
 
 from fleets import wait_until
-from hydrofleet import s3
+from hydrofleet.storage import s3
 
 KEY, SECRET = "hydrofleet-test", secrets.token_hex(16)
 

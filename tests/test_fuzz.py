@@ -16,15 +16,22 @@ from hypothesis import strategies as st
 
 from helpers import encoded, listing_of, tone, write_tone
 from hydrofleet.ais.traffic import read_traffic
-from hydrofleet.audio import windows
-from hydrofleet.data.stamps import read_stamp
-from hydrofleet.data.tables.times import parse_times
-from hydrofleet.data.tracks import read_tracks
 from hydrofleet.errors import UserError
 from hydrofleet.fleet.file import read_fleet
+from hydrofleet.media.audio_file import open_audio
+from hydrofleet.media.windowing import cut_windows
 from hydrofleet.simulation.logs import Logs
-from hydrofleet.sound import open_sound
-from hydrofleet_serving.link.messages import Dropped, Moment, Report, decode, encode, vector_bytes
+from hydrofleet.tables.tracks import read_tracks
+from hydrofleet.timestamps.file_names import read_timestamp
+from hydrofleet.timestamps.parsing import parse_times
+from hydrofleet_serving.link.messages import (
+    Dropped,
+    ViewMessage,
+    WindowContext,
+    decode,
+    encode,
+    vector_bytes,
+)
 
 fuzzed = settings(max_examples=int(os.environ.get("HYDROFLEET_FUZZ", 150)))
 AWKWARD = [
@@ -120,8 +127,8 @@ def test_fleet_files(tmp_path_factory, edits):
 def test_wav_headers(edits):
     content = encoded(tone(300, 2, 2_000), 2_000, subtype="PCM_16")
     stream = io.BytesIO(mangled(content[:44], edits) + content[44:])
-    with suppress(UserError), open_sound(stream) as sound:
-        assert all(len(own.samples) == 110_250 for own in windows(sound))
+    with suppress(UserError), open_audio(stream) as sound:
+        assert all(len(own.samples) == 110_250 for own in cut_windows(sound))
 
 
 @fuzzed
@@ -130,7 +137,7 @@ def test_wav_headers(edits):
 )
 def test_time_stamps(good, edits):
     text = os.fsdecode(mangled(good.encode(), edits))
-    if stamp := read_stamp(text):
+    if stamp := read_timestamp(text):
         assert 1_899 <= datetime.fromtimestamp(stamp.time, UTC).year <= 2_100
     with suppress(UserError):
         assert np.isfinite(parse_times([text], [1], "", None)).all()
@@ -141,7 +148,10 @@ def test_time_stamps(good, edits):
     st.sampled_from(["bow_%Y%m%dT%H%M%SZ", "6767.%y%m%d%H%M%S", "%Y-%m-%d_%H-%M-%S"]),
 )
 def test_any_time_comes_back_from_a_files_name(time, style):
-    assert read_stamp(f"{time:{style}}").time == time.replace(microsecond=0, tzinfo=UTC).timestamp()
+    assert (
+        read_timestamp(f"{time:{style}}").time
+        == time.replace(microsecond=0, tzinfo=UTC).timestamp()
+    )
 
 
 @given(
@@ -167,10 +177,12 @@ def test_any_labels_come_back_from_an_audacity_table(tmp_path_factory, parts):
 @fuzzed
 @given(EDITS)
 def test_link_messages(edits):
-    moment, vector = Moment(time=1.5, point=(1, 2, 3)), vector_bytes(np.ones(4))
-    report = Report(request=bytes(8), index=1, windows=2, moment=moment, vector=vector, novel=False)
+    moment, vector = WindowContext(time=1.5, point=(1, 2, 3)), vector_bytes(np.ones(4))
+    report = ViewMessage(
+        request=bytes(8), index=1, windows=2, moment=moment, vector=vector, novel=False
+    )
     assert decode(encode(report), width=4) == report
     with suppress(Dropped):
         message = decode(mangled(encode(report), edits), width=4)
         assert decode(encode(message), width=4) == message
-        assert not isinstance(message, Report) or np.isfinite(message.floats()).all()
+        assert not isinstance(message, ViewMessage) or np.isfinite(message.floats()).all()

@@ -5,16 +5,22 @@ from copy import deepcopy
 import pytest
 import torch
 
-from hydrofleet.clip import SAMPLES
+from hydrofleet.config.clip import SAMPLES
+from hydrofleet.config.settings import (
+    Architecture,
+    BroadSettings,
+    FrontEnd,
+    Recipe,
+    TrainingSettings,
+)
 from hydrofleet.features import Extractor, Features
 from hydrofleet.features.channels import KINDS
-from hydrofleet.fusion.hearing import hear
+from hydrofleet.fusion.network_outputs import run_networks
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
-from hydrofleet.settings import Architecture, Broad, FrontEnd, Recipe, Training
-from hydrofleet.training.broad import BroadLearning, Described
+from hydrofleet.training.broad import BroadTrainer, EmbeddedClips
 from hydrofleet.training.examples import Examples
-from hydrofleet.training.teaching import Teaching
+from hydrofleet.training.mean_teacher import MeanTeacher
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 CUDA = torch.device("cuda")
@@ -43,12 +49,15 @@ def test_a_broad_head_fitted_on_either_gives_the_same_scores_on_either():
     for device in "cpu", "cuda":
         network = deepcopy(start)
         for rest in own[:0], own:
-            clips = Described(
+            clips = EmbeddedClips(
                 rows[:8], labels[:8], rows[8 + rest], rest, rest, rows[64:], labels[64:]
             )
-            BroadLearning(network, clips, Broad()).fit(Recipe(device=device), lambda point: None)
+            BroadTrainer(network, clips, BroadSettings()).fit(
+                Recipe(device=device), lambda point: None
+            )
         scores += [
-            hear([network], [features], torch.device(on)).logits[0] for on in ("cpu", "cuda")
+            run_networks([network], [features], torch.device(on)).logits[0]
+            for on in ("cpu", "cuda")
         ]
     assert torch.equal(scores[0].argmax(1), labels)
     for other in scores[1:]:
@@ -84,8 +93,13 @@ def test_training_resumes_and_learns_in_bfloat16(objective):
     checkpoints, recipe = StopsOnce(), Recipe(device="cuda", checkpoint_seconds=0)
 
     def fit():
-        network, settings = Network(FrontEnd(), Architecture(), 2), Training(objective=objective)
-        learner = Teaching(network, examples, settings, stage="semi-supervised", steps=60, seed=0)
+        network, settings = (
+            Network(FrontEnd(), Architecture(), 2),
+            TrainingSettings(objective=objective),
+        )
+        learner = MeanTeacher(
+            network, examples, settings, stage="semi-supervised", steps=60, seed=0
+        )
         learner.fit(recipe, lambda point: None, checkpoints)
         return learner.curve[-1]
 

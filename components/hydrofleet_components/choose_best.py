@@ -12,8 +12,8 @@ def choose_best(
     overrides: list[str],
 ) -> list[str]:
     """Returns `overrides` with the best trial's settings."""
-    from hydrofleet.steps import tune as step
-    from hydrofleet.steps.job import Job
+    from hydrofleet.runs.job import Job
+    from hydrofleet.tuning import search as step
     from hydrofleet_components.runtime import get, task
 
     with task("tune"):

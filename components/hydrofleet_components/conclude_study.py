@@ -8,7 +8,7 @@ from hydrofleet_components.definition import component
 @component
 def conclude_study(plan: Input[Dataset], results: Input[List[Dataset]]) -> str:  # noqa: UP006
     """Writes a study's table and plot. Returns the outcome's entry."""
-    from hydrofleet.steps import study as step
+    from hydrofleet.studies import planning as step
     from hydrofleet_components.runtime import get, task
 
     with task("tabulate"):

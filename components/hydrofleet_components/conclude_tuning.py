@@ -6,8 +6,8 @@ from hydrofleet_components.definition import component
 @component
 def conclude_tuning(job: Input[Dataset], outcome: str) -> str:
     """Links the search to the run of its best trial. Returns the outcome's entry."""
-    from hydrofleet.steps import tune as step
-    from hydrofleet.steps.job import Job
+    from hydrofleet.runs.job import Job
+    from hydrofleet.tuning import search as step
     from hydrofleet_components.runtime import get, task
 
     with task("tune"):

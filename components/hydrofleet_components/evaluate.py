@@ -14,8 +14,8 @@ def evaluate(
     """Scores each USV and the fleet on held-out groups."""
     import shutil
 
+    from hydrofleet.runs.job import Job
     from hydrofleet.steps import evaluate as step
-    from hydrofleet.steps.job import Job
     from hydrofleet_components.runtime import get, put, task
 
     with task("evaluate"):

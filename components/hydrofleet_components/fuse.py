@@ -8,8 +8,8 @@ from hydrofleet_components.definition import component
 @component
 def fuse(job: Input[Dataset], networks: Input[List[Model]], bundle: Output[Model]) -> None:  # noqa: UP006
     """Fits the fleet's fusion head and packs it with the networks."""
+    from hydrofleet.runs.job import Job
     from hydrofleet.steps import fuse as step
-    from hydrofleet.steps.job import Job
     from hydrofleet_components.runtime import get, put, task
 
     with task("fuse"):

@@ -15,11 +15,12 @@ def ingest(
     job: Output[Dataset],
 ) -> list[str]:
     """Cuts the recordings into clips and splits them. Returns the fleet's names."""
+    from hydrofleet.runs.request import Request
     from hydrofleet.steps import ingest as step
     from hydrofleet_components.runtime import link_runs, put, task
 
     with task("ingest"):
-        made = step.ingest(step.Request.of(locals()))
+        made = step.ingest(Request.of(locals()))
         put(job, **made.model_dump())
         link_runs(made.run, kfp_run, job)
         return made.data.usvs

@@ -6,8 +6,8 @@ from hydrofleet_components.definition import component
 @component
 def list_parts(job: Input[Dataset]) -> list[str]:
     """Shares the shards out among the tasks that will featurise them."""
+    from hydrofleet.runs.job import Job
     from hydrofleet.steps.ingest import parts_to_featurise
-    from hydrofleet.steps.job import Job
     from hydrofleet_components.runtime import get, task
 
     with task("featurise"):

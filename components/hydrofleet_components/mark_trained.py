@@ -4,7 +4,7 @@ from hydrofleet_components.definition import component
 @component
 def mark_trained(news: str, outcome: str) -> None:
     """Notes that this data has been trained on, so that the next scheduled run can end early."""
-    from hydrofleet.steps import news as step
+    from hydrofleet.steps import new_data as step
     from hydrofleet_components.runtime import task
 
     with task("note"):

@@ -12,8 +12,8 @@ def open_search(
     workers: int,
 ) -> list[str]:
     """Opens an Optuna study, or resumes it. Returns the numbers of its workers."""
-    from hydrofleet.steps import tune as step
-    from hydrofleet.steps.job import Job
+    from hydrofleet.runs.job import Job
+    from hydrofleet.tuning import search as step
     from hydrofleet_components.runtime import get, task
 
     with task("tune"):

@@ -19,8 +19,8 @@ def plan_study(
     plan: Output[Dataset],
 ) -> list[str]:
     """Lists a study's runs. Returns the numbers of the workers that share them."""
-    from hydrofleet.steps.ingest import Request
-    from hydrofleet.steps.study import plan_study as step
+    from hydrofleet.runs.request import Request
+    from hydrofleet.studies.planning import plan_study as step
     from hydrofleet_components.runtime import link_runs, put, task
 
     with task("plan"):

@@ -6,8 +6,8 @@ from hydrofleet_components.definition import component
 @component
 def promote(job: Input[Dataset], bundle: Input[Model], scores: Input[Metrics]) -> str:
     """Registers the bundle, as the champion if it passed the gate. Returns the outcome's entry."""
+    from hydrofleet.runs.job import Job
     from hydrofleet.steps import promote as step
-    from hydrofleet.steps.job import Job
     from hydrofleet_components.runtime import get, task
 
     with task("promote"):

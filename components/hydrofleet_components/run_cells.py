@@ -6,8 +6,8 @@ from hydrofleet_components.definition import component
 @component
 def run_cells(plan: Input[Dataset], worker: str, results: Output[Dataset]) -> None:
     """Trains and scores one worker's share of a study's runs."""
-    from hydrofleet.steps import study_cells as step
-    from hydrofleet.steps.study import Plan
+    from hydrofleet.studies import cells as step
+    from hydrofleet.studies.planning import Plan
     from hydrofleet_components.runtime import get, put, share_cores, task
 
     with task(f"worker {int(worker) + 1}"):

@@ -12,8 +12,8 @@ def run_trials(
     trials: Output[Dataset],
 ) -> None:
     """Runs trials beside the other workers until the study has enough."""
-    from hydrofleet.steps import tune as step
-    from hydrofleet.steps.job import Job
+    from hydrofleet.runs.job import Job
+    from hydrofleet.tuning import search as step
     from hydrofleet_components.runtime import get, put, share_cores, task
 
     with task(f"worker {int(worker) + 1}"):

@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING, Any
 from kfp.dsl import Artifact
 
 from hydrofleet.errors import explanation
-from hydrofleet.progress import log
+from hydrofleet.util.progress import log
 
 if TYPE_CHECKING:
-    from hydrofleet.tracking import Run
+    from hydrofleet.registry.tracking import Run
 
 EVENT = "hydrofleet-event "
 TASKS_AT_ONCE = "HYDROFLEET_TASKS_AT_ONCE"

@@ -13,8 +13,8 @@ def train_shared(
     shared: Output[Model],
 ) -> None:
     """Trains the network that the USVs share, unless each is to train its own."""
+    from hydrofleet.runs.job import Job
     from hydrofleet.steps import train as step
-    from hydrofleet.steps.job import Job
     from hydrofleet_components.runtime import get, put, task
 
     with task("train"):

@@ -6,8 +6,8 @@ from hydrofleet_components.definition import component
 @component
 def train_usv(job: Input[Dataset], start: Input[Model], usv: str, network: Output[Model]) -> None:
     """Trains one USV's network."""
+    from hydrofleet.runs.job import Job
     from hydrofleet.steps import train as step
-    from hydrofleet.steps.job import Job
     from hydrofleet_components.runtime import get, put, share_cores, task
 
     with task(f"train {usv}"):

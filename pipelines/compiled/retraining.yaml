@@ -9,6 +9,26 @@
 #    sonar: str [Default: '']
 #    usvs: int [Default: 1.0]
 components:
+  comp-check-new-data:
+    executorLabel: exec-check-new-data
+    inputDefinitions:
+      parameters:
+        data:
+          parameterType: STRING
+        fleet:
+          parameterType: STRING
+        overrides:
+          parameterType: LIST
+        recipe:
+          parameterType: STRING
+        sonar:
+          parameterType: STRING
+        usvs:
+          parameterType: NUMBER_INTEGER
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: STRING
   comp-condition-4:
     dag:
       tasks:
@@ -66,12 +86,12 @@ components:
                   outputArtifactKey: job
                   producerTask: ingest
             parameters:
+              pipelinechannel--check-new-data-Output:
+                componentInputParameter: pipelinechannel--check-new-data-Output
               pipelinechannel--list-parts-Output:
                 taskOutputParameter:
                   outputParameterKey: Output
                   producerTask: list-parts
-              pipelinechannel--look-for-news-Output:
-                componentInputParameter: pipelinechannel--look-for-news-Output
           parameterIterator:
             itemInput: pipelinechannel--list-parts-Output-loop-item
             items:
@@ -95,12 +115,12 @@ components:
                   outputArtifactKey: shared
                   producerTask: train-shared
             parameters:
+              pipelinechannel--check-new-data-Output:
+                componentInputParameter: pipelinechannel--check-new-data-Output
               pipelinechannel--ingest-Output:
                 taskOutputParameter:
                   outputParameterKey: Output
                   producerTask: ingest
-              pipelinechannel--look-for-news-Output:
-                componentInputParameter: pipelinechannel--look-for-news-Output
           parameterIterator:
             itemInput: pipelinechannel--ingest-Output-loop-item
             items:
@@ -187,7 +207,7 @@ components:
           inputs:
             parameters:
               news:
-                componentInputParameter: pipelinechannel--look-for-news-Output
+                componentInputParameter: pipelinechannel--check-new-data-Output
               outcome:
                 taskOutputParameter:
                   outputParameterKey: Output
@@ -278,11 +298,11 @@ components:
             name: train-shared
     inputDefinitions:
       parameters:
+        pipelinechannel--check-new-data-Output:
+          parameterType: STRING
         pipelinechannel--data:
           parameterType: STRING
         pipelinechannel--fleet:
-          parameterType: STRING
-        pipelinechannel--look-for-news-Output:
           parameterType: STRING
         pipelinechannel--overrides:
           parameterType: LIST
@@ -312,9 +332,9 @@ components:
             name: deploy-2
     inputDefinitions:
       parameters:
-        pipelinechannel--fleet:
+        pipelinechannel--check-new-data-Output:
           parameterType: STRING
-        pipelinechannel--look-for-news-Output:
+        pipelinechannel--fleet:
           parameterType: STRING
   comp-condition-branches-1:
     dag:
@@ -324,12 +344,12 @@ components:
             name: comp-condition-4
           inputs:
             parameters:
+              pipelinechannel--check-new-data-Output:
+                componentInputParameter: pipelinechannel--check-new-data-Output
               pipelinechannel--data:
                 componentInputParameter: pipelinechannel--data
               pipelinechannel--fleet:
                 componentInputParameter: pipelinechannel--fleet
-              pipelinechannel--look-for-news-Output:
-                componentInputParameter: pipelinechannel--look-for-news-Output
               pipelinechannel--overrides:
                 componentInputParameter: pipelinechannel--overrides
               pipelinechannel--recipe:
@@ -341,29 +361,29 @@ components:
           taskInfo:
             name: new-data
           triggerPolicy:
-            condition: inputs.parameter_values['pipelinechannel--look-for-news-Output']
+            condition: inputs.parameter_values['pipelinechannel--check-new-data-Output']
               != ''
         condition-5:
           componentRef:
             name: comp-condition-5
           inputs:
             parameters:
+              pipelinechannel--check-new-data-Output:
+                componentInputParameter: pipelinechannel--check-new-data-Output
               pipelinechannel--fleet:
                 componentInputParameter: pipelinechannel--fleet
-              pipelinechannel--look-for-news-Output:
-                componentInputParameter: pipelinechannel--look-for-news-Output
           taskInfo:
             name: no-new-data
           triggerPolicy:
-            condition: '!(inputs.parameter_values[''pipelinechannel--look-for-news-Output'']
+            condition: '!(inputs.parameter_values[''pipelinechannel--check-new-data-Output'']
               != '''')'
     inputDefinitions:
       parameters:
+        pipelinechannel--check-new-data-Output:
+          parameterType: STRING
         pipelinechannel--data:
           parameterType: STRING
         pipelinechannel--fleet:
-          parameterType: STRING
-        pipelinechannel--look-for-news-Output:
           parameterType: STRING
         pipelinechannel--overrides:
           parameterType: LIST
@@ -462,11 +482,11 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        pipelinechannel--check-new-data-Output:
+          parameterType: STRING
         pipelinechannel--list-parts-Output:
           parameterType: LIST
         pipelinechannel--list-parts-Output-loop-item:
-          parameterType: STRING
-        pipelinechannel--look-for-news-Output:
           parameterType: STRING
     outputDefinitions:
       artifacts:
@@ -515,11 +535,11 @@ components:
             schemaTitle: system.Model
             schemaVersion: 0.0.1
       parameters:
+        pipelinechannel--check-new-data-Output:
+          parameterType: STRING
         pipelinechannel--ingest-Output:
           parameterType: LIST
         pipelinechannel--ingest-Output-loop-item:
-          parameterType: STRING
-        pipelinechannel--look-for-news-Output:
           parameterType: STRING
     outputDefinitions:
       artifacts:
@@ -586,26 +606,6 @@ components:
       parameters:
         Output:
           parameterType: LIST
-  comp-look-for-news:
-    executorLabel: exec-look-for-news
-    inputDefinitions:
-      parameters:
-        data:
-          parameterType: STRING
-        fleet:
-          parameterType: STRING
-        overrides:
-          parameterType: LIST
-        recipe:
-          parameterType: STRING
-        sonar:
-          parameterType: STRING
-        usvs:
-          parameterType: NUMBER_INTEGER
-    outputDefinitions:
-      parameters:
-        Output:
-          parameterType: STRING
   comp-mark-trained:
     executorLabel: exec-mark-trained
     inputDefinitions:
@@ -694,6 +694,40 @@ components:
             schemaVersion: 0.0.1
 deploymentSpec:
   executors:
+    exec-check-new-data:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - check_new_data
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef check_new_data(\n    data: str, fleet: str, sonar: str, recipe:\
+          \ str, overrides: list[str], usvs: int\n) -> str:\n    \"\"\"Returns a name\
+          \ for the data and settings as they are, or nothing if already trained on.\"\
+          \"\"\n    from hydrofleet.runs.request import Request\n    from hydrofleet.steps\
+          \ import new_data as step\n    from hydrofleet_components.runtime import\
+          \ task\n\n    with task(\"look\"):\n        return step.check_new_data(Request.of(locals()))\n\
+          \n"
+        image: hydrofleet-components:0.1.0
+        resources:
+          cpuRequest: 1.0
+          memoryLimit: 4.0
+          memoryRequest: 2.0
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 4G
+          resourceMemoryRequest: 2G
     exec-deploy:
       container:
         args:
@@ -778,11 +812,11 @@ deploymentSpec:
           \ *\n\ndef evaluate(\n    job: Input[Dataset],\n    bundle: Input[Model],\n\
           \    scores: Output[Metrics],\n    confusion: Output[ClassificationMetrics],\n\
           \    report: Output[HTML],\n) -> None:\n    \"\"\"Scores each USV and the\
-          \ fleet on held-out groups.\"\"\"\n    import shutil\n\n    from hydrofleet.steps\
-          \ import evaluate as step\n    from hydrofleet.steps.job import Job\n  \
-          \  from hydrofleet_components.runtime import get, put, task\n\n    with\
-          \ task(\"evaluate\"):\n        loaded_job = Job(**get(job))\n        evaluation\
-          \ = step.evaluate(loaded_job, get(bundle)[\"entry\"])\n        put(scores,\
+          \ fleet on held-out groups.\"\"\"\n    import shutil\n\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import evaluate as step\n    from\
+          \ hydrofleet_components.runtime import get, put, task\n\n    with task(\"\
+          evaluate\"):\n        loaded_job = Job(**get(job))\n        evaluation =\
+          \ step.evaluate(loaded_job, get(bundle)[\"entry\"])\n        put(scores,\
           \ **evaluation)\n        for name, value in step.headlines(evaluation).items():\n\
           \            scores.log_metric(name, value)\n        confusion.log_confusion_matrix(\n\
           \            evaluation[\"classes\"], evaluation[\"test\"][\"fleet\"][\"\
@@ -822,12 +856,12 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef featurise(job: Input[Dataset], part: str, features: Output[Dataset])\
           \ -> None:\n    \"\"\"Computes the features that the cache lacks, for one\
-          \ part of the shards, such as 2/8.\"\"\"\n    from hydrofleet.steps import\
-          \ featurise as step\n    from hydrofleet.steps.job import Job\n    from\
-          \ hydrofleet_components.runtime import get, put, share_cores, task\n\n \
-          \   with task(\"featurise\"):\n        number, parts = map(int, part.split(\"\
-          /\"))\n        share_cores(parts)\n        put(features, entry=step.featurise(Job(**get(job)),\
-          \ number, parts))\n\n"
+          \ part of the shards, such as 2/8.\"\"\"\n    from hydrofleet.runs.job import\
+          \ Job\n    from hydrofleet.steps import featurise as step\n    from hydrofleet_components.runtime\
+          \ import get, put, share_cores, task\n\n    with task(\"featurise\"):\n\
+          \        number, parts = map(int, part.split(\"/\"))\n        share_cores(parts)\n\
+          \        put(features, entry=step.featurise(Job(**get(job)), number, parts))\n\
+          \n"
         image: hydrofleet-components:0.1.0
         resources:
           accelerator:
@@ -862,12 +896,11 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef fuse(job: Input[Dataset], networks: Input[List[Model]], bundle:\
           \ Output[Model]) -> None:  # noqa: UP006\n    \"\"\"Fits the fleet's fusion\
-          \ head and packs it with the networks.\"\"\"\n    from hydrofleet.steps\
-          \ import fuse as step\n    from hydrofleet.steps.job import Job\n    from\
-          \ hydrofleet_components.runtime import get, put, task\n\n    with task(\"\
-          fuse\"):\n        trained = {network[\"usv\"]: network[\"entry\"] for network\
-          \ in map(get, networks)}\n        put(bundle, entry=step.fuse(Job(**get(job)),\
-          \ trained))\n\n"
+          \ head and packs it with the networks.\"\"\"\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import fuse as step\n    from hydrofleet_components.runtime\
+          \ import get, put, task\n\n    with task(\"fuse\"):\n        trained = {network[\"\
+          usv\"]: network[\"entry\"] for network in map(get, networks)}\n        put(bundle,\
+          \ entry=step.fuse(Job(**get(job)), trained))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           accelerator:
@@ -904,11 +937,11 @@ deploymentSpec:
           \   recipe: str,\n    overrides: list[str],\n    usvs: int,\n    kfp_run:\
           \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
           \ into clips and splits them. Returns the fleet's names.\"\"\"\n    from\
-          \ hydrofleet.steps import ingest as step\n    from hydrofleet_components.runtime\
-          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        made\
-          \ = step.ingest(step.Request.of(locals()))\n        put(job, **made.model_dump())\n\
-          \        link_runs(made.run, kfp_run, job)\n        return made.data.usvs\n\
-          \n"
+          \ hydrofleet.runs.request import Request\n    from hydrofleet.steps import\
+          \ ingest as step\n    from hydrofleet_components.runtime import link_runs,\
+          \ put, task\n\n    with task(\"ingest\"):\n        made = step.ingest(Request.of(locals()))\n\
+          \        put(job, **made.model_dump())\n        link_runs(made.run, kfp_run,\
+          \ job)\n        return made.data.usvs\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 1.0
@@ -938,43 +971,9 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef list_parts(job: Input[Dataset]) -> list[str]:\n    \"\"\"Shares\
           \ the shards out among the tasks that will featurise them.\"\"\"\n    from\
-          \ hydrofleet.steps.ingest import parts_to_featurise\n    from hydrofleet.steps.job\
-          \ import Job\n    from hydrofleet_components.runtime import get, task\n\n\
-          \    with task(\"featurise\"):\n        return parts_to_featurise(Job(**get(job)))\n\
-          \n"
-        image: hydrofleet-components:0.1.0
-        resources:
-          cpuRequest: 1.0
-          memoryLimit: 4.0
-          memoryRequest: 2.0
-          resourceCpuRequest: '1'
-          resourceMemoryLimit: 4G
-          resourceMemoryRequest: 2G
-    exec-look-for-news:
-      container:
-        args:
-        - --executor_input
-        - '{{$}}'
-        - --function_to_execute
-        - look_for_news
-        command:
-        - sh
-        - -ec
-        - 'program_path=$(mktemp -d)
-
-
-          printf "%s" "$0" > "$program_path/ephemeral_component.py"
-
-          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
-
-          '
-        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef look_for_news(\n    data: str, fleet: str, sonar: str, recipe:\
-          \ str, overrides: list[str], usvs: int\n) -> str:\n    \"\"\"Returns a name\
-          \ for the data and settings as they are, or nothing if already trained on.\"\
-          \"\"\n    from hydrofleet.steps import news as step\n    from hydrofleet.steps.ingest\
-          \ import Request\n    from hydrofleet_components.runtime import task\n\n\
-          \    with task(\"look\"):\n        return step.look_for_news(Request.of(locals()))\n\
+          \ hydrofleet.runs.job import Job\n    from hydrofleet.steps.ingest import\
+          \ parts_to_featurise\n    from hydrofleet_components.runtime import get,\
+          \ task\n\n    with task(\"featurise\"):\n        return parts_to_featurise(Job(**get(job)))\n\
           \n"
         image: hydrofleet-components:0.1.0
         resources:
@@ -1005,9 +1004,9 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef mark_trained(news: str, outcome: str) -> None:\n    \"\"\"Notes\
           \ that this data has been trained on, so that the next scheduled run can\
-          \ end early.\"\"\"\n    from hydrofleet.steps import news as step\n    from\
-          \ hydrofleet_components.runtime import task\n\n    with task(\"note\"):\n\
-          \        step.mark_trained(news, outcome)\n\n"
+          \ end early.\"\"\"\n    from hydrofleet.steps import new_data as step\n\
+          \    from hydrofleet_components.runtime import task\n\n    with task(\"\
+          note\"):\n        step.mark_trained(news, outcome)\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 1.0
@@ -1037,8 +1036,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef pretrain(job: Input[Dataset], backbone: Output[Model]) -> None:\n\
           \    \"\"\"Gets the backbone's starting weights, and pre-trains it on any\
-          \ sonar images.\"\"\"\n    from hydrofleet.steps import pretrain as step\n\
-          \    from hydrofleet.steps.job import Job\n    from hydrofleet_components.runtime\
+          \ sonar images.\"\"\"\n    from hydrofleet.runs.job import Job\n    from\
+          \ hydrofleet.steps import pretrain as step\n    from hydrofleet_components.runtime\
           \ import get, put, task\n\n    with task(\"pretrain\"):\n        put(backbone,\
           \ entry=step.pretrain(Job(**get(job))))\n\n"
         image: hydrofleet-components:0.1.0
@@ -1075,11 +1074,11 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef promote(job: Input[Dataset], bundle: Input[Model], scores: Input[Metrics])\
           \ -> str:\n    \"\"\"Registers the bundle, as the champion if it passed\
-          \ the gate. Returns the outcome's entry.\"\"\"\n    from hydrofleet.steps\
-          \ import promote as step\n    from hydrofleet.steps.job import Job\n   \
-          \ from hydrofleet_components.runtime import get, task\n\n    with task(\"\
-          promote\"):\n        return step.promote(Job(**get(job)), get(bundle)[\"\
-          entry\"], get(scores))\n\n"
+          \ the gate. Returns the outcome's entry.\"\"\"\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import promote as step\n    from\
+          \ hydrofleet_components.runtime import get, task\n\n    with task(\"promote\"\
+          ):\n        return step.promote(Job(**get(job)), get(bundle)[\"entry\"],\
+          \ get(scores))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 1.0
@@ -1110,8 +1109,8 @@ deploymentSpec:
           \ *\n\ndef train_shared(\n    job: Input[Dataset],\n    features: Input[List[Dataset]],\
           \  # noqa: UP006\n    backbone: Input[Model],\n    shared: Output[Model],\n\
           ) -> None:\n    \"\"\"Trains the network that the USVs share, unless each\
-          \ is to train its own.\"\"\"\n    from hydrofleet.steps import train as\
-          \ step\n    from hydrofleet.steps.job import Job\n    from hydrofleet_components.runtime\
+          \ is to train its own.\"\"\"\n    from hydrofleet.runs.job import Job\n\
+          \    from hydrofleet.steps import train as step\n    from hydrofleet_components.runtime\
           \ import get, put, task\n\n    with task(\"train\"):\n        put(shared,\
           \ entry=step.train_shared(Job(**get(job)), get(backbone)[\"entry\"]))\n\n"
         image: hydrofleet-components:0.1.0
@@ -1148,11 +1147,12 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train_usv(job: Input[Dataset], start: Input[Model], usv: str,\
           \ network: Output[Model]) -> None:\n    \"\"\"Trains one USV's network.\"\
-          \"\"\n    from hydrofleet.steps import train as step\n    from hydrofleet.steps.job\
-          \ import Job\n    from hydrofleet_components.runtime import get, put, share_cores,\
-          \ task\n\n    with task(f\"train {usv}\"):\n        loaded_job = Job(**get(job))\n\
-          \        share_cores(len(loaded_job.data.usvs))\n        put(network, usv=usv,\
-          \ entry=step.train_usv(loaded_job, get(start)[\"entry\"], usv))\n\n"
+          \"\"\n    from hydrofleet.runs.job import Job\n    from hydrofleet.steps\
+          \ import train as step\n    from hydrofleet_components.runtime import get,\
+          \ put, share_cores, task\n\n    with task(f\"train {usv}\"):\n        loaded_job\
+          \ = Job(**get(job))\n        share_cores(len(loaded_job.data.usvs))\n  \
+          \      put(network, usv=usv, entry=step.train_usv(loaded_job, get(start)[\"\
+          entry\"], usv))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           accelerator:
@@ -1173,35 +1173,10 @@ pipelineInfo:
 root:
   dag:
     tasks:
-      condition-branches-1:
-        componentRef:
-          name: comp-condition-branches-1
-        dependentTasks:
-        - look-for-news
-        inputs:
-          parameters:
-            pipelinechannel--data:
-              componentInputParameter: data
-            pipelinechannel--fleet:
-              componentInputParameter: fleet
-            pipelinechannel--look-for-news-Output:
-              taskOutputParameter:
-                outputParameterKey: Output
-                producerTask: look-for-news
-            pipelinechannel--overrides:
-              componentInputParameter: overrides
-            pipelinechannel--recipe:
-              componentInputParameter: recipe
-            pipelinechannel--sonar:
-              componentInputParameter: sonar
-            pipelinechannel--usvs:
-              componentInputParameter: usvs
-        taskInfo:
-          name: condition-branches-1
-      look-for-news:
+      check-new-data:
         cachingOptions: {}
         componentRef:
-          name: comp-look-for-news
+          name: comp-check-new-data
         inputs:
           parameters:
             data:
@@ -1222,7 +1197,32 @@ root:
           backoffMaxDuration: 604800s
           maxRetryCount: 3
         taskInfo:
-          name: look-for-news
+          name: check-new-data
+      condition-branches-1:
+        componentRef:
+          name: comp-condition-branches-1
+        dependentTasks:
+        - check-new-data
+        inputs:
+          parameters:
+            pipelinechannel--check-new-data-Output:
+              taskOutputParameter:
+                outputParameterKey: Output
+                producerTask: check-new-data
+            pipelinechannel--data:
+              componentInputParameter: data
+            pipelinechannel--fleet:
+              componentInputParameter: fleet
+            pipelinechannel--overrides:
+              componentInputParameter: overrides
+            pipelinechannel--recipe:
+              componentInputParameter: recipe
+            pipelinechannel--sonar:
+              componentInputParameter: sonar
+            pipelinechannel--usvs:
+              componentInputParameter: usvs
+        taskInfo:
+          name: condition-branches-1
   inputDefinitions:
     parameters:
       data:
@@ -1266,6 +1266,55 @@ platforms:
   kubernetes:
     deploymentSpec:
       executors:
+        exec-check-new-data:
+          configMapAsEnv:
+          - configMapName: hydrofleet
+            configMapNameParameter:
+              runtimeValue:
+                constant: hydrofleet
+            keyToEnv:
+            - configMapKey: HYDROFLEET_STORE
+              envVar: HYDROFLEET_STORE
+            - configMapKey: MLFLOW_TRACKING_URI
+              envVar: MLFLOW_TRACKING_URI
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            optional: true
+          emptyDirMounts:
+          - mountPath: /work
+            volumeName: home
+          podMetadata:
+            labels:
+              app.kubernetes.io/name: hydrofleet-pipeline
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: false
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
+          - keyToEnv:
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: HYDROFLEET_TUNING_DATABASE
+              secretKey: HYDROFLEET_TUNING_DATABASE
+            optional: false
+            secretName: hydrofleet
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
         exec-deploy:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -1594,55 +1643,6 @@ platforms:
             runAsNonRoot: true
             runAsUser: '10001'
         exec-list-parts:
-          configMapAsEnv:
-          - configMapName: hydrofleet
-            configMapNameParameter:
-              runtimeValue:
-                constant: hydrofleet
-            keyToEnv:
-            - configMapKey: HYDROFLEET_STORE
-              envVar: HYDROFLEET_STORE
-            - configMapKey: MLFLOW_TRACKING_URI
-              envVar: MLFLOW_TRACKING_URI
-            - configMapKey: AWS_DEFAULT_REGION
-              envVar: AWS_DEFAULT_REGION
-            - configMapKey: AWS_ENDPOINT_URL
-              envVar: AWS_ENDPOINT_URL
-            optional: true
-          emptyDirMounts:
-          - mountPath: /work
-            volumeName: home
-          podMetadata:
-            labels:
-              app.kubernetes.io/name: hydrofleet-pipeline
-          secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
-          - keyToEnv:
-            - envVar: MLFLOW_TRACKING_USERNAME
-              secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
-              secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: HYDROFLEET_TUNING_DATABASE
-              secretKey: HYDROFLEET_TUNING_DATABASE
-            optional: false
-            secretName: hydrofleet
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet
-          securityContext:
-            runAsGroup: '10001'
-            runAsNonRoot: true
-            runAsUser: '10001'
-        exec-look-for-news:
           configMapAsEnv:
           - configMapName: hydrofleet
             configMapNameParameter:

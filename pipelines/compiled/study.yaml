@@ -152,10 +152,10 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef conclude_study(plan: Input[Dataset], results: Input[List[Dataset]])\
           \ -> str:  # noqa: UP006\n    \"\"\"Writes a study's table and plot. Returns\
-          \ the outcome's entry.\"\"\"\n    from hydrofleet.steps import study as\
-          \ step\n    from hydrofleet_components.runtime import get, task\n\n    with\
-          \ task(\"tabulate\"):\n        cells = [cell for result in results for cell\
-          \ in get(result)[\"cells\"]]\n        return step.conclude_study(step.Plan(**get(plan)),\
+          \ the outcome's entry.\"\"\"\n    from hydrofleet.studies import planning\
+          \ as step\n    from hydrofleet_components.runtime import get, task\n\n \
+          \   with task(\"tabulate\"):\n        cells = [cell for result in results\
+          \ for cell in get(result)[\"cells\"]]\n        return step.conclude_study(step.Plan(**get(plan)),\
           \ cells)\n\n"
         image: hydrofleet-components:0.1.0
         resources:
@@ -189,7 +189,7 @@ deploymentSpec:
           \ int,\n    only: list[str],\n    workers: int,\n    fleet: str,\n    kfp_run:\
           \ str,\n    plan: Output[Dataset],\n) -> list[str]:\n    \"\"\"Lists a study's\
           \ runs. Returns the numbers of the workers that share them.\"\"\"\n    from\
-          \ hydrofleet.steps.ingest import Request\n    from hydrofleet.steps.study\
+          \ hydrofleet.runs.request import Request\n    from hydrofleet.studies.planning\
           \ import plan_study as step\n    from hydrofleet_components.runtime import\
           \ link_runs, put, task\n\n    with task(\"plan\"):\n        made = step(name,\
           \ Request.of(locals()), seeds=seeds, only=only, workers=workers)\n     \
@@ -225,8 +225,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef run_cells(plan: Input[Dataset], worker: str, results: Output[Dataset])\
           \ -> None:\n    \"\"\"Trains and scores one worker's share of a study's\
-          \ runs.\"\"\"\n    from hydrofleet.steps import study_cells as step\n  \
-          \  from hydrofleet.steps.study import Plan\n    from hydrofleet_components.runtime\
+          \ runs.\"\"\"\n    from hydrofleet.studies import cells as step\n    from\
+          \ hydrofleet.studies.planning import Plan\n    from hydrofleet_components.runtime\
           \ import get, put, share_cores, task\n\n    with task(f\"worker {int(worker)\
           \ + 1}\"):\n        loaded_plan = Plan(**get(plan))\n        share_cores(loaded_plan.workers)\n\
           \        put(results, cells=list(step.run_cells(loaded_plan, int(worker))))\n\

@@ -310,11 +310,11 @@ deploymentSpec:
           \ *\n\ndef evaluate(\n    job: Input[Dataset],\n    bundle: Input[Model],\n\
           \    scores: Output[Metrics],\n    confusion: Output[ClassificationMetrics],\n\
           \    report: Output[HTML],\n) -> None:\n    \"\"\"Scores each USV and the\
-          \ fleet on held-out groups.\"\"\"\n    import shutil\n\n    from hydrofleet.steps\
-          \ import evaluate as step\n    from hydrofleet.steps.job import Job\n  \
-          \  from hydrofleet_components.runtime import get, put, task\n\n    with\
-          \ task(\"evaluate\"):\n        loaded_job = Job(**get(job))\n        evaluation\
-          \ = step.evaluate(loaded_job, get(bundle)[\"entry\"])\n        put(scores,\
+          \ fleet on held-out groups.\"\"\"\n    import shutil\n\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import evaluate as step\n    from\
+          \ hydrofleet_components.runtime import get, put, task\n\n    with task(\"\
+          evaluate\"):\n        loaded_job = Job(**get(job))\n        evaluation =\
+          \ step.evaluate(loaded_job, get(bundle)[\"entry\"])\n        put(scores,\
           \ **evaluation)\n        for name, value in step.headlines(evaluation).items():\n\
           \            scores.log_metric(name, value)\n        confusion.log_confusion_matrix(\n\
           \            evaluation[\"classes\"], evaluation[\"test\"][\"fleet\"][\"\
@@ -354,12 +354,12 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef featurise(job: Input[Dataset], part: str, features: Output[Dataset])\
           \ -> None:\n    \"\"\"Computes the features that the cache lacks, for one\
-          \ part of the shards, such as 2/8.\"\"\"\n    from hydrofleet.steps import\
-          \ featurise as step\n    from hydrofleet.steps.job import Job\n    from\
-          \ hydrofleet_components.runtime import get, put, share_cores, task\n\n \
-          \   with task(\"featurise\"):\n        number, parts = map(int, part.split(\"\
-          /\"))\n        share_cores(parts)\n        put(features, entry=step.featurise(Job(**get(job)),\
-          \ number, parts))\n\n"
+          \ part of the shards, such as 2/8.\"\"\"\n    from hydrofleet.runs.job import\
+          \ Job\n    from hydrofleet.steps import featurise as step\n    from hydrofleet_components.runtime\
+          \ import get, put, share_cores, task\n\n    with task(\"featurise\"):\n\
+          \        number, parts = map(int, part.split(\"/\"))\n        share_cores(parts)\n\
+          \        put(features, entry=step.featurise(Job(**get(job)), number, parts))\n\
+          \n"
         image: hydrofleet-components:0.1.0
         resources:
           accelerator:
@@ -394,12 +394,11 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef fuse(job: Input[Dataset], networks: Input[List[Model]], bundle:\
           \ Output[Model]) -> None:  # noqa: UP006\n    \"\"\"Fits the fleet's fusion\
-          \ head and packs it with the networks.\"\"\"\n    from hydrofleet.steps\
-          \ import fuse as step\n    from hydrofleet.steps.job import Job\n    from\
-          \ hydrofleet_components.runtime import get, put, task\n\n    with task(\"\
-          fuse\"):\n        trained = {network[\"usv\"]: network[\"entry\"] for network\
-          \ in map(get, networks)}\n        put(bundle, entry=step.fuse(Job(**get(job)),\
-          \ trained))\n\n"
+          \ head and packs it with the networks.\"\"\"\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import fuse as step\n    from hydrofleet_components.runtime\
+          \ import get, put, task\n\n    with task(\"fuse\"):\n        trained = {network[\"\
+          usv\"]: network[\"entry\"] for network in map(get, networks)}\n        put(bundle,\
+          \ entry=step.fuse(Job(**get(job)), trained))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           accelerator:
@@ -436,11 +435,11 @@ deploymentSpec:
           \   recipe: str,\n    overrides: list[str],\n    usvs: int,\n    kfp_run:\
           \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
           \ into clips and splits them. Returns the fleet's names.\"\"\"\n    from\
-          \ hydrofleet.steps import ingest as step\n    from hydrofleet_components.runtime\
-          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        made\
-          \ = step.ingest(step.Request.of(locals()))\n        put(job, **made.model_dump())\n\
-          \        link_runs(made.run, kfp_run, job)\n        return made.data.usvs\n\
-          \n"
+          \ hydrofleet.runs.request import Request\n    from hydrofleet.steps import\
+          \ ingest as step\n    from hydrofleet_components.runtime import link_runs,\
+          \ put, task\n\n    with task(\"ingest\"):\n        made = step.ingest(Request.of(locals()))\n\
+          \        put(job, **made.model_dump())\n        link_runs(made.run, kfp_run,\
+          \ job)\n        return made.data.usvs\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 1.0
@@ -470,9 +469,9 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef list_parts(job: Input[Dataset]) -> list[str]:\n    \"\"\"Shares\
           \ the shards out among the tasks that will featurise them.\"\"\"\n    from\
-          \ hydrofleet.steps.ingest import parts_to_featurise\n    from hydrofleet.steps.job\
-          \ import Job\n    from hydrofleet_components.runtime import get, task\n\n\
-          \    with task(\"featurise\"):\n        return parts_to_featurise(Job(**get(job)))\n\
+          \ hydrofleet.runs.job import Job\n    from hydrofleet.steps.ingest import\
+          \ parts_to_featurise\n    from hydrofleet_components.runtime import get,\
+          \ task\n\n    with task(\"featurise\"):\n        return parts_to_featurise(Job(**get(job)))\n\
           \n"
         image: hydrofleet-components:0.1.0
         resources:
@@ -503,8 +502,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef pretrain(job: Input[Dataset], backbone: Output[Model]) -> None:\n\
           \    \"\"\"Gets the backbone's starting weights, and pre-trains it on any\
-          \ sonar images.\"\"\"\n    from hydrofleet.steps import pretrain as step\n\
-          \    from hydrofleet.steps.job import Job\n    from hydrofleet_components.runtime\
+          \ sonar images.\"\"\"\n    from hydrofleet.runs.job import Job\n    from\
+          \ hydrofleet.steps import pretrain as step\n    from hydrofleet_components.runtime\
           \ import get, put, task\n\n    with task(\"pretrain\"):\n        put(backbone,\
           \ entry=step.pretrain(Job(**get(job))))\n\n"
         image: hydrofleet-components:0.1.0
@@ -541,11 +540,11 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef promote(job: Input[Dataset], bundle: Input[Model], scores: Input[Metrics])\
           \ -> str:\n    \"\"\"Registers the bundle, as the champion if it passed\
-          \ the gate. Returns the outcome's entry.\"\"\"\n    from hydrofleet.steps\
-          \ import promote as step\n    from hydrofleet.steps.job import Job\n   \
-          \ from hydrofleet_components.runtime import get, task\n\n    with task(\"\
-          promote\"):\n        return step.promote(Job(**get(job)), get(bundle)[\"\
-          entry\"], get(scores))\n\n"
+          \ the gate. Returns the outcome's entry.\"\"\"\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import promote as step\n    from\
+          \ hydrofleet_components.runtime import get, task\n\n    with task(\"promote\"\
+          ):\n        return step.promote(Job(**get(job)), get(bundle)[\"entry\"],\
+          \ get(scores))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 1.0
@@ -576,8 +575,8 @@ deploymentSpec:
           \ *\n\ndef train_shared(\n    job: Input[Dataset],\n    features: Input[List[Dataset]],\
           \  # noqa: UP006\n    backbone: Input[Model],\n    shared: Output[Model],\n\
           ) -> None:\n    \"\"\"Trains the network that the USVs share, unless each\
-          \ is to train its own.\"\"\"\n    from hydrofleet.steps import train as\
-          \ step\n    from hydrofleet.steps.job import Job\n    from hydrofleet_components.runtime\
+          \ is to train its own.\"\"\"\n    from hydrofleet.runs.job import Job\n\
+          \    from hydrofleet.steps import train as step\n    from hydrofleet_components.runtime\
           \ import get, put, task\n\n    with task(\"train\"):\n        put(shared,\
           \ entry=step.train_shared(Job(**get(job)), get(backbone)[\"entry\"]))\n\n"
         image: hydrofleet-components:0.1.0
@@ -614,11 +613,12 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train_usv(job: Input[Dataset], start: Input[Model], usv: str,\
           \ network: Output[Model]) -> None:\n    \"\"\"Trains one USV's network.\"\
-          \"\"\n    from hydrofleet.steps import train as step\n    from hydrofleet.steps.job\
-          \ import Job\n    from hydrofleet_components.runtime import get, put, share_cores,\
-          \ task\n\n    with task(f\"train {usv}\"):\n        loaded_job = Job(**get(job))\n\
-          \        share_cores(len(loaded_job.data.usvs))\n        put(network, usv=usv,\
-          \ entry=step.train_usv(loaded_job, get(start)[\"entry\"], usv))\n\n"
+          \"\"\n    from hydrofleet.runs.job import Job\n    from hydrofleet.steps\
+          \ import train as step\n    from hydrofleet_components.runtime import get,\
+          \ put, share_cores, task\n\n    with task(f\"train {usv}\"):\n        loaded_job\
+          \ = Job(**get(job))\n        share_cores(len(loaded_job.data.usvs))\n  \
+          \      put(network, usv=usv, entry=step.train_usv(loaded_job, get(start)[\"\
+          entry\"], usv))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           accelerator:

@@ -558,8 +558,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef choose_best(\n    job: Input[Dataset],\n    trials: Input[List[Dataset]],\
           \  # noqa: UP006\n    overrides: list[str],\n) -> list[str]:\n    \"\"\"\
-          Returns `overrides` with the best trial's settings.\"\"\"\n    from hydrofleet.steps\
-          \ import tune as step\n    from hydrofleet.steps.job import Job\n    from\
+          Returns `overrides` with the best trial's settings.\"\"\"\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.tuning import search as step\n    from\
           \ hydrofleet_components.runtime import get, task\n\n    with task(\"tune\"\
           ):\n        return step.choose_best(Job(**get(job)), overrides)\n\n"
         image: hydrofleet-components:0.1.0
@@ -591,9 +591,9 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef conclude_tuning(job: Input[Dataset], outcome: str) -> str:\n\
           \    \"\"\"Links the search to the run of its best trial. Returns the outcome's\
-          \ entry.\"\"\"\n    from hydrofleet.steps import tune as step\n    from\
-          \ hydrofleet.steps.job import Job\n    from hydrofleet_components.runtime\
-          \ import get, task\n\n    with task(\"tune\"):\n        return step.conclude_tuning(Job(**get(job)),\
+          \ entry.\"\"\"\n    from hydrofleet.runs.job import Job\n    from hydrofleet.tuning\
+          \ import search as step\n    from hydrofleet_components.runtime import get,\
+          \ task\n\n    with task(\"tune\"):\n        return step.conclude_tuning(Job(**get(job)),\
           \ outcome)\n\n"
         image: hydrofleet-components:0.1.0
         resources:
@@ -625,11 +625,11 @@ deploymentSpec:
           \ *\n\ndef evaluate(\n    job: Input[Dataset],\n    bundle: Input[Model],\n\
           \    scores: Output[Metrics],\n    confusion: Output[ClassificationMetrics],\n\
           \    report: Output[HTML],\n) -> None:\n    \"\"\"Scores each USV and the\
-          \ fleet on held-out groups.\"\"\"\n    import shutil\n\n    from hydrofleet.steps\
-          \ import evaluate as step\n    from hydrofleet.steps.job import Job\n  \
-          \  from hydrofleet_components.runtime import get, put, task\n\n    with\
-          \ task(\"evaluate\"):\n        loaded_job = Job(**get(job))\n        evaluation\
-          \ = step.evaluate(loaded_job, get(bundle)[\"entry\"])\n        put(scores,\
+          \ fleet on held-out groups.\"\"\"\n    import shutil\n\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import evaluate as step\n    from\
+          \ hydrofleet_components.runtime import get, put, task\n\n    with task(\"\
+          evaluate\"):\n        loaded_job = Job(**get(job))\n        evaluation =\
+          \ step.evaluate(loaded_job, get(bundle)[\"entry\"])\n        put(scores,\
           \ **evaluation)\n        for name, value in step.headlines(evaluation).items():\n\
           \            scores.log_metric(name, value)\n        confusion.log_confusion_matrix(\n\
           \            evaluation[\"classes\"], evaluation[\"test\"][\"fleet\"][\"\
@@ -669,12 +669,12 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef featurise(job: Input[Dataset], part: str, features: Output[Dataset])\
           \ -> None:\n    \"\"\"Computes the features that the cache lacks, for one\
-          \ part of the shards, such as 2/8.\"\"\"\n    from hydrofleet.steps import\
-          \ featurise as step\n    from hydrofleet.steps.job import Job\n    from\
-          \ hydrofleet_components.runtime import get, put, share_cores, task\n\n \
-          \   with task(\"featurise\"):\n        number, parts = map(int, part.split(\"\
-          /\"))\n        share_cores(parts)\n        put(features, entry=step.featurise(Job(**get(job)),\
-          \ number, parts))\n\n"
+          \ part of the shards, such as 2/8.\"\"\"\n    from hydrofleet.runs.job import\
+          \ Job\n    from hydrofleet.steps import featurise as step\n    from hydrofleet_components.runtime\
+          \ import get, put, share_cores, task\n\n    with task(\"featurise\"):\n\
+          \        number, parts = map(int, part.split(\"/\"))\n        share_cores(parts)\n\
+          \        put(features, entry=step.featurise(Job(**get(job)), number, parts))\n\
+          \n"
         image: hydrofleet-components:0.1.0
         resources:
           accelerator:
@@ -709,12 +709,12 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef featurise(job: Input[Dataset], part: str, features: Output[Dataset])\
           \ -> None:\n    \"\"\"Computes the features that the cache lacks, for one\
-          \ part of the shards, such as 2/8.\"\"\"\n    from hydrofleet.steps import\
-          \ featurise as step\n    from hydrofleet.steps.job import Job\n    from\
-          \ hydrofleet_components.runtime import get, put, share_cores, task\n\n \
-          \   with task(\"featurise\"):\n        number, parts = map(int, part.split(\"\
-          /\"))\n        share_cores(parts)\n        put(features, entry=step.featurise(Job(**get(job)),\
-          \ number, parts))\n\n"
+          \ part of the shards, such as 2/8.\"\"\"\n    from hydrofleet.runs.job import\
+          \ Job\n    from hydrofleet.steps import featurise as step\n    from hydrofleet_components.runtime\
+          \ import get, put, share_cores, task\n\n    with task(\"featurise\"):\n\
+          \        number, parts = map(int, part.split(\"/\"))\n        share_cores(parts)\n\
+          \        put(features, entry=step.featurise(Job(**get(job)), number, parts))\n\
+          \n"
         image: hydrofleet-components:0.1.0
         resources:
           accelerator:
@@ -749,12 +749,11 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef fuse(job: Input[Dataset], networks: Input[List[Model]], bundle:\
           \ Output[Model]) -> None:  # noqa: UP006\n    \"\"\"Fits the fleet's fusion\
-          \ head and packs it with the networks.\"\"\"\n    from hydrofleet.steps\
-          \ import fuse as step\n    from hydrofleet.steps.job import Job\n    from\
-          \ hydrofleet_components.runtime import get, put, task\n\n    with task(\"\
-          fuse\"):\n        trained = {network[\"usv\"]: network[\"entry\"] for network\
-          \ in map(get, networks)}\n        put(bundle, entry=step.fuse(Job(**get(job)),\
-          \ trained))\n\n"
+          \ head and packs it with the networks.\"\"\"\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import fuse as step\n    from hydrofleet_components.runtime\
+          \ import get, put, task\n\n    with task(\"fuse\"):\n        trained = {network[\"\
+          usv\"]: network[\"entry\"] for network in map(get, networks)}\n        put(bundle,\
+          \ entry=step.fuse(Job(**get(job)), trained))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           accelerator:
@@ -791,11 +790,11 @@ deploymentSpec:
           \   recipe: str,\n    overrides: list[str],\n    usvs: int,\n    kfp_run:\
           \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
           \ into clips and splits them. Returns the fleet's names.\"\"\"\n    from\
-          \ hydrofleet.steps import ingest as step\n    from hydrofleet_components.runtime\
-          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        made\
-          \ = step.ingest(step.Request.of(locals()))\n        put(job, **made.model_dump())\n\
-          \        link_runs(made.run, kfp_run, job)\n        return made.data.usvs\n\
-          \n"
+          \ hydrofleet.runs.request import Request\n    from hydrofleet.steps import\
+          \ ingest as step\n    from hydrofleet_components.runtime import link_runs,\
+          \ put, task\n\n    with task(\"ingest\"):\n        made = step.ingest(Request.of(locals()))\n\
+          \        put(job, **made.model_dump())\n        link_runs(made.run, kfp_run,\
+          \ job)\n        return made.data.usvs\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 1.0
@@ -827,11 +826,11 @@ deploymentSpec:
           \   recipe: str,\n    overrides: list[str],\n    usvs: int,\n    kfp_run:\
           \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
           \ into clips and splits them. Returns the fleet's names.\"\"\"\n    from\
-          \ hydrofleet.steps import ingest as step\n    from hydrofleet_components.runtime\
-          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        made\
-          \ = step.ingest(step.Request.of(locals()))\n        put(job, **made.model_dump())\n\
-          \        link_runs(made.run, kfp_run, job)\n        return made.data.usvs\n\
-          \n"
+          \ hydrofleet.runs.request import Request\n    from hydrofleet.steps import\
+          \ ingest as step\n    from hydrofleet_components.runtime import link_runs,\
+          \ put, task\n\n    with task(\"ingest\"):\n        made = step.ingest(Request.of(locals()))\n\
+          \        put(job, **made.model_dump())\n        link_runs(made.run, kfp_run,\
+          \ job)\n        return made.data.usvs\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 1.0
@@ -861,9 +860,9 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef list_parts(job: Input[Dataset]) -> list[str]:\n    \"\"\"Shares\
           \ the shards out among the tasks that will featurise them.\"\"\"\n    from\
-          \ hydrofleet.steps.ingest import parts_to_featurise\n    from hydrofleet.steps.job\
-          \ import Job\n    from hydrofleet_components.runtime import get, task\n\n\
-          \    with task(\"featurise\"):\n        return parts_to_featurise(Job(**get(job)))\n\
+          \ hydrofleet.runs.job import Job\n    from hydrofleet.steps.ingest import\
+          \ parts_to_featurise\n    from hydrofleet_components.runtime import get,\
+          \ task\n\n    with task(\"featurise\"):\n        return parts_to_featurise(Job(**get(job)))\n\
           \n"
         image: hydrofleet-components:0.1.0
         resources:
@@ -894,9 +893,9 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef list_parts(job: Input[Dataset]) -> list[str]:\n    \"\"\"Shares\
           \ the shards out among the tasks that will featurise them.\"\"\"\n    from\
-          \ hydrofleet.steps.ingest import parts_to_featurise\n    from hydrofleet.steps.job\
-          \ import Job\n    from hydrofleet_components.runtime import get, task\n\n\
-          \    with task(\"featurise\"):\n        return parts_to_featurise(Job(**get(job)))\n\
+          \ hydrofleet.runs.job import Job\n    from hydrofleet.steps.ingest import\
+          \ parts_to_featurise\n    from hydrofleet_components.runtime import get,\
+          \ task\n\n    with task(\"featurise\"):\n        return parts_to_featurise(Job(**get(job)))\n\
           \n"
         image: hydrofleet-components:0.1.0
         resources:
@@ -928,9 +927,9 @@ deploymentSpec:
           \ *\n\ndef open_search(\n    job: Input[Dataset],\n    features: Input[List[Dataset]],\
           \  # noqa: UP006\n    workers: int,\n) -> list[str]:\n    \"\"\"Opens an\
           \ Optuna study, or resumes it. Returns the numbers of its workers.\"\"\"\
-          \n    from hydrofleet.steps import tune as step\n    from hydrofleet.steps.job\
-          \ import Job\n    from hydrofleet_components.runtime import get, task\n\n\
-          \    with task(\"tune\"):\n        return step.open_search(Job(**get(job)),\
+          \n    from hydrofleet.runs.job import Job\n    from hydrofleet.tuning import\
+          \ search as step\n    from hydrofleet_components.runtime import get, task\n\
+          \n    with task(\"tune\"):\n        return step.open_search(Job(**get(job)),\
           \ workers)\n\n"
         image: hydrofleet-components:0.1.0
         resources:
@@ -961,8 +960,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef pretrain(job: Input[Dataset], backbone: Output[Model]) -> None:\n\
           \    \"\"\"Gets the backbone's starting weights, and pre-trains it on any\
-          \ sonar images.\"\"\"\n    from hydrofleet.steps import pretrain as step\n\
-          \    from hydrofleet.steps.job import Job\n    from hydrofleet_components.runtime\
+          \ sonar images.\"\"\"\n    from hydrofleet.runs.job import Job\n    from\
+          \ hydrofleet.steps import pretrain as step\n    from hydrofleet_components.runtime\
           \ import get, put, task\n\n    with task(\"pretrain\"):\n        put(backbone,\
           \ entry=step.pretrain(Job(**get(job))))\n\n"
         image: hydrofleet-components:0.1.0
@@ -999,8 +998,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef pretrain(job: Input[Dataset], backbone: Output[Model]) -> None:\n\
           \    \"\"\"Gets the backbone's starting weights, and pre-trains it on any\
-          \ sonar images.\"\"\"\n    from hydrofleet.steps import pretrain as step\n\
-          \    from hydrofleet.steps.job import Job\n    from hydrofleet_components.runtime\
+          \ sonar images.\"\"\"\n    from hydrofleet.runs.job import Job\n    from\
+          \ hydrofleet.steps import pretrain as step\n    from hydrofleet_components.runtime\
           \ import get, put, task\n\n    with task(\"pretrain\"):\n        put(backbone,\
           \ entry=step.pretrain(Job(**get(job))))\n\n"
         image: hydrofleet-components:0.1.0
@@ -1037,11 +1036,11 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef promote(job: Input[Dataset], bundle: Input[Model], scores: Input[Metrics])\
           \ -> str:\n    \"\"\"Registers the bundle, as the champion if it passed\
-          \ the gate. Returns the outcome's entry.\"\"\"\n    from hydrofleet.steps\
-          \ import promote as step\n    from hydrofleet.steps.job import Job\n   \
-          \ from hydrofleet_components.runtime import get, task\n\n    with task(\"\
-          promote\"):\n        return step.promote(Job(**get(job)), get(bundle)[\"\
-          entry\"], get(scores))\n\n"
+          \ the gate. Returns the outcome's entry.\"\"\"\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import promote as step\n    from\
+          \ hydrofleet_components.runtime import get, task\n\n    with task(\"promote\"\
+          ):\n        return step.promote(Job(**get(job)), get(bundle)[\"entry\"],\
+          \ get(scores))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 1.0
@@ -1072,10 +1071,10 @@ deploymentSpec:
           \ *\n\ndef run_trials(\n    job: Input[Dataset],\n    backbone: Input[Model],\n\
           \    worker: str,\n    workers: int,\n    trials: Output[Dataset],\n) ->\
           \ None:\n    \"\"\"Runs trials beside the other workers until the study\
-          \ has enough.\"\"\"\n    from hydrofleet.steps import tune as step\n   \
-          \ from hydrofleet.steps.job import Job\n    from hydrofleet_components.runtime\
-          \ import get, put, share_cores, task\n\n    with task(f\"worker {int(worker)\
-          \ + 1}\"):\n        share_cores(workers)\n        put(trials, count=step.run_trials(Job(**get(job)),\
+          \ has enough.\"\"\"\n    from hydrofleet.runs.job import Job\n    from hydrofleet.tuning\
+          \ import search as step\n    from hydrofleet_components.runtime import get,\
+          \ put, share_cores, task\n\n    with task(f\"worker {int(worker) + 1}\"\
+          ):\n        share_cores(workers)\n        put(trials, count=step.run_trials(Job(**get(job)),\
           \ int(worker)))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
@@ -1112,8 +1111,8 @@ deploymentSpec:
           \ *\n\ndef train_shared(\n    job: Input[Dataset],\n    features: Input[List[Dataset]],\
           \  # noqa: UP006\n    backbone: Input[Model],\n    shared: Output[Model],\n\
           ) -> None:\n    \"\"\"Trains the network that the USVs share, unless each\
-          \ is to train its own.\"\"\"\n    from hydrofleet.steps import train as\
-          \ step\n    from hydrofleet.steps.job import Job\n    from hydrofleet_components.runtime\
+          \ is to train its own.\"\"\"\n    from hydrofleet.runs.job import Job\n\
+          \    from hydrofleet.steps import train as step\n    from hydrofleet_components.runtime\
           \ import get, put, task\n\n    with task(\"train\"):\n        put(shared,\
           \ entry=step.train_shared(Job(**get(job)), get(backbone)[\"entry\"]))\n\n"
         image: hydrofleet-components:0.1.0
@@ -1150,11 +1149,12 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train_usv(job: Input[Dataset], start: Input[Model], usv: str,\
           \ network: Output[Model]) -> None:\n    \"\"\"Trains one USV's network.\"\
-          \"\"\n    from hydrofleet.steps import train as step\n    from hydrofleet.steps.job\
-          \ import Job\n    from hydrofleet_components.runtime import get, put, share_cores,\
-          \ task\n\n    with task(f\"train {usv}\"):\n        loaded_job = Job(**get(job))\n\
-          \        share_cores(len(loaded_job.data.usvs))\n        put(network, usv=usv,\
-          \ entry=step.train_usv(loaded_job, get(start)[\"entry\"], usv))\n\n"
+          \"\"\n    from hydrofleet.runs.job import Job\n    from hydrofleet.steps\
+          \ import train as step\n    from hydrofleet_components.runtime import get,\
+          \ put, share_cores, task\n\n    with task(f\"train {usv}\"):\n        loaded_job\
+          \ = Job(**get(job))\n        share_cores(len(loaded_job.data.usvs))\n  \
+          \      put(network, usv=usv, entry=step.train_usv(loaded_job, get(start)[\"\
+          entry\"], usv))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           accelerator:

@@ -24,7 +24,7 @@ _LATER = (
     "mlflow.store.tracking.sqlalchemy_store",
     "mlflow.store.model_registry.sqlalchemy_store",
     "torch",
-    "hydrofleet.steps.build",
+    "hydrofleet.studies.in_process",
     "hydrofleet.steps.evaluate",
     "hydrofleet.steps.promote",
 )
@@ -33,8 +33,8 @@ _FOR_WORK = (
     "librosa.filters",
     "torch._dynamo",
     "hydrofleet.models.timm_backbone",
-    "hydrofleet.steps.illustrate",
-    "hydrofleet.training.teaching",
+    "hydrofleet.runs.figures",
+    "hydrofleet.training.mean_teacher",
 )
 
 

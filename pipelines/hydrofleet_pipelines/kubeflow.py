@@ -16,7 +16,7 @@ from kfp_server_api import ApiException
 from urllib3.exceptions import HTTPError
 
 from hydrofleet.errors import UserError
-from hydrofleet.formats import digest
+from hydrofleet.storage.formats import digest
 from hydrofleet_pipelines.cluster import Cluster
 from hydrofleet_pipelines.compiling import write_pipeline
 

@@ -13,8 +13,8 @@ from typing import Any
 from kfp import local
 
 from hydrofleet.errors import UserError
-from hydrofleet.formats import read_json
-from hydrofleet.store import Store
+from hydrofleet.storage.formats import read_json
+from hydrofleet.storage.store import Store
 from hydrofleet_components.runtime import EVENT, TASKS_AT_ONCE
 from hydrofleet_pipelines.compiling import build
 from hydrofleet_pipelines.forking import forking_tasks
@@ -110,7 +110,7 @@ def _restoring_print_and_logging() -> Iterator[None]:
 
 def _abandon(store: Store, run_id: str | None, status: str) -> None:
     if run_id:
-        from hydrofleet.tracking import Run, connect, last_words
+        from hydrofleet.registry.tracking import Run, connect, logging_a_failure
 
-        with last_words():
+        with logging_a_failure():
             Run(connect(store), run_id).abandon(status)

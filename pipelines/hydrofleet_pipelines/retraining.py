@@ -4,8 +4,8 @@ from typing import Any
 
 from kfp import dsl
 
+from hydrofleet_components.check_new_data import check_new_data
 from hydrofleet_components.deploy import deploy
-from hydrofleet_components.look_for_news import look_for_news
 from hydrofleet_components.mark_trained import mark_trained
 from hydrofleet_pipelines.form import REQUEST, parameters
 from hydrofleet_pipelines.training import training
@@ -14,7 +14,7 @@ from hydrofleet_pipelines.training import training
 @parameters(REQUEST)
 def retraining(**request: Any) -> None:
     """Trains if the data has changed, then brings every USV in the fleet file to the champion."""
-    news = look_for_news(**request).output
+    news = check_new_data(**request).output
     with dsl.If(news != "", "new-data"):
         outcome = training(**request)
         deploy(fleet=request["fleet"]).after(mark_trained(news=news, outcome=outcome))

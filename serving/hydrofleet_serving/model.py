@@ -9,16 +9,16 @@ from typing import Any
 import kserve
 from kserve.errors import InvalidInput
 
-from hydrofleet.clip import SECONDS
+from hydrofleet.config.clip import SECONDS
 from hydrofleet.errors import UnusableFile, UserError
-from hydrofleet.known_clip import wrong_answer
-from hydrofleet.predictor import Heard, Predictor
-from hydrofleet.progress import cores
-from hydrofleet_serving.asking import this_request
-from hydrofleet_serving.fusing import Fusing
-from hydrofleet_serving.gauges import DriftGauges
+from hydrofleet.inference.golden_sample import golden_sample_error
+from hydrofleet.inference.predictor import Prediction, Predictor
+from hydrofleet.util.parallel import usable_cores
+from hydrofleet_serving.drift_metrics import DriftGauges
+from hydrofleet_serving.fleet_fusion import FleetFusion
 from hydrofleet_serving.link.messages import MAX_WINDOWS
 from hydrofleet_serving.protocols import INPUTS, output_types, unpack, v2_answer
+from hydrofleet_serving.request_parameters import this_request
 
 NAME = "hydrofleet"
 
@@ -27,12 +27,14 @@ class UsvModel(kserve.Model):
     def __init__(self, predictor: Predictor) -> None:
         super().__init__(NAME)
         self.predictor = predictor
-        self.fusing: Fusing | None = None
+        self.fusing: FleetFusion | None = None
         self.takes = predictor.modality.file_description
         self.gauges = DriftGauges(predictor)
-        self.worker = ThreadPoolExecutor(cores())  # so that the event loop stays free for the link
+        self.worker = ThreadPoolExecutor(
+            usable_cores()
+        )  # so that the event loop stays free for the link
         self.worker.submit(predictor.warm_up).result()
-        if problem := self.worker.submit(wrong_answer, predictor).result():
+        if problem := self.worker.submit(golden_sample_error, predictor).result():
             raise UserError(f"The model is damaged, or does not run as it should here: {problem}.")
         self.ready = True
 
@@ -40,7 +42,7 @@ class UsvModel(kserve.Model):
         return INPUTS
 
     def get_output_types(self) -> list[dict[str, Any]]:
-        return output_types(len(self.predictor.card.classes))
+        return output_types(len(self.predictor.metadata.classes))
 
     async def predict(
         self, payload: Any, headers: dict[str, str] | None = None, response_headers: Any = None
@@ -62,7 +64,7 @@ class UsvModel(kserve.Model):
             {"predictions": windows} if isinstance(payload, bytes) else v2_answer(payload, windows)
         )
 
-    def _listen(self, body: bytes) -> list[Heard]:
+    def _listen(self, body: bytes) -> list[Prediction]:
         try:
             heard = list(islice(self.predictor.listen(io.BytesIO(body)), MAX_WINDOWS + 1))
         except UnusableFile as error:

@@ -23,20 +23,20 @@ from kserve.protocol.model_repository_extension import ModelRepositoryExtension
 from kserve.protocol.rest.server import RESTServer
 from prometheus_client import REGISTRY
 
-from hydrofleet.predictor import Predictor
-from hydrofleet_serving.asking import noting_requests
-from hydrofleet_serving.fusing import Fusing
-from hydrofleet_serving.guard import Guard
+from hydrofleet.inference.predictor import Predictor
+from hydrofleet_serving.admission import Guard
+from hydrofleet_serving.fleet_fusion import FleetFusion
+from hydrofleet_serving.grpc_server import start_grpc
 from hydrofleet_serving.link.membership import Membership
 from hydrofleet_serving.model import NAME, UsvModel
-from hydrofleet_serving.over_grpc import start_grpc
 from hydrofleet_serving.protocols import FilePlane, without_parsing
+from hydrofleet_serving.request_parameters import noting_requests
 
 _GRACE_SECONDS = 25  # under the 30 that Kubernetes gives a pod
 
 
 @dataclass(frozen=True)
-class Doors:
+class ListenerConfig:
     listener: socket.socket
     grpc_port: int | None
     token: str
@@ -66,7 +66,10 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
 
 
 def serve(
-    predictor: Predictor, membership: Membership | None, doors: Doors, say: Callable[[str], None]
+    predictor: Predictor,
+    membership: Membership | None,
+    doors: ListenerConfig,
+    say: Callable[[str], None],
 ) -> None:
     """Answer until interrupted. Nothing answers, a probe included, before the model is warm."""
     warnings.filterwarnings("ignore", "ORJSONResponse")  # KServe's use of FastAPI
@@ -88,7 +91,7 @@ def serve(
         server = _Server(rest.config)
         async with AsyncExitStack() as stack:
             if membership:
-                model.fusing = Fusing(predictor, membership)
+                model.fusing = FleetFusion(predictor, membership)
                 stack.callback(model.fusing.node.close)
             if doors.grpc_port is not None:
                 server.grpc, address = await start_grpc(

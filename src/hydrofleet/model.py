@@ -9,18 +9,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from hydrofleet.data.zones import Zones
 from hydrofleet.errors import UnusableFile, UserError
-from hydrofleet.labelling.batch import Batch
-from hydrofleet.labelling.files import find_files
-from hydrofleet.labelling.passages import GAP_SECONDS, by_time, find_passages
-from hydrofleet.labelling.tables import row_of
-from hydrofleet.locations import locate
-from hydrofleet.predictor import Predictor
-from hydrofleet.progress import log, plain
-from hydrofleet.s3 import S3Path
-from hydrofleet.store import open_store
-from hydrofleet.versions import find_bundle
+from hydrofleet.inference.archive.batch import Batch
+from hydrofleet.inference.archive.files import find_files
+from hydrofleet.inference.archive.passages import GAP_SECONDS, by_time, find_passages
+from hydrofleet.inference.archive.tables import row_of
+from hydrofleet.inference.predictor import Predictor
+from hydrofleet.registry.lookup import find_bundle
+from hydrofleet.storage.locations import locate
+from hydrofleet.storage.s3 import S3Path
+from hydrofleet.storage.store import open_store
+from hydrofleet.timestamps.zones import Zones
+from hydrofleet.util.names import printable
+from hydrofleet.util.progress import log
 
 Where = str | PathLike[str]
 Content = bytes | bytearray | memoryview
@@ -31,7 +32,7 @@ class Model:
 
     def __init__(self, model: Where | int = "champion", usv: str | None = None) -> None:
         self.predictor = Predictor(bundle_folder(model, usv), usv)
-        self.classes = self.predictor.card.classes
+        self.classes = self.predictor.metadata.classes
 
     def predict(
         self, *inputs: Where | Content, overlap: float = 0, skip_bad: bool = False
@@ -51,7 +52,7 @@ class Model:
         self.predictor.modality.require_audio("Finding passages")
         with self._batch(inputs, overlap, skip_bad, zones=zone, passages=True) as batch:
             passages = by_time(find_passages(batch, self.classes, gap))
-            return [row_of(passage, self.predictor.card) for passage in passages]
+            return [row_of(passage, self.predictor.metadata) for passage in passages]
 
     @contextmanager
     def _batch(
@@ -75,7 +76,7 @@ class Model:
                     )
             files, skipped = find_files(paths, modality=self.predictor.modality, **choices)
             for remark in skipped:
-                log.warning("Skipped %s: %s.", plain(remark.path), remark.reason)
+                log.warning("Skipped %s: %s.", printable(remark.path), remark.reason)
             files = [replace(file, name=names.get(file.name, file.name)) for file in files]
             batch = Batch(self.predictor, files, overlap)
             yield batch
@@ -86,9 +87,9 @@ def bundle_folder(model: Where | int, usv: str | None = None) -> Path:
     """Of an s3:// address, only the USV's own part is fetched."""
     name = str(model) if isinstance(model, int) else fspath(model)
     if isinstance(source := locate(name), S3Path):
-        from hydrofleet.on_board import fetch_part
+        from hydrofleet.inference.model_cache import fetch_usv_files
 
-        return fetch_part(source, usv, open_store(bucket=""))
+        return fetch_usv_files(source, usv, open_store(bucket=""))
     is_folder = isinstance(model, PathLike) or "/" in name
     return source if is_folder else find_bundle(open_store(), name)
 
@@ -97,4 +98,4 @@ def _report(batch: Batch, skip_bad: bool) -> None:
     for remark in batch.failed:
         if not skip_bad:
             raise UnusableFile(f"{remark.path}: {remark.reason}. skip_bad=True leaves it out.")
-        log.warning("Skipped %s: %s.", plain(remark.path), remark.reason)
+        log.warning("Skipped %s: %s.", printable(remark.path), remark.reason)

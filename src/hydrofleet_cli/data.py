@@ -36,9 +36,9 @@ def simulate(
 
     asked = survey.Survey(seed, usvs, vessels, seconds, labelled)
     if hours:
-        from hydrofleet.simulation.watch import Watch, keep_watch
+        from hydrofleet.simulation.continuous import ContinuousRecording, simulate_continuous
 
-        truth = keep_watch(folder, Watch(asked, hours))
+        truth = simulate_continuous(folder, ContinuousRecording(asked, hours))
         if as_json:
             show_json({"passages": str(truth), "simulated": True})
         else:
@@ -55,12 +55,12 @@ def ingest(
     data: Data, recipe: RecipeName = "default", overrides: Overrides = None, as_json: Json = False
 ) -> None:
     """Check a data set and say what is in it. Its clips are kept for `run`."""
-    from hydrofleet.data.summary import inspect
-    from hydrofleet.locations import locate
-    from hydrofleet.recipe import load_recipe
-    from hydrofleet.store import open_store
+    from hydrofleet.config.recipe import load_recipe
+    from hydrofleet.data.summary import inspect_data
+    from hydrofleet.storage.locations import locate
+    from hydrofleet.storage.store import open_store
 
-    summary = inspect(locate(data), open_store(), load_recipe(recipe, overrides or ()))
+    summary = inspect_data(locate(data), open_store(), load_recipe(recipe, overrides or ()))
     (show_json if as_json else _show_summary)(summary)
 
 

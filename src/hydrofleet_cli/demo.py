@@ -8,8 +8,8 @@ from typing import Any
 
 from hydrofleet import load_model
 from hydrofleet.errors import UserError
-from hydrofleet.formats import read_json
-from hydrofleet.store import Store, open_store
+from hydrofleet.storage.formats import read_json
+from hydrofleet.storage.store import Store, open_store
 from hydrofleet_cli.extras import has_kserve, kserve_install_command
 from hydrofleet_cli.output import say, show
 from hydrofleet_cli.predict import describe
@@ -18,12 +18,12 @@ from hydrofleet_cli.training import run_pipeline, show_outcome
 
 def demo() -> None:
     """Simulate three USVs, train them, and ask an endpoint about a vessel that it has not heard."""
-    from hydrofleet.card import LEDGER
-    from hydrofleet.data.layouts import list_recordings
+    from hydrofleet.bundle.metadata import LEDGER
+    from hydrofleet.config.settings import Recipe
+    from hydrofleet.data.listing import list_recordings
     from hydrofleet.data.recording import vessel_key
-    from hydrofleet.settings import Recipe
+    from hydrofleet.registry.lookup import find_bundle
     from hydrofleet.simulation.survey import Survey, simulate
-    from hydrofleet.versions import find_bundle
 
     store = open_store()
     here = Store(store.home)

@@ -38,7 +38,7 @@ def tune(
     as_json: Json = False,
 ) -> None:
     """Search the recipe's tune.space on validation data, then train and gate the best trial."""
-    from hydrofleet.recipe import load_recipe
+    from hydrofleet.config.recipe import load_recipe
     from hydrofleet.tuning.space import check_space
 
     overrides = [*(overrides or ()), *([f"tune.trials={trials}"] if trials else ())]
@@ -112,7 +112,7 @@ def _has_gpu() -> bool:
 
 
 def _show_tuning(outcome: dict[str, Any]) -> None:
-    from hydrofleet.recipe import as_overrides
+    from hydrofleet.config.recipe import as_overrides
 
     tuning = outcome["tuning"]
     untuned = tuning["untuned_val_accuracy"]

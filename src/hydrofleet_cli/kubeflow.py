@@ -132,8 +132,8 @@ def _parameters(
     base: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Mistakes are refused here, and not minutes later in a pod."""
-    from hydrofleet.recipe import BUILT_IN, load_recipe
-    from hydrofleet.s3 import SCHEME
+    from hydrofleet.config.recipe import BUILT_IN, load_recipe
+    from hydrofleet.storage.s3 import SCHEME
 
     built_in = recipe.lower() in BUILT_IN
     for place in filter(None, [data, fleet, sonar, not built_in and recipe]):

@@ -41,8 +41,8 @@ def label(
     from hydrofleet.ais.sightings import Distances, Lookout
     from hydrofleet.ais.traffic import read_traffic
     from hydrofleet.ais.vicinity import Vicinity
-    from hydrofleet.data.tracks import read_tracks
-    from hydrofleet.locations import locate
+    from hydrofleet.storage.locations import locate
+    from hydrofleet.tables.tracks import read_tracks
 
     near = 2 * range_km if near_km is None else near_km
     if not 0 < range_km <= near <= max(clear_km, near) < 1_000:

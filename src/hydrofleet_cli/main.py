@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from hydrofleet.errors import explanation
-from hydrofleet.progress import log
+from hydrofleet.util.progress import log
 from hydrofleet_cli import (
     data,
     demo,

@@ -14,7 +14,7 @@ from hydrofleet_cli.options import Json, Model, Port, Usv
 from hydrofleet_cli.output import say, show, show_json
 
 if TYPE_CHECKING:
-    from hydrofleet.predictor import Predictor
+    from hydrofleet.inference.predictor import Predictor
 
 TOKEN = "HYDROFLEET_TOKEN"
 _SHORTEST_TOKEN = 16
@@ -27,9 +27,9 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write one USV's model as one ONNX file, from waveform to scores."""
-    from hydrofleet import export as exporting
-    from hydrofleet.locations import locate
+    from hydrofleet.bundle import export as exporting
     from hydrofleet.model import bundle_folder
+    from hydrofleet.storage.locations import locate
 
     if not out.lower().endswith(".onnx"):
         raise UserError(f"{out} does not end in .onnx. To choose a version, use --model.")
@@ -76,14 +76,14 @@ def serve(
     from hydrofleet_serving import server
 
     with listen(port, host) as listener:
-        server.serve(predictor, member, server.Doors(listener, grpc_port, token), say)
+        server.serve(predictor, member, server.ListenerConfig(listener, grpc_port, token), say)
 
 
 def load(model: str, usv: str | None) -> Predictor:
+    from hydrofleet.inference.predictor import Predictor
     from hydrofleet.model import bundle_folder
-    from hydrofleet.predictor import Predictor
 
     predictor = Predictor(bundle_folder(model, usv), usv)
-    if predictor.card.simulated:
+    if predictor.metadata.simulated:
         say("This model was trained on simulated data, and knows no real ships.")
     return predictor

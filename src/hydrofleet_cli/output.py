@@ -9,15 +9,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hydrofleet.progress import plain
+from hydrofleet.util.names import printable
 
 
 def say(message: str) -> None:
-    print(plain(message), file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def show(message: str) -> None:
-    print(plain(message), flush=True)
+    print(printable(message), flush=True)
 
 
 def show_json(value: Any) -> None:
@@ -29,6 +29,6 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     for column in table.columns[1:]:
         column.justify = "right"
     for row in rows:
-        table.add_row(*(Text(plain(str(cell))) for cell in row))
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
     # Never narrower than the table, which would cut figures short.
     Console(width=1_000).print(table)

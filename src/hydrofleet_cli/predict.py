@@ -11,8 +11,8 @@ from hydrofleet_cli.options import Json, Model, Usv, Zone
 from hydrofleet_cli.output import say, show, show_json
 
 if TYPE_CHECKING:
-    from hydrofleet.labelling.batch import Batch
-    from hydrofleet.labelling.timeline import Span
+    from hydrofleet.inference.archive.batch import Batch
+    from hydrofleet.inference.archive.timeline import Detection
 
 Format = Literal["csv", "parquet", "raven", "audacity"]
 
@@ -44,12 +44,12 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Label recordings, five seconds at a time. If it is stopped, run it again to go on."""
-    from hydrofleet.labelling import tables
-    from hydrofleet.labelling.batch import Batch, journal_store
-    from hydrofleet.labelling.files import find_files
-    from hydrofleet.labelling.passages import by_time, find_passages
-    from hydrofleet.locations import locate
-    from hydrofleet.outputs import require_replaceable
+    from hydrofleet.inference.archive import tables
+    from hydrofleet.inference.archive.batch import Batch, journal_store
+    from hydrofleet.inference.archive.files import find_files
+    from hydrofleet.inference.archive.passages import by_time, find_passages
+    from hydrofleet.storage.locations import locate
+    from hydrofleet.storage.outputs import require_replaceable
 
     if kind and not out:
         raise UserError("--format is that of a table. Add --out TABLE.")
@@ -57,25 +57,25 @@ def predict(
     if table:
         require_replaceable(table[0], tables.is_unchecked_table)
     if plot:
-        from hydrofleet.labelling import plot as plotting
+        from hydrofleet.inference.archive import plot as plotting
 
         plotting.require_picture(locate(plot))
     predictor = load(model, usv)
-    card = predictor.card
+    metadata = predictor.metadata
     if passages or plot or (table and table[1] in ("raven", "audacity")):
         predictor.modality.require_audio("A passage, a plot or a table for Raven or Audacity")
     files, skipped = find_files(
         paths, modality=predictor.modality, zones=zone or (), passages=passages
     )
     batch = Batch(predictor, files, overlap, journal_store())
-    found = find_passages(batch, card.classes, gap) if passages else []
+    found = find_passages(batch, metadata.classes, gap) if passages else []
     if table:
         spans = by_time(found) if table[1] in ("csv", "parquet") else found
         rows = spans if passages else _windows(batch)
-        tables.write_table(rows, card, *table, passages=passages)
+        tables.write_table(rows, metadata, *table, passages=passages)
         say(f"Wrote {out}" + f". Passages: {len(found):,}" * passages)
     elif passages:
-        for row in (tables.row_of(own, card) for own in by_time(found)):
+        for row in (tables.row_of(own, metadata) for own in by_time(found)):
             row |= {name: tables.utc_text(row[name]) for name in _TIMES if row[name]}
             show_json(row) if as_json else show(_describe_passage(row))
     else:
@@ -84,8 +84,8 @@ def predict(
             show_json(window) if as_json else show(f"{file.name}  {describe(window)}")
     if plot and batch.seconds:
         again = Batch(predictor, list(batch.seconds), overlap, batch.journal, warns=False)
-        found = found if passages else find_passages(again, card.classes, gap)
-        plotting.plot(batch.seconds, found, card.channel, locate(plot))
+        found = found if passages else find_passages(again, metadata.classes, gap)
+        plotting.plot(batch.seconds, found, metadata.channel, locate(plot))
         say(f"Wrote {plot}")
     if passages and not (found or table):
         say("No passages.")
@@ -114,9 +114,9 @@ def _describe_passage(row: dict[str, Any]) -> str:
     return f"{when}{what}  from {row['start']:g} s of {row['path']}"
 
 
-def _windows(batch: Batch) -> Iterator[Span]:
-    from hydrofleet.labelling.timeline import Span, placed
+def _windows(batch: Batch) -> Iterator[Detection]:
+    from hydrofleet.inference.archive.timeline import Detection, placed
 
     for start, end, heard in placed(batch):
         answer = batch.predictor.named(heard.scores, known=heard.known)
-        yield Span(start, end, answer["label"], answer["scores"].get(answer["label"]), heard)
+        yield Detection(start, end, answer["label"], answer["scores"].get(answer["label"]), heard)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from hydrofleet.errors import UserError
-from hydrofleet.store import Store, open_store
+from hydrofleet.storage.store import Store, open_store
 from hydrofleet_cli.options import Json
 from hydrofleet_cli.output import show, show_json
 from hydrofleet_serving.deployment import READY_SECONDS
 
 if TYPE_CHECKING:
-    from hydrofleet.registry import Version
+    from hydrofleet.registry.versions import Version
 
 Fleet = Annotated[str, Argument(metavar="FLEET", help="The fleet file.")]
 AlsoDeploy = Annotated[
@@ -30,7 +30,7 @@ def setup(
 ) -> None:
     """Make the buckets on MinIO, and Secrets with credentials for the pipelines and each USV."""
     from hydrofleet.fleet.file import read_fleet
-    from hydrofleet.s3 import SCHEME, S3Path
+    from hydrofleet.storage.s3 import SCHEME, S3Path
     from hydrofleet_serving.deployment.access import set_up
 
     if not (store.startswith(SCHEME) and recordings.startswith(SCHEME)):
@@ -49,7 +49,7 @@ def deploy(
     as_json: Json = False,
 ) -> None:
     """Put a version on every USV, the first as a canary, as one InferenceService each."""
-    from hydrofleet.registry import find_version
+    from hydrofleet.registry.versions import find_version
 
     store = open_store()
     version = find_version(store, model)
@@ -67,19 +67,19 @@ def promote(
     as_json: Json = False,
 ) -> None:
     """Make a version the champion, whatever the gate said of its scores."""
-    from hydrofleet import registry
+    from hydrofleet.registry import versions
 
     store = open_store()
-    version = registry.find_version(store, model)
-    registry.bundle_entry(store, str(version.number))
+    version = versions.find_version(store, model)
+    versions.bundle_entry(store, str(version.number))
     if version.tags.get("leaks") == "True":
         raise UserError(
             f"Version {version.number} has a split that leaks, so it is never promoted."
         )
     states = _roll_out(store, version, fleet, timeout) if fleet else {}
     with store.exclusive():
-        registry.crown(store, version)
-    registry.tag(store, version, {"promoted_by_hand": True})
+        versions.set_champion(store, version)
+    versions.tag_version(store, version, {"promoted_by_hand": True})
     _report(version, states, as_json, f"Version {version.number} is the champion.")
 
 
@@ -87,13 +87,13 @@ def rollback(
     fleet: AlsoDeploy = None, timeout: Timeout = READY_SECONDS, as_json: Json = False
 ) -> None:
     """Go back to the champion before this one."""
-    from hydrofleet import registry
+    from hydrofleet.registry import versions
 
     store = open_store()
-    version = registry.previous_champion(store)
+    version = versions.previous_champion(store)
     states = _roll_out(store, version, fleet, timeout) if fleet else {}
     with store.exclusive():
-        registry.restore(store, version)
+        versions.restore_champion(store, version)
     _report(version, states, as_json, f"Version {version.number} is the champion again.")
 
 
@@ -104,7 +104,7 @@ def _roll_out(store: Store, version: Version, fleet: str, timeout: float) -> dic
 
 
 def _write(store: Store, version: Version, fleet: str, folder: Path) -> dict[str, str]:
-    from hydrofleet.typed_yaml import dump_yaml
+    from hydrofleet.config.yaml_files import dump_yaml
     from hydrofleet_serving.deployment.names import slug
     from hydrofleet_serving.deployment.releases import release_of
 

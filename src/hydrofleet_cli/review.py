@@ -24,16 +24,16 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Pick the unlabelled stretches that would teach most, as audio with tables to fill in."""
-    from hydrofleet.locations import locate
-    from hydrofleet.recipe import load_recipe
-    from hydrofleet.store import open_store
-    from hydrofleet.versions import find_bundle
+    from hydrofleet.config.recipe import load_recipe
+    from hydrofleet.registry.lookup import find_bundle
+    from hydrofleet.storage.locations import locate
+    from hydrofleet.storage.store import open_store
 
     settings, store = load_recipe(recipe, overrides or ()), open_store()
     folder = find_bundle(store, model)
-    from hydrofleet.review.rounds import hand_out
+    from hydrofleet.review.rounds import write_round
 
-    outcome = hand_out(
+    outcome = write_round(
         locate(data),
         store,
         settings,

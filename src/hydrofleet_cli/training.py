@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit
 
 from hydrofleet.errors import UserError
-from hydrofleet.store import open_store
+from hydrofleet.storage.store import open_store
 from hydrofleet_cli.loopback import HOST, listen
 from hydrofleet_cli.options import (
     Data,
@@ -34,11 +34,11 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run the whole pipeline here: ingest, featurise, pre-train, train, fuse, evaluate, promote."""
-    from hydrofleet.recipe import load_recipe
+    from hydrofleet.config.recipe import load_recipe
 
     # Here and not in ingest, which on a cluster has no GPU of its own.
     if (settings := load_recipe(recipe, overrides or ())).device == "cuda":
-        from hydrofleet.hardware import choose_device  # torch takes seconds to import
+        from hydrofleet.models.hardware import choose_device  # torch takes seconds to import
 
         choose_device(settings)
     outcome = run_pipeline(
@@ -105,8 +105,8 @@ def recipe(
     as_json: Json = False,
 ) -> None:
     """Print every setting of a recipe, as a file that --recipe takes."""
-    from hydrofleet.recipe import load_recipe
-    from hydrofleet.typed_yaml import dump_yaml
+    from hydrofleet.config.recipe import load_recipe
+    from hydrofleet.config.yaml_files import dump_yaml
 
     values = load_recipe(name, overrides or ()).model_dump(mode="json")
     if as_json:
@@ -117,7 +117,7 @@ def recipe(
 
 def ui(port: Port = 5000) -> None:
     """Open MLflow on the local store."""
-    from hydrofleet.tracking import is_tracked, open_experiment, server_of, tracking_uri
+    from hydrofleet.registry.tracking import is_tracked, open_experiment, server_of, tracking_uri
 
     store = open_store()
     if server_of(store):

@@ -2,7 +2,7 @@ import secrets
 
 import pytest
 
-from hydrofleet import s3
+from hydrofleet.storage import s3
 from servers import minio, s3_server, seaweedfs
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from hydrofleet.drift import LIMITS
+from hydrofleet.inference.drift import LIMITS
 
 RULES = Path(__file__).parents[2] / "k8s/monitoring/alerts.yaml"
 

@@ -24,18 +24,19 @@ from helpers import (
     tone_folders,
     write_tone,
 )
-from hydrofleet import registry, s3
-from hydrofleet.formats import read_json
+from hydrofleet.registry import versions
+from hydrofleet.registry.tracking import connect
+from hydrofleet.runs.job import Job
 from hydrofleet.steps.evaluate import evaluate
 from hydrofleet.steps.featurise import featurise
 from hydrofleet.steps.fuse import fuse
 from hydrofleet.steps.ingest import ingest
-from hydrofleet.steps.job import Job
 from hydrofleet.steps.pretrain import pretrain
 from hydrofleet.steps.promote import promote
 from hydrofleet.steps.train import train_shared, train_usv
-from hydrofleet.store import open_store
-from hydrofleet.tracking import connect
+from hydrofleet.storage import s3
+from hydrofleet.storage.formats import read_json
+from hydrofleet.storage.store import open_store
 from hydrofleet_pipelines.local import local_runner
 from servers import Kubernetes, free_ports, minio, postgresql, s3_server
 from shore import CHECKOUT, Controller, start_mlflow, values_of
@@ -148,7 +149,7 @@ def runs():
 
 
 def champion():
-    return registry.find_version(open_store(), "champion")
+    return versions.find_version(open_store(), "champion")
 
 
 def test_the_api_server_accepts_the_overlays_and_refuses_a_pod_that_is_not_restricted(shore):
@@ -209,12 +210,12 @@ def test_a_usvs_credentials_reach_only_its_uploads_and_the_models(shore):
         "s3", **{name.lower(): own for name, own in keys.items() if name.startswith("AWS")}
     )
     client.put_object(Bucket="recordings", Key="unlabelled/usv-2/a.wav", Body=b"")
-    card = f"{champion().bundle}/bundle.json"
-    assert client.get_object(Bucket="hydrofleet", Key=card)
+    metadata = f"{champion().bundle}/bundle.json"
+    assert client.get_object(Bucket="hydrofleet", Key=metadata)
     for action, bucket, key in [
         (client.put_object, "recordings", "unlabelled/usv-1/a.wav"),
         (client.get_object, "recordings", "labelled/Tug/0.wav"),
-        (client.put_object, "hydrofleet", card),
+        (client.put_object, "hydrofleet", metadata),
         (client.get_object, "hydrofleet", open_store().names("ledger")[0]),
     ]:
         with pytest.raises(ClientError, match="AccessDenied"):
@@ -256,7 +257,7 @@ def test_a_worse_model_is_refused_by_steps_that_share_no_disk(home, tmp_path):
     outcome = read_json(open_store().path(entry))
     assert outcome["reason"].startswith("Worse than the champion, version 2")
     assert (outcome["version"], outcome["promoted"], champion().number) == (3, False, 2)
-    assert registry.find_version(open_store(), "3").tags["reason"] == outcome["reason"]
+    assert versions.find_version(open_store(), "3").tags["reason"] == outcome["reason"]
 
 
 def test_a_rollback_goes_back_and_a_failed_promotion_is_undone(shore):

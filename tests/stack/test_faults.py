@@ -30,9 +30,9 @@ from helpers import (
     tone_folders,
 )
 from hydrofleet import load_model
-from hydrofleet.store import Store, open_store
-from hydrofleet.tracking import connect, is_tracked
-from hydrofleet.versions import find_bundle
+from hydrofleet.registry.lookup import find_bundle
+from hydrofleet.registry.tracking import connect, is_tracked
+from hydrofleet.storage.store import Store, open_store
 from servers import free_ports, minio, s3_server, start, stop, wait_until_writable
 
 SETTINGS = (
@@ -49,7 +49,7 @@ def arguments(data):
 
 
 def model_in(store):
-    """The card holds the hash of every other file."""
+    """The metadata holds the hash of every other file."""
     return (find_bundle(store, "latest") / "bundle.json").read_text()
 
 
@@ -79,10 +79,10 @@ def test_the_steps_killed_at_twenty_moments_end_alike(whole, tmp_path):
     """With their imports done, so that every kill falls in work."""
     context = multiprocessing.get_context("forkserver")
     slow = (
-        "steps.build",
+        "studies.in_process",
         "steps.evaluate",
-        "steps.illustrate",
-        "training.teaching",
+        "runs.figures",
+        "training.mean_teacher",
         "models.timm_backbone",
     )
     stores = (f"mlflow.store.{own}.sqlalchemy_store" for own in ("tracking", "model_registry"))

@@ -7,8 +7,8 @@ import pytest
 
 from helpers import BROAD, TINY_OPTIONS, hydrofleet, options, tone_folders
 from hydrofleet.errors import UserError
-from hydrofleet.store import open_store
-from hydrofleet.tracking import connect
+from hydrofleet.registry.tracking import connect
+from hydrofleet.storage.store import open_store
 from hydrofleet.tuning.storage import DATABASE, open_storage
 from servers import SECRET, postgresql
 

@@ -2,7 +2,7 @@ import json
 import subprocess
 
 from helpers import BROAD, command, run_steps, snapshot, tone_folders
-from hydrofleet.versions import find_bundle
+from hydrofleet.registry.lookup import find_bundle
 from permissions import UNPRIVILEGED
 
 

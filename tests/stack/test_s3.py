@@ -21,13 +21,13 @@ from helpers import (
     tone,
     write_tone,
 )
-from hydrofleet import s3
-from hydrofleet.data.ledger import read_ledger, write_ledger
+from hydrofleet.data.splitting.ledger import read_ledger, write_ledger
 from hydrofleet.errors import StorageError
+from hydrofleet.registry.tracking import connect
+from hydrofleet.runs.history import StoredCheckpoints
 from hydrofleet.simulation.survey import Survey, simulate
-from hydrofleet.steps.learning import StoredCheckpoints
-from hydrofleet.store import open_store
-from hydrofleet.tracking import connect
+from hydrofleet.storage import s3
+from hydrofleet.storage.store import open_store
 
 
 def upload(folder, prefix):

@@ -51,8 +51,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef choose_best(\n    job: Input[Dataset],\n    trials: Input[List[Dataset]],\
           \  # noqa: UP006\n    overrides: list[str],\n) -> list[str]:\n    \"\"\"\
-          Returns `overrides` with the best trial's settings.\"\"\"\n    from hydrofleet.steps\
-          \ import tune as step\n    from hydrofleet.steps.job import Job\n    from\
+          Returns `overrides` with the best trial's settings.\"\"\"\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.tuning import search as step\n    from\
           \ hydrofleet_components.runtime import get, task\n\n    with task(\"tune\"\
           ):\n        return step.choose_best(Job(**get(job)), overrides)\n\n"
         image: hydrofleet-components:0.1.0

@@ -47,10 +47,10 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef conclude_study(plan: Input[Dataset], results: Input[List[Dataset]])\
           \ -> str:  # noqa: UP006\n    \"\"\"Writes a study's table and plot. Returns\
-          \ the outcome's entry.\"\"\"\n    from hydrofleet.steps import study as\
-          \ step\n    from hydrofleet_components.runtime import get, task\n\n    with\
-          \ task(\"tabulate\"):\n        cells = [cell for result in results for cell\
-          \ in get(result)[\"cells\"]]\n        return step.conclude_study(step.Plan(**get(plan)),\
+          \ the outcome's entry.\"\"\"\n    from hydrofleet.studies import planning\
+          \ as step\n    from hydrofleet_components.runtime import get, task\n\n \
+          \   with task(\"tabulate\"):\n        cells = [cell for result in results\
+          \ for cell in get(result)[\"cells\"]]\n        return step.conclude_study(step.Plan(**get(plan)),\
           \ cells)\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:

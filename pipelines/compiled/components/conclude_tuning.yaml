@@ -45,9 +45,9 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef conclude_tuning(job: Input[Dataset], outcome: str) -> str:\n\
           \    \"\"\"Links the search to the run of its best trial. Returns the outcome's\
-          \ entry.\"\"\"\n    from hydrofleet.steps import tune as step\n    from\
-          \ hydrofleet.steps.job import Job\n    from hydrofleet_components.runtime\
-          \ import get, task\n\n    with task(\"tune\"):\n        return step.conclude_tuning(Job(**get(job)),\
+          \ entry.\"\"\"\n    from hydrofleet.runs.job import Job\n    from hydrofleet.tuning\
+          \ import search as step\n    from hydrofleet_components.runtime import get,\
+          \ task\n\n    with task(\"tune\"):\n        return step.conclude_tuning(Job(**get(job)),\
           \ outcome)\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:

@@ -59,11 +59,11 @@ deploymentSpec:
           \ *\n\ndef evaluate(\n    job: Input[Dataset],\n    bundle: Input[Model],\n\
           \    scores: Output[Metrics],\n    confusion: Output[ClassificationMetrics],\n\
           \    report: Output[HTML],\n) -> None:\n    \"\"\"Scores each USV and the\
-          \ fleet on held-out groups.\"\"\"\n    import shutil\n\n    from hydrofleet.steps\
-          \ import evaluate as step\n    from hydrofleet.steps.job import Job\n  \
-          \  from hydrofleet_components.runtime import get, put, task\n\n    with\
-          \ task(\"evaluate\"):\n        loaded_job = Job(**get(job))\n        evaluation\
-          \ = step.evaluate(loaded_job, get(bundle)[\"entry\"])\n        put(scores,\
+          \ fleet on held-out groups.\"\"\"\n    import shutil\n\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import evaluate as step\n    from\
+          \ hydrofleet_components.runtime import get, put, task\n\n    with task(\"\
+          evaluate\"):\n        loaded_job = Job(**get(job))\n        evaluation =\
+          \ step.evaluate(loaded_job, get(bundle)[\"entry\"])\n        put(scores,\
           \ **evaluation)\n        for name, value in step.headlines(evaluation).items():\n\
           \            scores.log_metric(name, value)\n        confusion.log_confusion_matrix(\n\
           \            evaluation[\"classes\"], evaluation[\"test\"][\"fleet\"][\"\

@@ -47,12 +47,12 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef featurise(job: Input[Dataset], part: str, features: Output[Dataset])\
           \ -> None:\n    \"\"\"Computes the features that the cache lacks, for one\
-          \ part of the shards, such as 2/8.\"\"\"\n    from hydrofleet.steps import\
-          \ featurise as step\n    from hydrofleet.steps.job import Job\n    from\
-          \ hydrofleet_components.runtime import get, put, share_cores, task\n\n \
-          \   with task(\"featurise\"):\n        number, parts = map(int, part.split(\"\
-          /\"))\n        share_cores(parts)\n        put(features, entry=step.featurise(Job(**get(job)),\
-          \ number, parts))\n\n"
+          \ part of the shards, such as 2/8.\"\"\"\n    from hydrofleet.runs.job import\
+          \ Job\n    from hydrofleet.steps import featurise as step\n    from hydrofleet_components.runtime\
+          \ import get, put, share_cores, task\n\n    with task(\"featurise\"):\n\
+          \        number, parts = map(int, part.split(\"/\"))\n        share_cores(parts)\n\
+          \        put(features, entry=step.featurise(Job(**get(job)), number, parts))\n\
+          \n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: featurise

@@ -49,12 +49,11 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef fuse(job: Input[Dataset], networks: Input[List[Model]], bundle:\
           \ Output[Model]) -> None:  # noqa: UP006\n    \"\"\"Fits the fleet's fusion\
-          \ head and packs it with the networks.\"\"\"\n    from hydrofleet.steps\
-          \ import fuse as step\n    from hydrofleet.steps.job import Job\n    from\
-          \ hydrofleet_components.runtime import get, put, task\n\n    with task(\"\
-          fuse\"):\n        trained = {network[\"usv\"]: network[\"entry\"] for network\
-          \ in map(get, networks)}\n        put(bundle, entry=step.fuse(Job(**get(job)),\
-          \ trained))\n\n"
+          \ head and packs it with the networks.\"\"\"\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import fuse as step\n    from hydrofleet_components.runtime\
+          \ import get, put, task\n\n    with task(\"fuse\"):\n        trained = {network[\"\
+          usv\"]: network[\"entry\"] for network in map(get, networks)}\n        put(bundle,\
+          \ entry=step.fuse(Job(**get(job)), trained))\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: fuse

@@ -65,11 +65,11 @@ deploymentSpec:
           \   recipe: str,\n    overrides: list[str],\n    usvs: int,\n    kfp_run:\
           \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
           \ into clips and splits them. Returns the fleet's names.\"\"\"\n    from\
-          \ hydrofleet.steps import ingest as step\n    from hydrofleet_components.runtime\
-          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        made\
-          \ = step.ingest(step.Request.of(locals()))\n        put(job, **made.model_dump())\n\
-          \        link_runs(made.run, kfp_run, job)\n        return made.data.usvs\n\
-          \n"
+          \ hydrofleet.runs.request import Request\n    from hydrofleet.steps import\
+          \ ingest as step\n    from hydrofleet_components.runtime import link_runs,\
+          \ put, task\n\n    with task(\"ingest\"):\n        made = step.ingest(Request.of(locals()))\n\
+          \        put(job, **made.model_dump())\n        link_runs(made.run, kfp_run,\
+          \ job)\n        return made.data.usvs\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: ingest

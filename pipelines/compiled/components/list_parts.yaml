@@ -41,9 +41,9 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef list_parts(job: Input[Dataset]) -> list[str]:\n    \"\"\"Shares\
           \ the shards out among the tasks that will featurise them.\"\"\"\n    from\
-          \ hydrofleet.steps.ingest import parts_to_featurise\n    from hydrofleet.steps.job\
-          \ import Job\n    from hydrofleet_components.runtime import get, task\n\n\
-          \    with task(\"featurise\"):\n        return parts_to_featurise(Job(**get(job)))\n\
+          \ hydrofleet.runs.job import Job\n    from hydrofleet.steps.ingest import\
+          \ parts_to_featurise\n    from hydrofleet_components.runtime import get,\
+          \ task\n\n    with task(\"featurise\"):\n        return parts_to_featurise(Job(**get(job)))\n\
           \n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:

@@ -36,9 +36,9 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef mark_trained(news: str, outcome: str) -> None:\n    \"\"\"Notes\
           \ that this data has been trained on, so that the next scheduled run can\
-          \ end early.\"\"\"\n    from hydrofleet.steps import news as step\n    from\
-          \ hydrofleet_components.runtime import task\n\n    with task(\"note\"):\n\
-          \        step.mark_trained(news, outcome)\n\n"
+          \ end early.\"\"\"\n    from hydrofleet.steps import new_data as step\n\
+          \    from hydrofleet_components.runtime import task\n\n    with task(\"\
+          note\"):\n        step.mark_trained(news, outcome)\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: mark-trained

@@ -52,9 +52,9 @@ deploymentSpec:
           \ *\n\ndef open_search(\n    job: Input[Dataset],\n    features: Input[List[Dataset]],\
           \  # noqa: UP006\n    workers: int,\n) -> list[str]:\n    \"\"\"Opens an\
           \ Optuna study, or resumes it. Returns the numbers of its workers.\"\"\"\
-          \n    from hydrofleet.steps import tune as step\n    from hydrofleet.steps.job\
-          \ import Job\n    from hydrofleet_components.runtime import get, task\n\n\
-          \    with task(\"tune\"):\n        return step.open_search(Job(**get(job)),\
+          \n    from hydrofleet.runs.job import Job\n    from hydrofleet.tuning import\
+          \ search as step\n    from hydrofleet_components.runtime import get, task\n\
+          \n    with task(\"tune\"):\n        return step.open_search(Job(**get(job)),\
           \ workers)\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:

@@ -78,7 +78,7 @@ deploymentSpec:
           \ int,\n    only: list[str],\n    workers: int,\n    fleet: str,\n    kfp_run:\
           \ str,\n    plan: Output[Dataset],\n) -> list[str]:\n    \"\"\"Lists a study's\
           \ runs. Returns the numbers of the workers that share them.\"\"\"\n    from\
-          \ hydrofleet.steps.ingest import Request\n    from hydrofleet.steps.study\
+          \ hydrofleet.runs.request import Request\n    from hydrofleet.studies.planning\
           \ import plan_study as step\n    from hydrofleet_components.runtime import\
           \ link_runs, put, task\n\n    with task(\"plan\"):\n        made = step(name,\
           \ Request.of(locals()), seeds=seeds, only=only, workers=workers)\n     \

@@ -43,8 +43,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef pretrain(job: Input[Dataset], backbone: Output[Model]) -> None:\n\
           \    \"\"\"Gets the backbone's starting weights, and pre-trains it on any\
-          \ sonar images.\"\"\"\n    from hydrofleet.steps import pretrain as step\n\
-          \    from hydrofleet.steps.job import Job\n    from hydrofleet_components.runtime\
+          \ sonar images.\"\"\"\n    from hydrofleet.runs.job import Job\n    from\
+          \ hydrofleet.steps import pretrain as step\n    from hydrofleet_components.runtime\
           \ import get, put, task\n\n    with task(\"pretrain\"):\n        put(backbone,\
           \ entry=step.pretrain(Job(**get(job))))\n\n"
         image: hydrofleet-components:0.1.0

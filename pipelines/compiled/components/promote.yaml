@@ -51,11 +51,11 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef promote(job: Input[Dataset], bundle: Input[Model], scores: Input[Metrics])\
           \ -> str:\n    \"\"\"Registers the bundle, as the champion if it passed\
-          \ the gate. Returns the outcome's entry.\"\"\"\n    from hydrofleet.steps\
-          \ import promote as step\n    from hydrofleet.steps.job import Job\n   \
-          \ from hydrofleet_components.runtime import get, task\n\n    with task(\"\
-          promote\"):\n        return step.promote(Job(**get(job)), get(bundle)[\"\
-          entry\"], get(scores))\n\n"
+          \ the gate. Returns the outcome's entry.\"\"\"\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import promote as step\n    from\
+          \ hydrofleet_components.runtime import get, task\n\n    with task(\"promote\"\
+          ):\n        return step.promote(Job(**get(job)), get(bundle)[\"entry\"],\
+          \ get(scores))\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: promote

@@ -47,8 +47,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef run_cells(plan: Input[Dataset], worker: str, results: Output[Dataset])\
           \ -> None:\n    \"\"\"Trains and scores one worker's share of a study's\
-          \ runs.\"\"\"\n    from hydrofleet.steps import study_cells as step\n  \
-          \  from hydrofleet.steps.study import Plan\n    from hydrofleet_components.runtime\
+          \ runs.\"\"\"\n    from hydrofleet.studies import cells as step\n    from\
+          \ hydrofleet.studies.planning import Plan\n    from hydrofleet_components.runtime\
           \ import get, put, share_cores, task\n\n    with task(f\"worker {int(worker)\
           \ + 1}\"):\n        loaded_plan = Plan(**get(plan))\n        share_cores(loaded_plan.workers)\n\
           \        put(results, cells=list(step.run_cells(loaded_plan, int(worker))))\n\

@@ -56,10 +56,10 @@ deploymentSpec:
           \ *\n\ndef run_trials(\n    job: Input[Dataset],\n    backbone: Input[Model],\n\
           \    worker: str,\n    workers: int,\n    trials: Output[Dataset],\n) ->\
           \ None:\n    \"\"\"Runs trials beside the other workers until the study\
-          \ has enough.\"\"\"\n    from hydrofleet.steps import tune as step\n   \
-          \ from hydrofleet.steps.job import Job\n    from hydrofleet_components.runtime\
-          \ import get, put, share_cores, task\n\n    with task(f\"worker {int(worker)\
-          \ + 1}\"):\n        share_cores(workers)\n        put(trials, count=step.run_trials(Job(**get(job)),\
+          \ has enough.\"\"\"\n    from hydrofleet.runs.job import Job\n    from hydrofleet.tuning\
+          \ import search as step\n    from hydrofleet_components.runtime import get,\
+          \ put, share_cores, task\n\n    with task(f\"worker {int(worker) + 1}\"\
+          ):\n        share_cores(workers)\n        put(trials, count=step.run_trials(Job(**get(job)),\
           \ int(worker)))\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:

@@ -55,8 +55,8 @@ deploymentSpec:
           \ *\n\ndef train_shared(\n    job: Input[Dataset],\n    features: Input[List[Dataset]],\
           \  # noqa: UP006\n    backbone: Input[Model],\n    shared: Output[Model],\n\
           ) -> None:\n    \"\"\"Trains the network that the USVs share, unless each\
-          \ is to train its own.\"\"\"\n    from hydrofleet.steps import train as\
-          \ step\n    from hydrofleet.steps.job import Job\n    from hydrofleet_components.runtime\
+          \ is to train its own.\"\"\"\n    from hydrofleet.runs.job import Job\n\
+          \    from hydrofleet.steps import train as step\n    from hydrofleet_components.runtime\
           \ import get, put, task\n\n    with task(\"train\"):\n        put(shared,\
           \ entry=step.train_shared(Job(**get(job)), get(backbone)[\"entry\"]))\n\n"
         image: hydrofleet-components:0.1.0

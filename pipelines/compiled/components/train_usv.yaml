@@ -52,11 +52,12 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train_usv(job: Input[Dataset], start: Input[Model], usv: str,\
           \ network: Output[Model]) -> None:\n    \"\"\"Trains one USV's network.\"\
-          \"\"\n    from hydrofleet.steps import train as step\n    from hydrofleet.steps.job\
-          \ import Job\n    from hydrofleet_components.runtime import get, put, share_cores,\
-          \ task\n\n    with task(f\"train {usv}\"):\n        loaded_job = Job(**get(job))\n\
-          \        share_cores(len(loaded_job.data.usvs))\n        put(network, usv=usv,\
-          \ entry=step.train_usv(loaded_job, get(start)[\"entry\"], usv))\n\n"
+          \"\"\n    from hydrofleet.runs.job import Job\n    from hydrofleet.steps\
+          \ import train as step\n    from hydrofleet_components.runtime import get,\
+          \ put, share_cores, task\n\n    with task(f\"train {usv}\"):\n        loaded_job\
+          \ = Job(**get(job))\n        share_cores(len(loaded_job.data.usvs))\n  \
+          \      put(network, usv=usv, entry=step.train_usv(loaded_job, get(start)[\"\
+          entry\"], usv))\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: train-usv

@@ -13,11 +13,11 @@ from minio.credentials.providers import EnvAWSProvider
 from minio.error import MinioException
 from urllib3.exceptions import HTTPError
 
+from hydrofleet.config.yaml_files import dump_yaml, read_yaml
 from hydrofleet.errors import StorageError, UserError
 from hydrofleet.fleet.file import Fleet
-from hydrofleet.s3 import S3Path
-from hydrofleet.typed_yaml import dump_yaml, read_yaml
-from hydrofleet.writing import atomic
+from hydrofleet.storage.s3 import S3Path
+from hydrofleet.storage.writing import atomic
 from hydrofleet_serving.deployment import names
 from hydrofleet_serving.deployment.manifests import Manifest
 

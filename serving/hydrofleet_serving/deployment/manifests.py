@@ -6,7 +6,7 @@ from typing import Any
 
 from hydrofleet.fleet.file import Fleet
 from hydrofleet.fleet.members import Member
-from hydrofleet.formats import digest
+from hydrofleet.storage.formats import digest
 from hydrofleet_serving.deployment import names
 from hydrofleet_serving.link.membership import require_joinable
 

@@ -2,7 +2,7 @@
 
 import re
 
-from hydrofleet.formats import digest
+from hydrofleet.storage.formats import digest
 
 NAMESPACE = "hydrofleet"
 SHARED = "hydrofleet"  # the ServingRuntime, and the ConfigMap with the addresses

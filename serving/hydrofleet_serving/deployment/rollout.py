@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from hydrofleet.errors import UserError
-from hydrofleet.progress import log
+from hydrofleet.util.progress import log
 from hydrofleet_serving.deployment.manifests import Manifest, Release
-from hydrofleet_serving.deployment.station import OutOfRange, Station
+from hydrofleet_serving.deployment.usv_cluster import OutOfRange, UsvCluster
 
 READY, PENDING = "ready", "pending"
 _POLL_SECONDS = 1
@@ -21,7 +21,7 @@ class RolloutFailed(UserError):
 def roll_out(release: Release, *, timeout: float) -> dict[str, str]:
     """Each USV's state. Until some USV has proved the version, those out of range get nothing."""
     rollout = _Rollout(release, timeout)
-    stations = list(map(Station, release.fleet.usvs))
+    stations = list(map(UsvCluster, release.fleet.usvs))
     near = [own for own in stations if _in_range(own)]
     try:
         for canary in near:
@@ -42,10 +42,10 @@ class _Rollout:
     release: Release
     timeout: float
     states: dict[str, str] = field(default_factory=dict)
-    given: dict[Station, Manifest] = field(default_factory=dict)
-    earlier: dict[Station, Manifest] = field(default_factory=dict)
+    given: dict[UsvCluster, Manifest] = field(default_factory=dict)
+    earlier: dict[UsvCluster, Manifest] = field(default_factory=dict)
 
-    def update(self, stations: Sequence[Station]) -> None:
+    def update(self, stations: Sequence[UsvCluster]) -> None:
         waiting = {}
         for station in stations:
             manifests = self.release.manifests(station.usv)
@@ -82,7 +82,7 @@ class _Rollout:
             except OutOfRange, UserError:
                 log.info("%s could not be put back. Deploy again once it answers", station.usv.name)
 
-    def _settled(self, station: Station, service: Manifest) -> bool:
+    def _settled(self, station: UsvCluster, service: Manifest) -> bool:
         state = PENDING
         with suppress(OutOfRange):
             if not station.has(service):
@@ -95,12 +95,12 @@ class _Rollout:
         self._note(station, state)
         return True
 
-    def _note(self, station: Station, state: str) -> None:
+    def _note(self, station: UsvCluster, state: str) -> None:
         self.states[station.usv.name] = state
         log.info("%s is %s with version %d", station.usv.name, state, self.release.version)
 
 
-def _in_range(station: Station) -> bool:
+def _in_range(station: UsvCluster) -> bool:
     try:
         return station.in_range()
     except OutOfRange:

@@ -8,7 +8,7 @@ from hydrofleet.errors import UserError
 from hydrofleet.fleet.file import Fleet
 from hydrofleet.fleet.keys import PrivateKey, PublicKey
 from hydrofleet.fleet.members import parse_address
-from hydrofleet.fusion.graphs import cut_off, links_of
+from hydrofleet.util.topology import cut_off, links_of
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, TypeAdapter
 
-from hydrofleet.settings import Settings
+from hydrofleet.config.settings import Settings
 
 Reason = Literal["stranger", "altered", "replayed", "malformed", "bad_vector", "other_model"]
 REASONS = get_args(Reason)
@@ -23,7 +23,7 @@ class Dropped(Exception):
         self.reason, self.usv = reason, usv
 
 
-class Moment(Settings):
+class WindowContext(Settings):
     """What a window is of. `point` is where its USV was, in km from the Earth's centre."""
 
     event: Id | None = None
@@ -31,13 +31,13 @@ class Moment(Settings):
     point: tuple[float, float, float] | None = None
 
 
-class Report(Settings):
+class ViewMessage(Settings):
     """One USV's vector for window `index` of the `windows` in one of its requests."""
 
     request: Id
     index: Annotated[int, Field(ge=0, lt=MAX_WINDOWS)]
     windows: Annotated[int, Field(ge=1, le=MAX_WINDOWS)]
-    moment: Moment
+    moment: WindowContext
     vector: bytes | None  # none for silence
     novel: bool
 
@@ -50,23 +50,23 @@ class Ack(Settings):
     index: int
 
 
-_MESSAGE: TypeAdapter[Report | Ack] = TypeAdapter(Report | Ack)
+_MESSAGE: TypeAdapter[ViewMessage | Ack] = TypeAdapter(ViewMessage | Ack)
 
 
 def vector_bytes(vector: NDArray[np.float32]) -> bytes:
     return vector.astype(_FLOAT).tobytes()
 
 
-def encode(message: Report | Ack) -> bytes:
+def encode(message: ViewMessage | Ack) -> bytes:
     return msgpack.packb(message.model_dump(exclude_defaults=True))
 
 
-def decode(content: bytes, *, width: int) -> Report | Ack:
+def decode(content: bytes, *, width: int) -> ViewMessage | Ack:
     try:
         message = _MESSAGE.validate_python(msgpack.unpackb(content))
     except ValueError:
         raise Dropped("malformed") from None
-    if isinstance(message, Report) and message.vector is not None:
+    if isinstance(message, ViewMessage) and message.vector is not None:
         whole = len(message.vector) == width * np.dtype(_FLOAT).itemsize
         if not (whole and (np.abs(message.floats()) <= _LARGEST).all()):
             raise Dropped("bad_vector")

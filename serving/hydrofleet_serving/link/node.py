@@ -10,13 +10,13 @@ from typing import Any
 
 from prometheus_client import Counter, Gauge
 
-from hydrofleet.progress import log
-from hydrofleet.settings import Events
+from hydrofleet.config.settings import EventSettings
+from hydrofleet.util.progress import log
 from hydrofleet_serving.link.envelopes import Envelopes, Peer
-from hydrofleet_serving.link.meetings import Meetings
+from hydrofleet_serving.link.matching import Matcher
 from hydrofleet_serving.link.membership import Membership
-from hydrofleet_serving.link.messages import REASONS, Ack, Dropped, Report, decode, encode
-from hydrofleet_serving.link.radio import Radio
+from hydrofleet_serving.link.messages import REASONS, Ack, Dropped, ViewMessage, decode, encode
+from hydrofleet_serving.link.transport import Transport
 
 _REPEAT_SECONDS = 1  # at the least. QUIC mends a lost packet, and repeats mend a lost route
 
@@ -30,10 +30,12 @@ PEERS = Gauge("hydrofleet_link_peers", "USVs that can be reached and run the sam
 class Node:
     """Make it and use it on one event loop."""
 
-    def __init__(self, membership: Membership, events: Events, *, model: str, width: int) -> None:
+    def __init__(
+        self, membership: Membership, events: EventSettings, *, model: str, width: int
+    ) -> None:
         self.settings, self.width = membership.fleet.contents, width
         self.envelopes = Envelopes(membership.key, membership.public_keys, model)
-        self.meetings = Meetings(events)
+        self.meetings = Matcher(events)
         self._until: dict[Peer, float] = {}  # when each stops being waited for
         self._acked: dict[bytes, defaultdict[Peer, set[int]]] = {}  # windows, by our request
         self._offers: set[asyncio.Task[None]] = set()
@@ -41,7 +43,7 @@ class Node:
         self._loop = asyncio.get_running_loop()
         for reason in REASONS:
             DROPPED.labels(reason)
-        self.radio = Radio(membership.listen, membership.dial)
+        self.radio = Transport(membership.listen, membership.dial)
         self.radio.receive(self.envelopes.guid, self.envelopes.life, self._on_message)
         self.radio.greet(self.envelopes.greeting(), self._on_greeting)
 
@@ -56,14 +58,16 @@ class Node:
         self._until = {peer: until for peer, until in self._until.items() if until > now}
         return list(self._until)
 
-    async def meet(self, reports: Sequence[Report], deadline: float) -> list[dict[str, Report]]:
+    async def meet(
+        self, reports: Sequence[ViewMessage], deadline: float
+    ) -> list[dict[str, ViewMessage]]:
         """For each of one request's `reports`, the others' of the same thing, by `deadline`."""
         since = time.monotonic()
         offer = asyncio.create_task(self._offer(reports, deadline))
         self._offers.add(offer)
         offer.add_done_callback(self._offers.discard)
         await asyncio.sleep(0)  # lets it send, even where there is nothing to wait for
-        unheard: defaultdict[str, list[Report]] = defaultdict(lambda: list(reports))
+        unheard: defaultdict[str, list[ViewMessage]] = defaultdict(lambda: list(reports))
         while (left := deadline - time.monotonic()) > 0:
             names = {peer.name for peer in self.peers()}
             for name in names:
@@ -77,7 +81,7 @@ class Node:
                     await self._news.wait()
         return self.meetings.parties(reports, since)
 
-    async def _offer(self, reports: Sequence[Report], deadline: float) -> None:
+    async def _offer(self, reports: Sequence[ViewMessage], deadline: float) -> None:
         """Also after we have answered: the others may have been asked later, or be out of reach."""
         request, started = reports[0].request, time.monotonic()
         acked = self._acked[request] = defaultdict(set)
@@ -122,8 +126,8 @@ class Node:
         with suppress(RuntimeError):  # the loop has closed
             self._loop.call_soon_threadsafe(action, *arguments)
 
-    def _take(self, peer: Peer, message: Report | Ack) -> None:
-        if isinstance(message, Report):
+    def _take(self, peer: Peer, message: ViewMessage | Ack) -> None:
+        if isinstance(message, ViewMessage):
             self.meetings.add(peer.name, message)
             self._send(peer, encode(Ack(request=message.request, index=message.index)))
             self._wake()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from hydrofleet.data.tracks import Floats, Track, distance_km, gaps
+from hydrofleet.tables.tracks import Floats, Track, distance_km, gaps
 
 RECEIVER_REACH_KM = 60
 EVIDENCE_SECONDS = 3 * 3_600

@@ -11,9 +11,9 @@ from typing import IO, Any
 
 from compression import bz2, gzip, lzma, zlib, zstd
 
-from hydrofleet.data.tables.sheets import unicode_encoding
 from hydrofleet.errors import UnusableFile, UserError
-from hydrofleet.locations import Location, is_file
+from hydrofleet.storage.locations import Location, is_file
+from hydrofleet.tables.sheets import unicode_encoding
 
 MAX_LINE = 1 << 27
 BLOCK = 1 << 22
@@ -33,7 +33,7 @@ class NotAis(UnusableFile):
 
 
 @dataclass(frozen=True)
-class Log:
+class AisLog:
     """A file, or one member of the zip archive at `path`."""
 
     path: Location
@@ -71,16 +71,18 @@ class Log:
                 yield (block + rest).removesuffix("\n")
 
 
-def logs_in(path: Location) -> Iterator[Log]:
+def logs_in(path: Location) -> Iterator[AisLog]:
     if not is_file(path):
         raise UserError(f"{path} is not a file. Check its path.")
     if path.suffix.lower() != ".zip":
-        yield Log(path, str(path), lambda: path.open("rb"))
+        yield AisLog(path, str(path), lambda: path.open("rb"))
         return
     with _readable(str(path)), path.open("rb") as stream, zipfile.ZipFile(stream) as archive:
         for member in archive.infolist():
             if member.file_size and not PurePosixPath(member.filename).name.startswith("."):
-                yield Log(path, f"{path}/{member.filename}", partial(archive.open, member.filename))
+                yield AisLog(
+                    path, f"{path}/{member.filename}", partial(archive.open, member.filename)
+                )
 
 
 @contextmanager

@@ -13,16 +13,17 @@ from typing import Any
 import numpy as np
 
 from hydrofleet.ais.sightings import Lookout, Sighting
-from hydrofleet.clip import SECONDS
+from hydrofleet.config.clip import SECONDS
 from hydrofleet.data.duplicates import duplicate_remark, find_duplicates
-from hydrofleet.data.layouts.tree import Header, Tree, read_header
-from hydrofleet.data.recording import Recording, Remark, fold
-from hydrofleet.data.tracks import TRACKS, Track, recorded_by
-from hydrofleet.data.zones import Zones, with_namings
+from hydrofleet.data.recording import Recording, Remark, with_name_conventions
+from hydrofleet.data.tree import Header, Tree, read_header
 from hydrofleet.errors import UserError
-from hydrofleet.locations import Location
-from hydrofleet.progress import counted, log
-from hydrofleet.writing import FORMULA, replacing
+from hydrofleet.storage.locations import Location
+from hydrofleet.storage.writing import FORMULA, replacing
+from hydrofleet.tables.tracks import TRACKS, Track, recorded_by
+from hydrofleet.timestamps.zones import Zones
+from hydrofleet.util.names import normalise_name
+from hydrofleet.util.progress import log, with_progress
 
 _HEADER = ("path", "label", "vessel", "nearby", "usv", "start", "end", "note", "time zone")
 _FORMULA = (*FORMULA, "\t", "\r")
@@ -50,7 +51,7 @@ def write_labels(
         raise UserError(
             f"A spreadsheet would run the USV name {risky[0]!r} as a formula. Rename it."
         )
-    usvs = {fold(name): name for name in tracks}
+    usvs = {normalise_name(name): name for name in tracks}
     # One track that is named for nothing here can only be meant for everything.
     anonymous = len(tracks) == 1 and not any(
         recorded_by(path, usvs) for path in tree.audio.values()
@@ -62,8 +63,10 @@ def write_labels(
     duplicates = find_duplicates(tree.audio.values())
     skipped += (duplicate_remark(*pair) for pair in duplicates.items())
     files = (Recording(path, usv=recorded_by(path, usvs) or only) for path in tree.audio.values())
-    recordings = [file for file in with_namings(files, zones) if file.path not in duplicates]
-    for recording in counted(recordings, len(recordings), "recordings labelled"):
+    recordings = [
+        file for file in with_name_conventions(files, zones) if file.path not in duplicates
+    ]
+    for recording in with_progress(recordings, len(recordings), "recordings labelled"):
         path, usv = recording.path, recording.usv
         if not ((header := read_header(path)) and header.seconds):
             skipped.append(Remark(str(path), "not readable as audio"))
@@ -80,7 +83,7 @@ def write_labels(
                     f"{start:.3f}".removesuffix(".000"),
                     f"{end:.3f}",
                     why,
-                    recording.naming.zone or "",
+                    recording.convention.zone or "",
                 )
             )
             seconds[sighting] += end - start
@@ -110,7 +113,7 @@ def write_labels(
 def _stretches(
     recording: Recording, header: Header, lookout: Lookout, track: Track | None
 ) -> Iterator[tuple[Sighting, float, float]]:
-    stamp = recording.stamp
+    stamp = recording.timestamp
     named = stamp.time if stamp and stamp.certain else None
     ends = [*(segment.start for segment in header.segments[1:]), header.seconds]
     for (start, origin), end in zip(header.segments, ends, strict=True):

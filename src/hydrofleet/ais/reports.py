@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hydrofleet.data.recording import fold, tidy
+from hydrofleet.util.names import normalise_name, tidy_name
 
 
-class Sender(IntEnum):
+class StationKind(IntEnum):
     """Where a report's MMSI and its message type disagree, the later of these holds."""
 
     VESSEL = 0
@@ -32,7 +32,7 @@ REPORT = np.dtype(
 )
 
 
-class Batch(NamedTuple):
+class ReportBatch(NamedTuple):
     reports: NDArray[np.void]  # of REPORT
     damaged: int  # lines or rows that were skipped
 
@@ -40,23 +40,25 @@ class Batch(NamedTuple):
 @lru_cache(1 << 17)
 def parse_mmsi(text: str) -> int:
     """-1 for what is not one."""
-    return int(tidy(text)) if re.fullmatch(r"\d{1,10}", tidy(text), re.ASCII) else -1
+    return int(tidy_name(text)) if re.fullmatch(r"\d{1,10}", tidy_name(text), re.ASCII) else -1
 
 
-def sender_of(message_type: str) -> Sender:
+def station_kind(message_type: str) -> StationKind:
     """By the message's number, or by the words of an export."""
-    text = fold(message_type)
+    text = normalise_name(message_type)
     if re.search(r"^9$|aircraft|airborne|virtual", text):
-        return Sender.REMOTE
+        return StationKind.REMOTE
     if re.match(r"(4|11|21)$|base|aton|aids?.?to", text):
-        return Sender.STATION
-    return Sender.VESSEL
+        return StationKind.STATION
+    return StationKind.VESSEL
 
 
-def senders_by_mmsi(mmsi: NDArray[np.int64]) -> NDArray[np.int8]:
+def station_kinds_by_mmsi(mmsi: NDArray[np.int64]) -> NDArray[np.int8]:
     """ITU-R M.585: 00MIDxxxx is a base station, 99MIDxxxx a buoy, and 111MIDxxx an aircraft."""
     buoy, base_station = mmsi // 10**7 == 99, (mmsi >= 2 * 10**6) & (mmsi < 8 * 10**6)
     aircraft = (mmsi >= 111_200_000) & (mmsi < 111_800_000)
     virtual = buoy & (mmsi // 1_000 % 10 == 6)
-    kinds = np.select([aircraft | virtual, buoy | base_station], [Sender.REMOTE, Sender.STATION])
+    kinds = np.select(
+        [aircraft | virtual, buoy | base_station], [StationKind.REMOTE, StationKind.STATION]
+    )
     return kinds.astype(np.int8)

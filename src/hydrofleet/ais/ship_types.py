@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from hydrofleet.data.recording import fold
+from hydrofleet.util.names import normalise_name
 
 # The numbers are those of ITU-R M.1371-6 and, from 1001, of MarineCadastre. Barges have no class,
 # since what is heard is their tug: 86, 1003 and 1017. The first row that matches wins.
@@ -29,7 +29,7 @@ CLASSES = ("", *_TYPES)
 @lru_cache(1 << 12)
 def class_index(ship_type: str) -> int:
     """Its place in `CLASSES`: 0 for a type that says nothing of the ship, such as 0 or "other"."""
-    text = re.sub(r"[\W_]+", " ", fold(ship_type))
+    text = re.sub(r"[\W_]+", " ", normalise_name(ship_type))
     if "barge" in text and "tug" not in text:
         return 0
     for index, (numbers, words) in enumerate(_TYPES.values(), 1):

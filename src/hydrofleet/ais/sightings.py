@@ -7,8 +7,8 @@ import numpy as np
 
 from hydrofleet.ais.coverage import Coverage
 from hydrofleet.ais.traffic import Traffic
-from hydrofleet.data.recording import BACKGROUND
-from hydrofleet.data.tracks import Floats, Track, distance_km, gaps
+from hydrofleet.tables.tracks import Floats, Track, distance_km, gaps
+from hydrofleet.util.names import BACKGROUND
 
 _VESSEL_GAP_SECONDS = 400
 # A vessel is taken to be about for this long after its last report and before its first, and all

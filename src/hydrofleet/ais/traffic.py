@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hydrofleet.ais.files import NotAis, logs_in
-from hydrofleet.ais.formats import read_log
-from hydrofleet.ais.reports import Batch, Sender, parse_mmsi, senders_by_mmsi
+from hydrofleet.ais.logs import read_log
+from hydrofleet.ais.reports import ReportBatch, StationKind, parse_mmsi, station_kinds_by_mmsi
 from hydrofleet.ais.ship_types import CLASSES
 from hydrofleet.ais.vicinity import Vicinity
-from hydrofleet.data.tables.times import DateOrder
-from hydrofleet.data.tracks import Track, tracks_by
 from hydrofleet.errors import UserError
-from hydrofleet.locations import Location
-from hydrofleet.progress import counted, log
+from hydrofleet.storage.locations import Location
+from hydrofleet.tables.tracks import Track, tracks_by
+from hydrofleet.timestamps.parsing import DateOrder
+from hydrofleet.util.progress import log, with_progress
 
 MAX_REPORTS = 20_000_000
 
@@ -43,10 +43,12 @@ def read_traffic(
     fleet = set(map(parse_mmsi, own))
     classes: defaultdict[str, set[str]] = defaultdict(set)
     kept, count, damaged = [], 0, 0
-    for path in counted(logs, len(logs), "AIS logs read"):
+    for path in with_progress(logs, len(logs), "AIS logs read"):
         for reports, skipped in _batches(path, order):
             damaged += skipped
-            fleet.update(np.unique(reports["mmsi"][reports["sender"] == Sender.RECEIVER]).tolist())
+            fleet.update(
+                np.unique(reports["mmsi"][reports["sender"] == StationKind.RECEIVER]).tolist()
+            )
             typed = reports[reports["ship_class"] > 0]
             for pair in np.unique(typed["mmsi"] * len(CLASSES) + typed["ship_class"]).tolist():
                 mmsi, index = divmod(pair, len(CLASSES))
@@ -60,12 +62,12 @@ def read_traffic(
                 )
     reports = np.concatenate(kept)
     kept.clear()
-    sender = np.maximum(reports["sender"], senders_by_mmsi(reports["mmsi"]))
+    sender = np.maximum(reports["sender"], station_kinds_by_mmsi(reports["mmsi"]))
     # A log of nothing but the fleet's own positions may come from a receiver that hears nothing.
     others = ~np.isin(reports["mmsi"], list(fleet))
-    is_vessel = others & (sender == Sender.VESSEL)
+    is_vessel = others & (sender == StationKind.VESSEL)
     vessels = _tracks(reports[is_vessel])
-    stations_and_fleet = _tracks(reports[~is_vessel & (sender != Sender.REMOTE)])
+    stations_and_fleet = _tracks(reports[~is_vessel & (sender != StationKind.REMOTE)])
     return Traffic(
         vessels=vessels,
         classes={mmsi: min(found) for mmsi, found in classes.items() if len(found) == 1},
@@ -75,7 +77,7 @@ def read_traffic(
     )
 
 
-def _batches(path: Location, order: DateOrder | None) -> Iterator[Batch]:
+def _batches(path: Location, order: DateOrder | None) -> Iterator[ReportBatch]:
     has_positions, passed_over = False, []
     for member in logs_in(path):
         try:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from hydrofleet.ais.coverage import EVIDENCE_SECONDS, RECEIVER_REACH_KM, distinct_cells
-from hydrofleet.data.tracks import Floats, Track, point_of
+from hydrofleet.tables.tracks import Floats, Track, point_of
 
 _APPROACH_KM = 10
 _DISTANT_EVERY_SECONDS = 60

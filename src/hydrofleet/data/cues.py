@@ -13,9 +13,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from hydrofleet.clip import RATE, SECONDS
+from hydrofleet.config.clip import RATE, SECONDS
+from hydrofleet.config.settings import FrontEnd
 from hydrofleet.data.traits import Traits
-from hydrofleet.settings import FrontEnd
 
 Value = float | str
 State = Literal["removed", "weak", "strong"]
@@ -26,7 +26,7 @@ _NARROWEST_HZ = 400
 
 
 @dataclass(frozen=True)
-class Example:
+class LabelledTraits:
     """A labelled recording."""
 
     traits: Traits
@@ -104,7 +104,7 @@ _TRAITS = {
 }
 
 
-def within_common_band(examples: Sequence[Example], front_end: FrontEnd) -> FrontEnd:
+def within_common_band(examples: Sequence[LabelledTraits], front_end: FrontEnd) -> FrontEnd:
     """`front_end` with the widest band in which the recordings' own bands say nothing of the class.
 
     A limit that it has already stays.
@@ -125,7 +125,7 @@ def within_common_band(examples: Sequence[Example], front_end: FrontEnd) -> Fron
     return front_end.model_copy(update={"min_hz": low, "max_hz": high})
 
 
-def find_cues(examples: Sequence[Example], front_end: FrontEnd) -> list[Cue]:
+def find_cues(examples: Sequence[LabelledTraits], front_end: FrontEnd) -> list[Cue]:
     found = (_cue(examples, name, front_end) for name in _TRAITS)
     return [cue for cue in found if cue]
 
@@ -140,7 +140,7 @@ def strata(
     return [numbers.setdefault(key, len(numbers)) for key in keys]
 
 
-def _cue(examples: Sequence[Example], name: str, front_end: FrontEnd) -> Cue | None:
+def _cue(examples: Sequence[LabelledTraits], name: str, front_end: FrontEnd) -> Cue | None:
     trait = _TRAITS[name]
 
     def cue(accuracy: float, label: str, state: State, remedy: str) -> Cue:
@@ -159,7 +159,9 @@ def _cue(examples: Sequence[Example], name: str, front_end: FrontEnd) -> Cue | N
     return cue(accuracy, label, "removed", f"The model cannot use that, as {how}")
 
 
-def _best_rule(examples: Sequence[Example], value: Callable[[Traits], Value]) -> tuple[float, str]:
+def _best_rule(
+    examples: Sequence[LabelledTraits], value: Callable[[Traits], Value]
+) -> tuple[float, str]:
     """The balanced accuracy of the best rule for one class against the rest, and that class.
 
     A rule is a threshold, or for names one name. Each group is one observation. The accuracy is 0

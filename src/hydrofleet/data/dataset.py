@@ -11,14 +11,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from hydrofleet.clip import SECONDS
-from hydrofleet.data.events import Moment
-from hydrofleet.data.groups import connect
-from hydrofleet.data.recording import SIDES, Side, fold
-from hydrofleet.data.shards import Stored
-from hydrofleet.data.splits import Sides
+from hydrofleet.config.clip import SECONDS
+from hydrofleet.data.multiview import MultiViewClips
+from hydrofleet.data.recording import SPLITS, Split
+from hydrofleet.data.shards import StoredRecording
+from hydrofleet.data.splitting.groups import connected_groups
+from hydrofleet.data.splitting.partition import Partition
 from hydrofleet.errors import Damaged
-from hydrofleet.formats import digest, file_hash, read_json, write_json
+from hydrofleet.storage.formats import digest, file_hash, read_json, write_json
+from hydrofleet.util.names import normalise_name
 
 Indices = NDArray[np.int64]
 UNLABELLED = -1
@@ -56,22 +57,22 @@ class Dataset:
     def leaks(self) -> bool:
         return self.split_by == "clip" or self.shared_groups > 0
 
-    def labelled(self, side: Side) -> Indices:
+    def labelled(self, side: Split) -> Indices:
         return np.flatnonzero((self.clips.side == side) & (self.clips.label != UNLABELLED))
 
     def training(self) -> Indices:
         return np.flatnonzero(self.clips.side == "train")
 
-    def shard_labels(self, *sides: Side) -> dict[str, str]:
+    def shard_labels(self, *sides: Split) -> dict[str, str]:
         """The class of each labelled shard on those sides, or on any."""
-        clips = np.concatenate([self.labelled(side) for side in sides or SIDES])
+        clips = np.concatenate([self.labelled(side) for side in sides or SPLITS])
         names = (self.classes[label] for label in self.clips.label[clips])
         return dict(zip(self.clips.shard[clips].tolist(), names, strict=True))
 
     def count_groups(self, clips: Indices) -> int:
         return len(np.unique(self.clips.group[clips]))
 
-    def heard_by(self, usv: int, clips: Indices) -> NDArray[np.bool_]:
+    def recorded_by(self, usv: int, clips: Indices) -> NDArray[np.bool_]:
         return np.isin(self.clips.usv[clips], (usv, EVERY_USV))
 
     def views(self, clips: Indices) -> Indices:
@@ -79,7 +80,7 @@ class Dataset:
         moments, row = np.unique(self.clips.moment[clips], return_inverse=True)
         views = np.full((len(moments), len(self.usvs)), -1)
         for usv in range(len(self.usvs)):
-            heard = np.flatnonzero(self.heard_by(usv, clips))
+            heard = np.flatnonzero(self.recorded_by(usv, clips))
             views[row[heard], usv] = heard
         return views
 
@@ -115,7 +116,11 @@ class Dataset:
 
 
 def build_dataset(
-    stored: Sequence[Stored], split: Sides, shared: Sequence[Moment] = (), *, usvs: int | list[str]
+    stored: Sequence[StoredRecording],
+    split: Partition,
+    shared: Sequence[MultiViewClips] = (),
+    *,
+    usvs: int | list[str],
 ) -> Dataset:
     """The fleet is the `usvs` named, or else those that the recordings name, or else that many.
 
@@ -125,7 +130,7 @@ def build_dataset(
     named = sorted({item.recording.usv for item in stored} - {""})
     fleet = usvs if isinstance(usvs, list) else named or [f"usv-{n + 1}" for n in range(usvs)]
     class_number = {name: number for number, name in enumerate(classes)}
-    usv_number = {fold(name): number for number, name in enumerate(fleet)}
+    usv_number = {normalise_name(name): number for number, name in enumerate(fleet)}
     found = {clip: number for number, moment in enumerate(shared) for clip in moment}
     passages = _passages(stored, split, shared)
     moments: dict[Any, int] = {}
@@ -134,15 +139,15 @@ def build_dataset(
     for index in sorted(range(len(stored)), key=lambda index: _time_order(stored[index])):
         recording, passage, group = stored[index].recording, passages[index], split.groups[index]
         label = class_number.get(recording.label, UNLABELLED)
-        usv = usv_number.get(fold(recording.usv), EVERY_USV)
+        usv = usv_number.get(normalise_name(recording.usv), EVERY_USV)
         places = [
             (shard, row)
-            for shard, starts in stored[index].receipt.shards
+            for shard, starts in stored[index].record.shards
             for row in range(len(starts))
         ]
         first = heard[passage, usv]
         for clip, (place, side, start) in enumerate(
-            zip(places, split.sides[index], stored[index].receipt.starts, strict=True)
+            zip(places, split.sides[index], stored[index].record.starts, strict=True)
         ):
             if recording.event:
                 # The USVs' first five seconds of an event are one moment, and so on.
@@ -154,13 +159,15 @@ def build_dataset(
             moment = moments.setdefault(key, len(moments))
             rows.append((*place, start, label, side, group, usv, index, passage, moment))
     clips = Clips(*map(np.array, zip(*rows, strict=True)))
-    simulated = any(item.receipt.simulated for item in stored)
+    simulated = any(item.record.simulated for item in stored)
     return Dataset(
         clips, classes, fleet, split.by, split.shared_groups, split.unnamed_ships, simulated
     )
 
 
-def _passages(stored: Sequence[Stored], split: Sides, shared: Sequence[Moment]) -> list[int]:
+def _passages(
+    stored: Sequence[StoredRecording], split: Partition, shared: Sequence[MultiViewClips]
+) -> list[int]:
     """Recordings of one group and label that share an event, or some moment, are one passage."""
     links: list[set[Any]] = [set() for _ in stored]
     for own, item in zip(links, stored, strict=True):
@@ -169,7 +176,7 @@ def _passages(stored: Sequence[Stored], split: Sides, shared: Sequence[Moment]) 
     for moment in shared:
         for index, _ in moment:
             links[index].add(moment[0][0])
-    return connect(
+    return connected_groups(
         [
             [repr((link, group, item.recording.label)) for link in own]
             for own, group, item in zip(links, split.groups, stored, strict=True)
@@ -177,6 +184,6 @@ def _passages(stored: Sequence[Stored], split: Sides, shared: Sequence[Moment]) 
     )
 
 
-def _time_order(item: Stored) -> tuple[float, str, float]:
-    stamp = item.recording.stamp
+def _time_order(item: StoredRecording) -> tuple[float, str, float]:
+    stamp = item.recording.timestamp
     return stamp.time if stamp else 0.0, item.recording.path.name, item.recording.start

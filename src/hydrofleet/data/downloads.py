@@ -16,8 +16,8 @@ from urllib.parse import quote
 import requests
 
 from hydrofleet.errors import UserError
-from hydrofleet.progress import counted, log
-from hydrofleet.writing import atomic, partial_of
+from hydrofleet.storage.writing import atomic, partial_of
+from hydrofleet.util.progress import log, with_progress
 
 MAX_FILE_BYTES = 4 << 30
 MAX_UNPACKED_BYTES = 16 << 30
@@ -27,7 +27,7 @@ _TIMEOUT_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Source:
+class PublicDataset:
     repository: str
     commit: str
     wanted: str  # a pattern for the files to take
@@ -35,7 +35,7 @@ class Source:
 
 
 SOURCES = {
-    "deepship": Source(
+    "deepship": PublicDataset(
         "irfankamboh/DeepShip",
         "77725726a33d6aef4ce1d0fe70f67c0bbee4b5b6",
         r".*\.wav|.*-metafile|README\.txt",
@@ -43,7 +43,7 @@ SOURCES = {
         "and ask them before you pass it on. This is a small part; README.txt says how to ask for "
         "the rest.",
     ),
-    "sctd": Source(
+    "sctd": PublicDataset(
         "MingqiangNing/SCTD",
         "927bf17bbc0f1c1f0da5bccbfead83d17448daf3",
         r"SCTD\.zip|README\.md",
@@ -53,7 +53,7 @@ SOURCES = {
 }
 
 
-def fetch(source: Source, folder: Path, mirror: str | None = None) -> int:
+def fetch(source: PublicDataset, folder: Path, mirror: str | None = None) -> int:
     """Download `source` into `folder`, resuming an earlier try, and count its files.
 
     A `mirror` answers for both of GitHub's hosts, at the same paths.
@@ -67,7 +67,7 @@ def fetch(source: Source, folder: Path, mirror: str | None = None) -> int:
             for item in tree
             if item["type"] == "blob" and re.fullmatch(source.wanted, item["path"])
         ]
-        for item in counted(files, len(files), "files"):
+        for item in with_progress(files, len(files), "files"):
             target = _inside(folder, item["path"])
             url = f"{raw}/{source.repository}/{source.commit}/{quote(item['path'])}"
             _download(session, url, target, int(item["size"]), item["sha"])

@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hydrofleet.clip import SECONDS
+from hydrofleet.config.clip import SECONDS
 from hydrofleet.data.duplicates import duplicate_remark, find_duplicates
 from hydrofleet.data.recording import Recording, Remark
-from hydrofleet.data.shards import Stored
-from hydrofleet.locations import Location
+from hydrofleet.data.shards import StoredRecording
+from hydrofleet.storage.locations import Location
 
 _FACTS = "label", "vessel", "mmsi", "usv", "event", "split", "fold"
 
 
-def without_duplicates(stored: Sequence[Stored]) -> tuple[list[Stored], list[Remark]]:
+def without_duplicates(
+    stored: Sequence[StoredRecording],
+) -> tuple[list[StoredRecording], list[Remark]]:
     """What is kept is also known by its duplicates' hashes, so that they share a side."""
     originals = find_duplicates(item.recording.path for item in stored)
     families: defaultdict[Location, list[int]] = defaultdict(list)
@@ -21,8 +23,8 @@ def without_duplicates(stored: Sequence[Stored]) -> tuple[list[Stored], list[Rem
         families[originals.get(item.recording.path, item.recording.path)].append(index)
     kept, remarks = dict(enumerate(stored)), []
     for original in dict.fromkeys(originals.values()):
-        hashes = tuple(sorted({stored[index].receipt.file_hash for index in families[original]}))
-        chosen: list[Stored] = []
+        hashes = tuple(sorted({stored[index].record.file_hash for index in families[original]}))
+        chosen: list[StoredRecording] = []
         rows = {index: stored[index].recording for index in families[original]}
         labelled = {row.path for row in rows.values() if row.label}
         # The rows that say most come first, and with them the rest of a file that has labels.
@@ -41,9 +43,11 @@ def without_duplicates(stored: Sequence[Stored]) -> tuple[list[Stored], list[Rem
     return list(kept.values()), list(dict.fromkeys(remarks))
 
 
-def without_conflicts(stored: Sequence[Stored]) -> tuple[list[Stored], list[Remark]]:
+def without_conflicts(
+    stored: Sequence[StoredRecording],
+) -> tuple[list[StoredRecording], list[Remark]]:
     """The same audio under two labels is unlabelled, as one of them is wrong."""
-    audio = [tuple(shard for shard, _ in item.receipt.shards) for item in stored]
+    audio = [tuple(shard for shard, _ in item.record.shards) for item in stored]
     labels: defaultdict[tuple[str, ...], dict[str, Location]] = defaultdict(dict)
     for item, shards in zip(stored, audio, strict=True):
         if item.recording.label:
@@ -62,7 +66,7 @@ def _blanks(recording: Recording) -> int:
     return sum(not getattr(recording, fact) for fact in _FACTS)
 
 
-def _repeated(item: Stored, chosen: Sequence[Stored]) -> Recording | None:
+def _repeated(item: StoredRecording, chosen: Sequence[StoredRecording]) -> Recording | None:
     """A row of another file that says all that this one does, if such rows cover its clips."""
     recording = item.recording
     rows = [
@@ -74,10 +78,10 @@ def _repeated(item: Stored, chosen: Sequence[Stored]) -> Recording | None:
             for fact in _FACTS
         )
     ]
-    spans = [(row.recording.start, row.receipt.starts[-1] + SECONDS) for row in rows]
+    spans = [(row.recording.start, row.record.starts[-1] + SECONDS) for row in rows]
     covered = sum(
-        any(first <= start + 0.5 < last for first, last in spans) for start in item.receipt.starts
+        any(first <= start + 0.5 < last for first, last in spans) for start in item.record.starts
     )
     # The stretches that tables label leave small gaps, which are not worth a second copy.
-    enough = item.receipt.clips if recording.label else item.receipt.clips // 2 + 1
+    enough = item.record.clips if recording.label else item.record.clips // 2 + 1
     return rows[0].recording if covered >= enough else None

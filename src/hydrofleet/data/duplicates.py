@@ -12,15 +12,16 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from hydrofleet.audio import windows
-from hydrofleet.clip import RATE, SAMPLES
-from hydrofleet.data.recording import Remark, fold
-from hydrofleet.data.stamps import read_stamp
+from hydrofleet.config.clip import RATE, SAMPLES
+from hydrofleet.config.modality import AUDIO
+from hydrofleet.data.recording import Remark
 from hydrofleet.errors import UnusableFile
-from hydrofleet.locations import Location
-from hydrofleet.modality import AUDIO
-from hydrofleet.parallel import in_order
-from hydrofleet.sound import LOSSY, open_sound
+from hydrofleet.media.audio_file import LOSSY, open_audio
+from hydrofleet.media.windowing import cut_windows
+from hydrofleet.storage.locations import Location
+from hydrofleet.timestamps.file_names import read_timestamp
+from hydrofleet.util.names import normalise_name
+from hydrofleet.util.parallel import ordered_map
 
 _FORMAT_WORD = re.compile(
     rf"(?<![a-z])({'|'.join(suffix[1:] for suffix in AUDIO.suffixes)})s?(?![a-z])"
@@ -50,7 +51,7 @@ def find_duplicates(paths: Iterable[Location]) -> dict[Location, Location]:
         for files in namesakes.values()
         if len({path.suffix for path in files}) > 1 or len({p.parent for p in files}) < len(files)
     )
-    return {copy: best for found in in_order(_compare, suspects) for copy, best in found.items()}
+    return {copy: best for found in ordered_map(_compare, suspects) for copy, best in found.items()}
 
 
 def duplicate_remark(duplicate: Location, original: Location) -> Remark:
@@ -59,9 +60,9 @@ def duplicate_remark(duplicate: Location, original: Location) -> Remark:
 
 def _name(path: Location) -> tuple[str, str]:
     """Equal for files that may be one recording. A name without a time holds only in its folder."""
-    if read_stamp(path.stem):
-        return "", _COPY_ENDING.sub("", fold(path.stem))
-    return _FORMAT_WORD.sub("", str(path.parent).lower()).rstrip("/"), fold(path.stem)
+    if read_timestamp(path.stem):
+        return "", _COPY_ENDING.sub("", normalise_name(path.stem))
+    return _FORMAT_WORD.sub("", str(path.parent).lower()).rstrip("/"), normalise_name(path.stem)
 
 
 def _compare(paths: list[Location]) -> dict[Location, Location]:
@@ -79,7 +80,7 @@ def _compare(paths: list[Location]) -> dict[Location, Location]:
 def _opening(path: Location) -> _Opening | None:
     """None for a file that cannot be used, which whoever reads it next will report."""
     try:
-        with path.open("rb") as stream, open_sound(stream) as sound:
+        with path.open("rb") as stream, open_audio(stream) as sound:
             merit = (
                 round(sound.seconds),
                 sound.segments[0].origin is not None,
@@ -89,7 +90,7 @@ def _opening(path: Location) -> _Opening | None:
                 sound.file.format != "FLAC",  # whose header does not show that it was cut short
                 -len(path.stem),
             )
-            first = islice(windows(sound), _MOST_SILENT_WINDOWS)
+            first = islice(cut_windows(sound), _MOST_SILENT_WINDOWS)
             window = next((window for window in first if not window.silent), None)
     except (UnusableFile, OSError):
         return None

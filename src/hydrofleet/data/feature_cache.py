@@ -11,20 +11,20 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-from hydrofleet.arrays import read_row, write_arrays
-from hydrofleet.clip import BANDS, FRAMES
+from hydrofleet.config.clip import BANDS, FRAMES
+from hydrofleet.config.modality import AUDIO, IMAGES
+from hydrofleet.config.settings import FrontEnd
 from hydrofleet.data.dataset import Clips, Indices
-from hydrofleet.data.picture_store import read_picture
+from hydrofleet.data.image_shards import read_image
 from hydrofleet.data.shards import SHARD_CLIPS, read_clip, read_shard
 from hydrofleet.features import Extractor, Features, profile
 from hydrofleet.features.front_end import Maps
 from hydrofleet.features.noise import AddedNoise
-from hydrofleet.fingerprints import fingerprint
-from hydrofleet.formats import digest
-from hydrofleet.modality import AUDIO, IMAGES
-from hydrofleet.progress import counted
-from hydrofleet.settings import FrontEnd
-from hydrofleet.store import Store
+from hydrofleet.storage.arrays import read_row, write_arrays
+from hydrofleet.storage.code_hash import code_hash
+from hydrofleet.storage.formats import digest
+from hydrofleet.storage.store import Store
+from hydrofleet.util.progress import with_progress
 
 _KEPT_BYTES = 1 << 29
 
@@ -37,7 +37,7 @@ class FeatureCache:
     ) -> None:
         self.store, self.clips, self.front_end, self.noise = store, clips, front_end, noise
         added = noise and (noise.name, noise.snr)
-        code = fingerprint("data.feature_cache", libraries=("librosa", "pywavelets"))
+        code = code_hash("data.feature_cache", libraries=("librosa", "pywavelets"))
         self.name = f"features/{digest(code, front_end.model_dump(), added)}"
 
     def fill(self, clips: Indices, device: torch.device) -> int:
@@ -105,14 +105,14 @@ class FeatureCache:
     def _shard_batches(self, shards: list[str]) -> Iterator[dict[str, Tensor]]:
         """Short recordings make small shards, which would leave a GPU idle one at a time."""
         batch = {}
-        for shard in counted(shards, len(shards), "shards featurised"):
+        for shard in with_progress(shards, len(shards), "shards featurised"):
             batch[shard] = self.samples(shard)
             if sum(map(len, batch.values())) >= SHARD_CLIPS or shard == shards[-1]:
                 yield batch
                 batch = {}
 
 
-class PictureCache(FeatureCache):
+class ImageCache(FeatureCache):
     """Images are their own features, and have no profile. The last ones read stay in memory."""
 
     def __init__(
@@ -120,7 +120,7 @@ class PictureCache(FeatureCache):
     ) -> None:
         super().__init__(store, clips, front_end)
         kept = _KEPT_BYTES // (front_end.channels * math.prod(front_end.size))
-        self._pixels = lru_cache(kept)(lambda clip: read_picture(store, clips.shard[clip]))
+        self._pixels = lru_cache(kept)(lambda clip: read_image(store, clips.shard[clip]))
 
     def fill(self, clips: Indices, device: torch.device) -> int:
         return 0
@@ -145,5 +145,5 @@ class PictureCache(FeatureCache):
 def open_features(
     store: Store, clips: Clips, front_end: FrontEnd, noise: AddedNoise | None = None
 ) -> FeatureCache:
-    caches = {AUDIO: FeatureCache, IMAGES: PictureCache}
+    caches = {AUDIO: FeatureCache, IMAGES: ImageCache}
     return caches[front_end.modality](store, clips, front_end, noise)

@@ -6,20 +6,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hydrofleet.data.class_names import require_no_slips
-from hydrofleet.data.cues import Cue, Example, find_cues, within_common_band
+from hydrofleet.config.settings import FrontEnd, Recipe
+from hydrofleet.data.cues import Cue, LabelledTraits, find_cues, within_common_band
 from hydrofleet.data.duplicate_clips import without_conflicts, without_duplicates
-from hydrofleet.data.events import Moment, find_moments
-from hydrofleet.data.ledger import Ledger, read_ledger
-from hydrofleet.data.pieces import with_sources
-from hydrofleet.data.recording import SIDES, Listing, Recording, Remark, fold, vessel_key
-from hydrofleet.data.shards import Stored, store_recordings
-from hydrofleet.data.splits import Sides, split_recordings
-from hydrofleet.data.tracks import TRACKS, Track, read_tracks, recorded_by
+from hydrofleet.data.labels.class_names import require_no_slips
+from hydrofleet.data.multiview import MultiViewClips, find_multiview_samples
+from hydrofleet.data.recording import SPLITS, Listing, Recording, Remark, vessel_key
+from hydrofleet.data.shards import StoredRecording, store_recordings
+from hydrofleet.data.splitting.ledger import Ledger, read_ledger
+from hydrofleet.data.splitting.partition import Partition, split_recordings
+from hydrofleet.data.splitting.pieces import with_sources
 from hydrofleet.errors import UnreadableFile, UserError
-from hydrofleet.locations import is_file, locate
-from hydrofleet.settings import FrontEnd, Recipe
-from hydrofleet.store import Store
+from hydrofleet.storage.locations import is_file, locate
+from hydrofleet.storage.store import Store
+from hydrofleet.tables.tracks import TRACKS, Track, read_tracks, recorded_by
+from hydrofleet.util.names import normalise_name
 
 MAX_CLASSES = 200
 _NARROW = 0.5
@@ -28,9 +29,9 @@ _NARROW = 0.5
 @dataclass(frozen=True)
 class Intake:
     layout: str
-    stored: list[Stored]
-    moments: list[Moment]
-    split: Sides
+    stored: list[StoredRecording]
+    moments: list[MultiViewClips]
+    split: Partition
     skipped: list[Remark]
     flagged: list[Remark]
     unreadable: list[Remark]  # those of the skipped that are missing or broken
@@ -54,13 +55,15 @@ class Intake:
         _require_sides(self.stored, self.split, recipe)
 
 
-def take_in(
+def import_recordings(
     listing: Listing, store: Store, recipe: Recipe, trained: Set[str] = frozenset()
 ) -> Intake:
     """Call inside a transaction. The store's ledger is read and not written."""
     tracks = _tracks(listing, recipe)
     usvs = {
-        fold(name): name for name in (*tracks, *(own.usv for own in listing.recordings)) if name
+        normalise_name(name): name
+        for name in (*tracks, *(own.usv for own in listing.recordings))
+        if name
     }
     recordings = [
         replace(own, usv=recorded_by(own.path, usvs)) if tracks and not own.usv else own
@@ -69,16 +72,16 @@ def take_in(
     stored, failed = store_recordings(with_sources(recordings, listing.root), store, recipe)
     stored, duplicates = without_duplicates(stored)
     stored, conflicts = without_conflicts(stored)
-    moments = find_moments(stored, tracks, recipe.events)
-    listeners = {fold(own.usv) for own in recordings if own.usv and not own.event}
-    placed = len(listeners) < 2 or listeners <= set(map(fold, tracks))
+    moments = find_multiview_samples(stored, tracks, recipe.events)
+    listeners = {normalise_name(own.usv) for own in recordings if own.usv and not own.event}
+    placed = len(listeners) < 2 or listeners <= set(map(normalise_name, tracks))
     remarks = {own: _remark(own, str(error)) for own, error in failed.items()}
     ledger = read_ledger(store)
     split = split_recordings(stored, recipe.split, ledger, moments, placed=placed, trained=trained)
     examples = [
-        Example(item.receipt.traits, item.recording.label, group)
+        LabelledTraits(item.record.traits, item.recording.label, group)
         for item, group, sides in zip(stored, split.groups, split.sides, strict=True)
-        if item.receipt.traits and item.recording.label and "test" not in sides
+        if item.record.traits and item.recording.label and "test" not in sides
     ]
     front_end = within_common_band(examples, recipe.front_end)
     return Intake(
@@ -130,12 +133,12 @@ def _remark(recording: Recording, reason: str) -> Remark:
     )
 
 
-def _doubts(stored: Sequence[Stored]) -> Iterator[Remark]:
-    widths = [item.receipt.traits.high_hz if item.receipt.traits else 0 for item in stored]
+def _doubts(stored: Sequence[StoredRecording]) -> Iterator[Remark]:
+    widths = [item.record.traits.high_hz if item.record.traits else 0 for item in stored]
     usual = np.quantile(widths, 0.75) if stored else 0
     for item, width in zip(stored, widths, strict=True):
         path = str(item.recording.path)
-        yield from (Remark(path, fault) for fault in item.receipt.faults)
+        yield from (Remark(path, fault) for fault in item.record.faults)
         if width < _NARROW * usual:
             yield Remark(
                 path,
@@ -144,7 +147,7 @@ def _doubts(stored: Sequence[Stored]) -> Iterator[Remark]:
             )
 
 
-def _moved(stored: Sequence[Stored], ledger: Ledger, split: Sides) -> Iterator[Remark]:
+def _moved(stored: Sequence[StoredRecording], ledger: Ledger, split: Partition) -> Iterator[Remark]:
     for own in {item.recording.vessel: item.recording for item in stored}.values():
         key = vessel_key(own.vessel)
         if key in ledger and split.changes.get(key) == "train":
@@ -154,7 +157,7 @@ def _moved(stored: Sequence[Stored], ledger: Ledger, split: Sides) -> Iterator[R
             yield Remark(str(own.path), reason)
 
 
-def _require_sides(stored: Sequence[Stored], split: Sides, recipe: Recipe) -> None:
+def _require_sides(stored: Sequence[StoredRecording], split: Partition, recipe: Recipe) -> None:
     groups, sides = defaultdict(set), defaultdict(set)
     for item, group, own in zip(stored, split.groups, split.sides, strict=True):
         if label := item.recording.label:
@@ -170,7 +173,7 @@ def _require_sides(stored: Sequence[Stored], split: Sides, recipe: Recipe) -> No
             "The given split leaves no labelled recordings for validation or for testing, and "
             "too few vessels to draw them from. Mark some labelled rows val and some test."
         )
-    if recipe.start.version and max(map(len, groups.values())) >= len(SIDES):
+    if recipe.start.version and max(map(len, groups.values())) >= len(SPLITS):
         raise UserError(
             f"Too few vessels are left to hold out ({has}), as version {recipe.start.version} "
             "trained on them. Add recordings of new vessels, or set start.weights to another start."

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from hydrofleet.config.settings import Recipe
 from hydrofleet.data.dataset import UNLABELLED, Dataset
-from hydrofleet.data.recording import Side
-from hydrofleet.formats import digest
-from hydrofleet.settings import Recipe
+from hydrofleet.data.recording import Split
+from hydrofleet.storage.formats import digest
 
 
 def hide_labels(dataset: Dataset, recipe: Recipe) -> None:
@@ -28,7 +28,7 @@ def hide_labels(dataset: Dataset, recipe: Recipe) -> None:
             dataset.clips.label[clips] = UNLABELLED
 
 
-def _passages(dataset: Dataset, side: Side, seed: int) -> defaultdict[int, list[list[int]]]:
+def _passages(dataset: Dataset, side: Split, seed: int) -> defaultdict[int, list[list[int]]]:
     """By class, each passage's clips, in an order that only the seed and their content decide."""
     clips = dataset.clips
     passages = defaultdict(list)

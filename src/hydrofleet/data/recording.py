@@ -1,40 +1,31 @@
 """What a layout says about a recording, before any audio is read."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
-from hydrofleet.data.stamps import Naming, Stamp, read_stamp
-from hydrofleet.locations import Location
+from hydrofleet.errors import UserError
+from hydrofleet.storage.locations import Location
+from hydrofleet.timestamps.file_names import (
+    NameConvention,
+    NameTimestamp,
+    infer_conventions,
+    read_timestamp,
+)
+from hydrofleet.timestamps.zones import Zones, parse_zones, recorder_names
+from hydrofleet.util.names import is_blank, normalise_name, tidy_name
 
-Side = Literal["train", "val", "test"]
-SIDES: tuple[Side, ...] = ("train", "val", "test")
-SIDE_NAMES: dict[str, Side] = {
+Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
+SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
-BACKGROUND = "Background"
-NO_VESSEL = {"background", "ambient", "noise", "none", "no ship"}  # as labels, folded
 
-# How people and programs write "not known". `unknown` is also the model's own word for it.
-_BLANKS = {
-    "unlabelled",
-    "unlabeled",
-    "unknown",
-    "n/a",
-    "#n/a",
-    "na",
-    "<na>",
-    "nan",
-    "null",
-    "-",
-    "?",
-}
 # As a label, "none" may mean no ship. As a vessel, it cannot be a name.
 _NO_NAME = {"none", "not known", "not sure", "unsure", "don't know", "unidentified"}
 
@@ -50,19 +41,19 @@ class Recording:
     event: str = ""
     start: float = 0.0
     end: float | None = None
-    split: Side | None = None
+    split: Split | None = None
     mmsi: str = ""  # a second name for the vessel
     nearby: tuple[str, ...] = ()  # vessels that an unlabelled recording may hold
     fold: str = ""
     reviewed: bool = False  # chosen for its label by `review`, so no fair test
     source: str = ""  # what it seems to be a piece of, by its path
-    naming: Naming = field(default_factory=Naming)
+    convention: NameConvention = field(default_factory=NameConvention)
     channel: int | None = None  # counted from 1, in place of `data.channel`
 
     @cached_property
-    def stamp(self) -> Stamp | None:
+    def timestamp(self) -> NameTimestamp | None:
         """When its file starts, if the name says."""
-        return read_stamp(self.path.stem, self.naming)
+        return read_timestamp(self.path.stem, self.convention)
 
 
 @dataclass(frozen=True)
@@ -89,28 +80,10 @@ def shard_entry(shard: str) -> str:
     return f"clips/{shard}.safetensors"
 
 
-def fold(name: str) -> str:
-    """The form in which two spellings of a name are equal, whatever their case and width."""
-    return tidy(unicodedata.normalize("NFKC", name)).casefold()
-
-
-def tidy(name: str) -> str:
-    name = " ".join(unicodedata.normalize("NFC", name).split())
-    name = re.sub("^'(?=[=+@-])", "", name)  # which keeps a name from being a formula
-    # An MMSI comes out of pandas as 316001234.0, and out of a spreadsheet as 316,001,234.
-    if re.fullmatch(r"\d{3}([,. ]\d{3}){2}", name):
-        return re.sub(r"\D", "", name)
-    return name[:-2] if re.fullmatch(r"\d+\.0", name) else name
-
-
 def vessel_key(name: str) -> str:
     """Equal for "Mar de Onza" and "MarDeOnza"."""
     # Not `fold`: ledgers hold these keys, with full-width letters as they were typed.
-    return "vessel:" + re.sub(r"[\s_]", "", tidy(name).casefold())
-
-
-def is_blank(name: str) -> bool:
-    return not name.strip() or fold(name) in _BLANKS
+    return "vessel:" + re.sub(r"[\s_]", "", tidy_name(name).casefold())
 
 
 def unify_spellings(recordings: list[Recording]) -> list[Recording]:
@@ -119,7 +92,7 @@ def unify_spellings(recordings: list[Recording]) -> list[Recording]:
     vessel = _spellings(recording.vessel for recording in recordings)
     usv = _spellings(recording.usv for recording in recordings)
     event = _spellings(recording.event for recording in recordings)
-    vessel |= {name: "" for name in vessel if fold(name) in _NO_NAME}
+    vessel |= {name: "" for name in vessel if normalise_name(name) in _NO_NAME}
     return [
         replace(
             r, label=label[r.label], vessel=vessel[r.vessel], usv=usv[r.usv], event=event[r.event]
@@ -132,7 +105,33 @@ def _spellings(names: Iterable[str]) -> dict[str, str]:
     counts = Counter(names)
     variants: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for name, count in sorted(counts.items()):
-        variants[fold(name)][tidy(name)] += count
+        variants[normalise_name(name)][tidy_name(name)] += count
     return {
-        name: "" if is_blank(name) else variants[fold(name)].most_common(1)[0][0] for name in counts
+        name: "" if is_blank(name) else variants[normalise_name(name)].most_common(1)[0][0]
+        for name in counts
     }
+
+
+def with_name_conventions(recordings: Iterable[Recording], zones: Zones = ()) -> list[Recording]:
+    """Each with the way to read its name. A zone that it has already stands."""
+    recordings, stated = list(recordings), parse_zones(zones)
+    inferred = infer_conventions({recording.path.stem for recording in recordings})
+    unused, named = set(stated) - {""}, []
+    for recording in recordings:
+        names = (
+            [*filter(None, (*recorder_names(recording.path), normalise_name(recording.usv))), ""]
+            if stated
+            else []
+        )
+        unused.difference_update(names)
+        zone = recording.convention.zone or next(
+            (stated[name] for name in names if name in stated), None
+        )
+        naming = replace(inferred.get(recording.path.stem, NameConvention()), zone=zone)
+        named.append(replace(recording, convention=naming))
+    if unused:
+        raise UserError(
+            f"A zone is given for {min(unused)!r}, and no recorder or folder has that name. A "
+            "recorder's name is the text before the time in its files' names."
+        )
+    return named

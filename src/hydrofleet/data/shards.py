@@ -10,28 +10,29 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from hydrofleet.arrays import read_arrays, read_row, write_arrays
-from hydrofleet.audio import Window, quantised, windows
-from hydrofleet.clip import SECONDS
-from hydrofleet.data.picture_store import store_picture
+from hydrofleet.config.clip import SECONDS
+from hydrofleet.config.modality import AUDIO, IMAGES, Modality
+from hydrofleet.config.settings import FrontEnd, Recipe
+from hydrofleet.data.image_shards import store_image
 from hydrofleet.data.recording import Recording, shard_entry
 from hydrofleet.data.traits import ClipTraits, Traits
 from hydrofleet.errors import UnreadableFile, UnusableFile
-from hydrofleet.fingerprints import fingerprint
-from hydrofleet.formats import digest, read_json, write_json
-from hydrofleet.locations import version_of
-from hydrofleet.modality import AUDIO, IMAGES, Modality
-from hydrofleet.progress import cores, counted
-from hydrofleet.settings import FrontEnd, Recipe
-from hydrofleet.sound import Samples, Sound, open_sound
-from hydrofleet.store import Store
+from hydrofleet.media.audio_file import AudioFile, Samples, open_audio
+from hydrofleet.media.windowing import Window, cut_windows, quantised
+from hydrofleet.storage.arrays import read_arrays, read_row, write_arrays
+from hydrofleet.storage.code_hash import code_hash
+from hydrofleet.storage.formats import digest, read_json, write_json
+from hydrofleet.storage.locations import version_of
+from hydrofleet.storage.store import Store
+from hydrofleet.util.parallel import usable_cores
+from hydrofleet.util.progress import with_progress
 
 SHARD_CLIPS = 64
 _HASHED_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
-class Receipt:
+class IngestRecord:
     """What a recording came to: its shards, each with the seconds at which its clips start."""
 
     file_hash: str
@@ -52,18 +53,18 @@ class Receipt:
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredRecording:
     recording: Recording
-    receipt: Receipt
+    record: IngestRecord
     duplicates: tuple[str, ...] = ()  # the hashes of the files that hold this recording
 
 
 def store_recordings(
     recordings: list[Recording], store: Store, recipe: Recipe
-) -> tuple[list[Stored], dict[Recording, UnusableFile]]:
+) -> tuple[list[StoredRecording], dict[Recording, UnusableFile]]:
     """Cut every recording into shards, except those whose files are unchanged since last time."""
 
-    def attempt(recording: Recording) -> Receipt | UnusableFile:
+    def attempt(recording: Recording) -> IngestRecord | UnusableFile:
         try:
             return _receipt(recording, store, recipe)
         except UnusableFile as error:
@@ -72,10 +73,14 @@ def store_recordings(
 
     # A row that a manifest repeats is still one recording.
     distinct = list(dict.fromkeys(recordings))
-    with ThreadPoolExecutor(cores()) as pool:
-        done = counted(pool.map(attempt, distinct), len(distinct), "recordings read")
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        done = with_progress(pool.map(attempt, distinct), len(distinct), "recordings read")
         results = dict(zip(distinct, done, strict=True))
-    stored = [Stored(own, result) for own, result in results.items() if isinstance(result, Receipt)]
+    stored = [
+        StoredRecording(own, result)
+        for own, result in results.items()
+        if isinstance(result, IngestRecord)
+    ]
     return stored, {
         own: result for own, result in results.items() if isinstance(result, UnusableFile)
     }
@@ -103,17 +108,17 @@ def read_clip(store: Store, shard: str, row: int) -> Samples:
     return clip["samples"] * clip["step"]
 
 
-def _receipt(recording: Recording, store: Store, recipe: Recipe) -> Receipt:
+def _receipt(recording: Recording, store: Store, recipe: Recipe) -> IngestRecord:
     if not (version := version_of(recording.path)):
         raise UnreadableFile("file not found")
     front_end, channel = recipe.front_end, recording.channel or recipe.data.channel
     reading = front_end.size, channel
-    code = fingerprint("data.shards", libraries=("soundfile", "soxr", "pillow"))
+    code = code_hash("data.shards", libraries=("soundfile", "soxr", "pillow"))
     name = f"receipts/{digest(code, version, recording.start, recording.end, reading)}.json"
     if store.has(name):
         kept = read_json(store.path(name))
         kept["traits"] = kept["traits"] and Traits(**kept["traits"])
-        receipt = Receipt(**kept)
+        receipt = IngestRecord(**kept)
         if all(store.has(shard_entry(shard)) for shard, _ in receipt.shards):
             return receipt
     try:
@@ -129,20 +134,20 @@ def _receipt(recording: Recording, store: Store, recipe: Recipe) -> Receipt:
     return receipt
 
 
-def _store_audio(stream: BinaryIO, recording: Recording, store: Store, _: FrontEnd) -> Receipt:
+def _store_audio(stream: BinaryIO, recording: Recording, store: Store, _: FrontEnd) -> IngestRecord:
     file_hash, channel = _file_hash(stream), recording.channel or 1
-    with open_sound(stream) as sound:
-        cut = windows(sound, channel=channel, start=recording.start, end=recording.end)
+    with open_audio(stream) as sound:
+        cut = cut_windows(sound, channel=channel, start=recording.start, end=recording.end)
         return _shard(cut, sound, file_hash, store)
 
 
-def _store_image(stream: BinaryIO, _: Recording, store: Store, front_end: FrontEnd) -> Receipt:
+def _store_image(stream: BinaryIO, _: Recording, store: Store, front_end: FrontEnd) -> IngestRecord:
     file_hash = _file_hash(stream)
-    shard, mark = store_picture(stream, front_end.size[0], store)
-    return Receipt(file_hash, [(shard, [0.0])], mark.hex(), None, [], simulated=False)
+    shard, mark = store_image(stream, front_end.size[0], store)
+    return IngestRecord(file_hash, [(shard, [0.0])], mark.hex(), None, [], simulated=False)
 
 
-_STORE: dict[Modality, Callable[[BinaryIO, Recording, Store, FrontEnd], Receipt]] = {
+_STORE: dict[Modality, Callable[[BinaryIO, Recording, Store, FrontEnd], IngestRecord]] = {
     AUDIO: _store_audio,
     IMAGES: _store_image,
 }
@@ -158,7 +163,7 @@ def _file_hash(stream: BinaryIO) -> str:
     return content.hexdigest()[:32]
 
 
-def _shard(cut: Iterator[Window], sound: Sound, file_hash: str, store: Store) -> Receipt:
+def _shard(cut: Iterator[Window], sound: AudioFile, file_hash: str, store: Store) -> IngestRecord:
     audible = (window for window in cut if not window.silent)
     shards, marks, sampled, seconds = [], bytearray(), [], 0.0
     for first in audible:
@@ -170,7 +175,9 @@ def _shard(cut: Iterator[Window], sound: Sound, file_hash: str, store: Store) ->
     seconds += SECONDS * sum(len(starts) - 1 for _, starts in shards)
     traits = Traits.of(sound, sampled, seconds)
     timed = [list(segment) for segment in sound.segments if segment.origin is not None]
-    return Receipt(file_hash, shards, marks.hex(), traits, sound.faults, sound.simulated, timed)
+    return IngestRecord(
+        file_hash, shards, marks.hex(), traits, sound.faults, sound.simulated, timed
+    )
 
 
 def _write_shard(

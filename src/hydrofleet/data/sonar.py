@@ -12,16 +12,17 @@ from defusedxml import ElementTree
 from numpy.typing import NDArray
 from PIL import Image
 
-from hydrofleet.arrays import read_arrays, write_arrays
-from hydrofleet.clip import BANDS, FRAMES
-from hydrofleet.data.copies import Views, copy_keys, views_of
-from hydrofleet.data.groups import connect
-from hydrofleet.data.ledger import draw_sides
-from hydrofleet.data.recording import Remark, fold
+from hydrofleet.config.clip import BANDS, FRAMES
+from hydrofleet.config.modality import IMAGES
+from hydrofleet.data.image_duplicates import Views, copy_keys, views_of
+from hydrofleet.data.recording import Remark
+from hydrofleet.data.splitting.groups import connected_groups
+from hydrofleet.data.splitting.ledger import draw_splits
 from hydrofleet.errors import StorageError, UnusableFile, UserError
-from hydrofleet.locations import Location, read_file, visible_files
-from hydrofleet.modality import IMAGES
-from hydrofleet.pictures import open_picture, stretched
+from hydrofleet.media.image_file import open_image, stretch_contrast
+from hydrofleet.storage.arrays import read_arrays, write_arrays
+from hydrofleet.storage.locations import Location, read_file, visible_files
+from hydrofleet.util.names import normalise_name
 
 MAX_IMAGES = 50_000
 _MAX_IMAGE_BYTES = 1 << 29
@@ -79,10 +80,10 @@ def read_sonar(root: Location) -> tuple[SonarImages, list[Remark]]:
         )
     copies = copy_keys(views)
     keys = [copies[own] for own in origins]
-    held_out = np.array(draw_sides(keys, names, {}, {"val": 0.2})) == "val"
+    held_out = np.array(draw_splits(keys, names, {}, {"val": 0.2})) == "val"
     if not held_out.any():
         raise UserError(f"{root} has too few images to hold any out. Add more, or drop --sonar.")
-    return SonarImages(np.stack(crops), labels, np.array(connect(keys)), held_out), skipped
+    return SonarImages(np.stack(crops), labels, np.array(connected_groups(keys)), held_out), skipped
 
 
 def _sources(
@@ -94,12 +95,12 @@ def _sources(
     annotations = defaultdict(list)
     for parts, path in files.items():
         if path.suffix.lower() == ".xml":
-            annotations[fold(path.stem)].append((parts, path))
-    is_voc = any(fold(path.stem) in annotations for path in images.values())
+            annotations[normalise_name(path.stem)].append((parts, path))
+    is_voc = any(normalise_name(path.stem) in annotations for path in images.values())
     for parts, path in images.items():
         if not is_voc and len(parts) > 1:
-            yield path, [(fold(parts[0]), None)]
-        elif alike := annotations.get(fold(path.stem)):
+            yield path, [(normalise_name(parts[0]), None)]
+        elif alike := annotations.get(normalise_name(path.stem)):
             # Of several with its name, the one that shares the most folders with it.
             _, annotation = max(alike, key=lambda own: len(set(own[0][:-1]) & set(parts[:-1])))
             try:
@@ -120,7 +121,7 @@ def _boxes(annotation: Location) -> list[Box]:
         left, top, right, bottom = (
             float(item.findtext(f"bndbox/{edge}", "")) for edge in ("xmin", "ymin", "xmax", "ymax")
         )
-        boxes.append((fold(item.findtext("name", "")), (left, top, right, bottom)))
+        boxes.append((normalise_name(item.findtext("name", "")), (left, top, right, bottom)))
     if not boxes or not all(name for name, _ in boxes):
         raise ValueError("it has no named boxes")
     return boxes
@@ -134,7 +135,7 @@ def _skip(path: Location, error: BaseException, skipped: list[Remark]) -> None:
 
 
 def _open(path: Location) -> Image.Image:
-    with open_picture(io.BytesIO(read_file(path, limit=_MAX_IMAGE_BYTES))) as image:
+    with open_image(io.BytesIO(read_file(path, limit=_MAX_IMAGE_BYTES))) as image:
         # Through floats, as converting 16-bit images straight to 8 bits would clip them.
         return image.convert("F")
 
@@ -146,4 +147,4 @@ def _scaled(image: Image.Image, box: tuple[float, float, float, float] | None) -
     grey = np.asarray(
         image.resize((FRAMES, BANDS), Image.Resampling.BILINEAR, (left, top, right, bottom))
     )
-    return stretched(grey)
+    return stretch_contrast(grey)

@@ -4,26 +4,26 @@ from collections import Counter, defaultdict
 from dataclasses import asdict
 from typing import Any
 
-from hydrofleet.data.intake import Intake, take_in
-from hydrofleet.data.layouts import list_recordings
-from hydrofleet.data.picture_store import suit_sensor
-from hydrofleet.data.recording import SIDES, vessel_key
-from hydrofleet.data.splits import LEFT_OUT
+from hydrofleet.config.modality import IMAGES
+from hydrofleet.config.settings import Recipe
+from hydrofleet.data.image_shards import choose_modality
+from hydrofleet.data.intake import Intake, import_recordings
+from hydrofleet.data.listing import list_recordings
+from hydrofleet.data.recording import SPLITS, vessel_key
+from hydrofleet.data.splitting.partition import LEFT_OUT
 from hydrofleet.errors import UserError
-from hydrofleet.locations import Location
-from hydrofleet.modality import IMAGES
-from hydrofleet.settings import Recipe
-from hydrofleet.store import Store
+from hydrofleet.storage.locations import Location
+from hydrofleet.storage.store import Store
 
 _NO_NAME = vessel_key("")
 
 
-def inspect(data: Location, store: Store, recipe: Recipe) -> dict[str, Any]:
+def inspect_data(data: Location, store: Store, recipe: Recipe) -> dict[str, Any]:
     """A summary of `data` and its likely split. "problem" is why `run` would refuse it."""
     listing = list_recordings(data, recipe)
-    recipe = suit_sensor(recipe, listing.recordings)
+    recipe = choose_modality(recipe, listing.recordings)
     with store.transaction():
-        intake = take_in(listing, store, recipe)
+        intake = import_recordings(listing, store, recipe)
     problem = None
     try:
         intake.require_trainable(recipe)
@@ -44,7 +44,7 @@ def summarise(intake: Intake) -> dict[str, Any]:
             groups[cell].add(group)
             vessels[cell].add(vessel_key(item.recording.vessel))
     labels = sorted({label for _, label in clips})
-    total = {label: sum(clips[side, label] for side in (*SIDES, LEFT_OUT)) for label in labels}
+    total = {label: sum(clips[side, label] for side in (*SPLITS, LEFT_OUT)) for label in labels}
     modality = intake.front_end.modality
     hours = modality.clip_seconds / 3600
     return {
@@ -57,10 +57,10 @@ def summarise(intake: Intake) -> dict[str, Any]:
         "unlabelled": total.get("", 0),
         "vessels": len(set().union(*vessels.values()) - {_NO_NAME}),
         "usvs": sorted({item.recording.usv for item in stored} - {""}),
-        "timed": sum(bool(item.recording.stamp) for item in stored),
+        "timed": sum(bool(item.recording.timestamp) for item in stored),
         "shared_moments": len(intake.moments),
         "left_out_clips": sum(clips[LEFT_OUT, label] for label in labels),
-        "simulated": any(item.receipt.simulated for item in stored),
+        "simulated": any(item.record.simulated for item in stored),
         "split_by": split.by,
         "shared_groups": split.shared_groups,
         "unnamed_ships": split.unnamed_ships,
@@ -74,7 +74,7 @@ def summarise(intake: Intake) -> dict[str, Any]:
                 }
                 for label in labels
             }
-            for side in SIDES
+            for side in SPLITS
         },
         "cues": list(map(asdict, intake.cues)),
         "skipped": list(map(asdict, intake.skipped)),

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from hydrofleet.clip import RATE, SECONDS
-from hydrofleet.sound import Samples, Sound
+from hydrofleet.config.clip import RATE, SECONDS
+from hydrofleet.media.audio_file import AudioFile, Samples
 
 Levels = NDArray[np.floating]
 _FRAME = 2_048
@@ -35,7 +35,7 @@ class ClipTraits(NamedTuple):
     seconds: float  # without any padding
 
     @classmethod
-    def measure(cls, clip: Samples, sound: Sound) -> Self:
+    def measure(cls, clip: Samples, sound: AudioFile) -> Self:
         frames = clip[: len(clip) // _FRAME * _FRAME].reshape(-1, _FRAME)
         frames = frames - frames.mean(1, keepdims=True)
         level = _decibels(np.mean(np.abs(np.fft.rfft(frames * _WINDOW)) ** 2, axis=0))
@@ -68,7 +68,7 @@ class Traits:
     seconds: float
 
     @classmethod
-    def of(cls, sound: Sound, clips: Sequence[ClipTraits], seconds: float) -> Self:
+    def of(cls, sound: AudioFile, clips: Sequence[ClipTraits], seconds: float) -> Self:
         """From some of its clips."""
         low, high, level, filled = np.median(clips, axis=0).tolist()
         codec = "lossless" if sound.file.subtype in _LOSSLESS else sound.file.subtype
@@ -80,7 +80,7 @@ def _decibels(power: Any) -> Levels:
     return 10 * np.log10(power + 1e-30)
 
 
-def _rounding_db(sound: Sound) -> float:
+def _rounding_db(sound: AudioFile) -> float:
     """The level under which a band holds only the noise of rounding samples to the file's bits."""
     # Its power is a twelfth of a step squared, which resampling spreads over another band.
     power = 4 ** (1 - _LOSSLESS.get(sound.file.subtype, math.inf)) / 12 * RATE / sound.rate

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hydrofleet.evaluation.metrics import Answers, Ints
+from hydrofleet.evaluation.metrics import Ints, LabelledScores
 
 PERMUTATIONS = 9_999
 
@@ -19,7 +19,7 @@ class ChanceTest:
     lowest_p_value: float  # that even a perfect model could reach with these groups
 
 
-def against_chance(answers: Answers, strata: Ints | None = None) -> ChanceTest:
+def against_chance(answers: LabelledScores, strata: Ints | None = None) -> ChanceTest:
     """How often the groups' labels, shuffled, match the model's answers as well as the true ones.
 
     Clips of one vessel are alike, so shuffling clips would pass a model that had learned nothing.

@@ -11,15 +11,15 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.metrics import precision_recall_curve
 
-from hydrofleet.drawing import drawing, short
-from hydrofleet.evaluation.metrics import Answers, Floats, Ints
+from hydrofleet.evaluation.metrics import Floats, Ints, LabelledScores
+from hydrofleet.util.plotting import new_figure, short_name
 
 _NAMED = 20
 _EMBEDDED = 600
 
 
-def precision_recall(answers: Answers, classes: Sequence[str]) -> str:
-    with drawing() as figure:
+def precision_recall(answers: LabelledScores, classes: Sequence[str]) -> str:
+    with new_figure() as figure:
         axes = figure.subplots()
         present = np.unique(answers.labels)
         for label, (line, colour) in zip(present, _looks(["-", "--"]), strict=False):
@@ -30,8 +30,8 @@ def precision_recall(answers: Answers, classes: Sequence[str]) -> str:
         return _svg(figure)
 
 
-def reliability(answers: Answers) -> str:
-    with drawing() as figure:
+def reliability(answers: LabelledScores) -> str:
+    with new_figure() as figure:
         axes, bins = figure.subplots(), answers.confidence_bins()
         confidence = [answers.scores[own].max(1).mean() for own in bins]
         axes.plot(confidence, [answers.right[own].mean() for own in bins], "o-")
@@ -47,7 +47,7 @@ def embedding(hidden: Floats, labels: Ints, classes: Sequence[str]) -> str:
     if len(hidden) > 2 and hidden.std(0).any():
         perplexity = min(30, len(hidden) / 3)
         places = TSNE(perplexity=perplexity, max_iter=500, random_state=0).fit_transform(hidden)
-    with drawing() as figure:
+    with new_figure() as figure:
         axes, present = figure.subplots(), np.unique(labels)
         for label, (marker, colour) in zip(present, _looks(["o", "^"]), strict=False):
             axes.plot(*places[labels == label].T, marker, color=colour, markersize=4, alpha=0.8)
@@ -61,7 +61,7 @@ def learning_curves(lessons: Sequence[Mapping[str, Any]]) -> str:
     points = [point for lesson in lessons for point in lesson["curve"]]
     names = "val_accuracy", "val_balanced_accuracy", "loss"
     shown = [name for name in names if any(name in point for point in points)]
-    with drawing() as figure:
+    with new_figure() as figure:
         rows = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
         for axes, name in zip(rows, shown, strict=True):
             for lesson in lessons:
@@ -80,7 +80,7 @@ def _looks(styles: Sequence[str]) -> Iterator[tuple[str, str]]:
 
 def _name(figure: Figure, axes: Axes, names: Sequence[str]) -> None:
     if len(names) <= _NAMED:
-        figure.legend(axes.lines, list(map(short, names)), loc="outside right upper")
+        figure.legend(axes.lines, list(map(short_name, names)), loc="outside right upper")
 
 
 def _svg(figure: Figure) -> str:

@@ -15,7 +15,7 @@ _CELLS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
-class Answers:
+class LabelledScores:
     """A model's scores for some items, with their true labels and their groups."""
 
     scores: Floats  # (items, classes)
@@ -42,7 +42,7 @@ class Answers:
         return np.array_split(order, min(_BINS, len(order)))
 
 
-def score(answers: Answers, classes: list[str]) -> dict[str, Any]:
+def score(answers: LabelledScores, classes: list[str]) -> dict[str, Any]:
     """Accuracy, calibration error and the share of `unknown`; and precision, recall, F1 and AUPR
     for each class that occurs and on average."""
     count = len(classes)
@@ -111,7 +111,7 @@ def _tally(rows: Ints, columns: Ints, counts: Any, shape: tuple[int, int]) -> cs
     return csr_array((counts * np.ones(len(rows)), (rows, columns)), shape)
 
 
-def _aupr(answers: Answers, label: int, group: Ints, weights: Floats) -> Floats:
+def _aupr(answers: LabelledScores, label: int, group: Ints, weights: Floats) -> Floats:
     """Average precision for `label`, as scikit-learn defines it, under each row of `weights`."""
     scores, positive = -answers.scores[:, label], answers.labels == label
     # Only thresholds at which something is found count.

@@ -7,24 +7,24 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from hydrofleet.bundle import Bundle
+from hydrofleet.bundle.loading import Bundle
 from hydrofleet.data.dataset import Dataset
-from hydrofleet.data.descriptions import hear_clips
 from hydrofleet.data.feature_cache import FeatureCache
-from hydrofleet.data.recording import Side
+from hydrofleet.data.recording import Split
 from hydrofleet.evaluation.chance import ChanceTest, against_chance
-from hydrofleet.evaluation.metrics import Answers, Floats, Ints, score
-from hydrofleet.fusion.hearing import Moments
+from hydrofleet.evaluation.metrics import Floats, Ints, LabelledScores, score
+from hydrofleet.fusion.network_outputs import MultiViewSamples
+from hydrofleet.inference.embeddings import infer_clips
 
 FLEET = "the fleet"
 
 
 @dataclass(frozen=True)
-class SideScores:
+class SplitScores:
     """`metrics` holds scores per clip, with those per recording under "per_recording"."""
 
     metrics: dict[str, Any]
-    answers: dict[str, Answers]
+    answers: dict[str, LabelledScores]
     clips: Ints  # for each network's answers
     moments: Ints  # a clip for each of the fleet's answers
     views: Ints  # (answers, USVs): the clip that each USV heard, or -1
@@ -38,28 +38,30 @@ class SideScores:
         }
 
 
-def moments_of(dataset: Dataset, clips: Ints, vectors: list[torch.Tensor]) -> Moments:
+def multiview_samples(
+    dataset: Dataset, clips: Ints, vectors: list[torch.Tensor]
+) -> MultiViewSamples:
     """`vectors` holds each USV's of all the `clips`."""
     views = dataset.views(clips)
     labels = dataset.clips.label[clips[views.max(1)]]
-    return Moments(vectors, torch.from_numpy(views), torch.from_numpy(labels))
+    return MultiViewSamples(vectors, torch.from_numpy(views), torch.from_numpy(labels))
 
 
-def score_side(
-    bundle: Bundle, dataset: Dataset, features: FeatureCache, side: Side, device: torch.device
-) -> SideScores:
+def score_split(
+    bundle: Bundle, dataset: Dataset, features: FeatureCache, side: Split, device: torch.device
+) -> SplitScores:
     clips, table = dataset.labelled(side), dataset.clips
-    hearing = hear_clips(bundle.networks(), features, clips, device)
+    hearing = infer_clips(bundle.networks(), features, clips, device)
     unknown: NDArray[Any] = np.zeros(len(clips), bool)
     if novelty := bundle.novelty():
         parts = features.profiles(clips).split(1_024)
         unknown = torch.cat([novelty(own) > 1 for own in parts]).numpy()
 
-    def answered(logits: torch.Tensor, about: Ints, unknown: NDArray[np.bool_]) -> Answers:
+    def answered(logits: torch.Tensor, about: Ints, unknown: NDArray[np.bool_]) -> LabelledScores:
         scores = logits.double().softmax(-1).numpy()
-        return Answers(scores, table.label[about], table.group[about], unknown)
+        return LabelledScores(scores, table.label[about], table.group[about], unknown)
 
-    def scored(answers: Answers, units: Ints) -> dict[str, Any]:
+    def scored(answers: LabelledScores, units: Ints) -> dict[str, Any]:
         per_recording = score(answers.pooled(units), dataset.classes)
         return {**score(answers, dataset.classes), "per_recording": per_recording}
 
@@ -67,18 +69,18 @@ def score_side(
     moments = clips[views.max(1)]
     logits = hearing.logits[0][views[:, 0]]
     if bundle.fuses:
-        together = moments_of(dataset, clips, hearing.vectors(bundle.senders()))
+        together = multiview_samples(dataset, clips, hearing.vectors(bundle.senders()))
         logits = together.fused(bundle.fuser(), together.views)
     answers = {FLEET: answered(logits, moments, (unknown[views] | (views < 0)).all(1))}
     metrics = {"fleet": scored(answers[FLEET], table.passage[moments]), "usvs": {}}
     for usv, name in enumerate(dataset.usvs):
         # Each network is served alone, so the gate tries it on the whole fleet's recordings.
         answers[f"the network of {name}"] = answered(hearing.logits[usv], clips, unknown)
-        if (heard := dataset.heard_by(usv, clips)).any():
+        if (heard := dataset.recorded_by(usv, clips)).any():
             logits = hearing.logits[usv][torch.from_numpy(heard)]
             own = answered(logits, clips[heard], unknown[heard])
             metrics["usvs"][name] = scored(own, table.recording[clips[heard]])
-    return SideScores(
+    return SplitScores(
         metrics,
         answers,
         clips,

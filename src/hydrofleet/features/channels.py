@@ -4,12 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from hydrofleet.clip import BANDS, FRAMES, HOP, RATE, SAMPLES
+from hydrofleet.config.clip import BANDS, FRAMES, HOP, RATE, SAMPLES
+from hydrofleet.config.settings import FrontEnd
 from hydrofleet.features.cqt import ConstantQ
 from hydrofleet.features.fourier import hilbert
 from hydrofleet.features.spectra import MelSpectrum, dct_matrix, decibels, standardise
 from hydrofleet.features.wavelet import WaveletApproximation
-from hydrofleet.settings import FrontEnd
 
 
 class Cqt(nn.Module):

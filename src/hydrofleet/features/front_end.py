@@ -9,12 +9,12 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from hydrofleet.clip import RATE, SAMPLES, SECONDS
+from hydrofleet.config.clip import RATE, SAMPLES, SECONDS
+from hydrofleet.config.settings import FrontEnd
 from hydrofleet.features.channels import KINDS
 from hydrofleet.features.fourier import filtered
 from hydrofleet.features.profile import Profile
 from hydrofleet.features.spectra import split_on_cpu, standardise
-from hydrofleet.settings import FrontEnd
 
 # On a CPU, a few clips at a time stay in the cache.
 _CPU_BATCH = 8

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Generator, Tensor
 
-from hydrofleet.clip import RATE, SAMPLES, SECONDS
+from hydrofleet.config.clip import RATE, SAMPLES, SECONDS
 from hydrofleet.features.spectra import standardise
 
 _LOWEST_PINK_HZ = 10

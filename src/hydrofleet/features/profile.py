@@ -9,7 +9,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from hydrofleet.clip import SAMPLES, SECONDS
+from hydrofleet.config.clip import SAMPLES, SECONDS
 from hydrofleet.features.fourier import Complex, ifft, rfft
 from hydrofleet.features.spectra import Filterbank
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from hydrofleet.data.recording import fold
 from hydrofleet.errors import UserError
 from hydrofleet.fleet.file import Fleet, read_fleet
 from hydrofleet.fleet.keys import PrivateKey
 from hydrofleet.fleet.members import PORT
-from hydrofleet.writing import replacing
+from hydrofleet.storage.writing import replacing
+from hydrofleet.util.names import normalise_name
 
 
 def start_fleet(path: Path, usvs: int) -> None:
@@ -68,4 +68,4 @@ def _write(fleet: Fleet, keys: dict[str, str]) -> None:
 
 
 def _spelling(mapping: dict[Any, Any], key: str) -> Any:
-    return next((typed for typed in mapping if fold(str(typed)) == key), key)
+    return next((typed for typed in mapping if normalise_name(str(typed)) == key), key)

@@ -11,13 +11,13 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
-from hydrofleet.data.recording import fold
-from hydrofleet.data.tracks import point_of
+from hydrofleet.config.yaml_files import read_yaml
 from hydrofleet.errors import UserError
 from hydrofleet.fleet.members import Contents, Member
-from hydrofleet.fusion.graphs import GRAPHS, Edge, cut_off, edges_of, links_of
-from hydrofleet.locations import Location
-from hydrofleet.typed_yaml import read_yaml
+from hydrofleet.storage.locations import Location
+from hydrofleet.tables.tracks import point_of
+from hydrofleet.util.names import normalise_name
+from hydrofleet.util.topology import GRAPHS, Edge, cut_off, edges_of, links_of
 
 SUFFIXES = {".yaml", ".yml"}
 MAX_ITEMS = 20_000
@@ -40,7 +40,7 @@ class Fleet:
 
     def member(self, name: str) -> Member:
         for usv in self.usvs:
-            if fold(usv.name) == fold(name):
+            if normalise_name(usv.name) == normalise_name(name):
                 return usv
         raise UserError(f"{self.path} has no USV {name!r}. It has {', '.join(self.names)}.")
 
@@ -89,11 +89,13 @@ def _edges(contents: Contents) -> Iterator[Edge]:
         if links:
             raise ValueError("give links or radio_range_km, not both")
         yield from _in_range(usvs, contents.radio_range_km)
-    elif links is None or (isinstance(links, str) and fold(links) in GRAPHS):
-        yield from edges_of(fold(links or "complete"), len(usvs))
+    elif links is None or (isinstance(links, str) and normalise_name(links) in GRAPHS):
+        yield from edges_of(normalise_name(links or "complete"), len(usvs))
     else:
         for link in links if isinstance(links, list) else [links]:
-            yield from _written(link, {fold(usv.name): own for own, usv in enumerate(usvs)})
+            yield from _written(
+                link, {normalise_name(usv.name): own for own, usv in enumerate(usvs)}
+            )
 
 
 def _in_range(usvs: list[Member], range_km: float) -> Iterator[Edge]:
@@ -113,9 +115,9 @@ def _written(link: Any, numbers: dict[str, int]) -> Iterator[Edge]:
             f"{link!r} is not known. Use {', '.join(GRAPHS)}, or a list of 'a -> b' and 'a <-> b'"
         )
     for name in parts[::2]:
-        if fold(name) not in numbers:
+        if normalise_name(name) not in numbers:
             raise ValueError(f"{name.strip()!r} is not among the usvs")
-    ends = [numbers[fold(name)] for name in parts[::2]]
+    ends = [numbers[normalise_name(name)] for name in parts[::2]]
     for left, arrow, right in zip(ends, parts[1::2], ends[1:], strict=False):
         if arrow.endswith(">"):
             yield left, right

@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from hydrofleet.errors import UserError
-from hydrofleet.locations import read_file
+from hydrofleet.storage.locations import read_file
 
 GUID_BYTES = 16
 _PREFIX = "hf1-"

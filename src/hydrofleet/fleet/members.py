@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, PlainValidator, field_validator, model_validator
 
-from hydrofleet.data.recording import fold, is_blank, tidy
+from hydrofleet.config.settings import MAX_USVS, BackboneName, Positive, Settings
 from hydrofleet.fleet.keys import PublicKey
-from hydrofleet.settings import MAX_USVS, Backbone, Positive, Settings
+from hydrofleet.util.names import is_blank, normalise_name, tidy_name
 
 PORT = 7447
 Latitude = Annotated[float, Field(ge=-90, le=90)]
@@ -45,7 +45,11 @@ class _Typed(Settings):
             raise ValueError(
                 f"it takes 'key: value' lines, with the keys {', '.join(cls.model_fields)}"
             )
-        given = {fold(str(key)): own for key, own in values.items() if own not in ("", "~", "null")}
+        given = {
+            normalise_name(str(key)): own
+            for key, own in values.items()
+            if own not in ("", "~", "null")
+        }
         for key in given.keys() - cls.model_fields.keys():
             raise ValueError(f"{key!r} is not known. Use {', '.join(cls.model_fields)}")
         return given
@@ -53,7 +57,7 @@ class _Typed(Settings):
 
 class Member(_Typed):
     name: Annotated[str, Field(max_length=100)]
-    backbone: Annotated[Backbone, BeforeValidator(_as_timm_spells)] | None = None
+    backbone: Annotated[BackboneName, BeforeValidator(_as_timm_spells)] | None = None
     data: str | None = None
     key: Annotated[PublicKey, PlainValidator(lambda own: PublicKey.parse(str(own)))] | None = None
     address: Annotated[str, PlainValidator(parse_address)] | None = None
@@ -65,7 +69,7 @@ class Member(_Typed):
     def _is_a_name(cls, name: str) -> str:
         if is_blank(name):
             raise ValueError("that stands for no name in a manifest, so choose another")
-        return tidy(name)
+        return tidy_name(name)
 
     @field_validator("position", mode="before")
     @classmethod
@@ -100,7 +104,9 @@ class Contents(_Typed):
         for field in ("name", "key", "data", "address"):
             first: dict[str, str] = {}
             for usv in self.usvs:
-                value = fold(usv.name) if field == "name" else str(getattr(usv, field) or "")
+                value = (
+                    normalise_name(usv.name) if field == "name" else str(getattr(usv, field) or "")
+                )
                 if value and value in first:
                     raise ValueError(f"{first[value]} and {usv.name} have the same {field}")
                 first[value] = usv.name

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from hydrofleet.config.settings import FusionSettings
 from hydrofleet.fusion.broad import BroadFit
-from hydrofleet.settings import Fusion
 
 
 def average_vote(logits: Tensor, present: Tensor) -> Tensor:
@@ -17,7 +17,9 @@ def average_vote(logits: Tensor, present: Tensor) -> Tensor:
 class PlainHead:
     """A broad learning head on features as they are, with no regard to who was present."""
 
-    def __init__(self, features: Sequence[Tensor], labels: Tensor, settings: Fusion) -> None:
+    def __init__(
+        self, features: Sequence[Tensor], labels: Tensor, settings: FusionSettings
+    ) -> None:
         """`features` holds passes over the same samples."""
         self.centre, self.size = (
             features[0].mean(0),

@@ -6,9 +6,9 @@ import numpy as np
 from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
+from hydrofleet.config.settings import FusionSettings
 from hydrofleet.fusion.broad_head import Array
-from hydrofleet.fusion.graphs import Links, among
-from hydrofleet.settings import Fusion
+from hydrofleet.util.topology import Links, among
 
 
 def one_round(
@@ -24,19 +24,21 @@ def one_round(
     return mixing
 
 
-def first_state(links: Links, present: Array, settings: Fusion) -> Array:
+def first_state(links: Links, present: Array, settings: FusionSettings) -> Array:
     """Each USV's share in the first present one's state after the rounds (Algorithm 1).
 
     The rounds are linear, so they are one matrix. `present` and the result are (moments, USVs).
     """
     shares = np.zeros(present.shape, np.float32)
-    for members, moments in parties_of(np.asarray(present)):
+    for members, moments in participant_sets(np.asarray(present)):
         mixing = one_round(among(links, members), settings.step)
         shares[moments[:, None], members] = np.linalg.matrix_power(mixing, settings.rounds)[0]
     return array_namespace(present).asarray(shares)
 
 
-def parties_of(present: NDArray[np.bool_]) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.intp]]]:
+def participant_sets(
+    present: NDArray[np.bool_],
+) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.intp]]]:
     """Each distinct row of `present`, with the moments that have it."""
     rows = np.packbits(present, axis=1)  # far quicker to sort than rows of booleans
     keys = rows.view(f"V{rows.shape[1]}")[:, 0]

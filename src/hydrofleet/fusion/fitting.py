@@ -8,13 +8,13 @@ from torch import Generator, Tensor
 from torch.nn.functional import cross_entropy, pad
 
 from hydrofleet.fusion.broad import BroadFit
-from hydrofleet.fusion.fuser import MAX_PARTY, Fuser, blended
-from hydrofleet.fusion.hearing import Moments
+from hydrofleet.fusion.fuser import MAX_PARTICIPANTS, Fuser, blended
+from hydrofleet.fusion.network_outputs import MultiViewSamples
 from hydrofleet.fusion.sender import Sender
 from hydrofleet.models.calibration import best_scale
 from hydrofleet.training.ridge import NormalEquations
 
-PARTIES = 4  # drawn for each moment
+PARTICIPANT_COUNTS = 4  # drawn for each moment
 _REFERENCES = 4  # networks whose features set the common space
 _CLIPS = 8_000
 _RIDGE = 1e-3
@@ -42,7 +42,7 @@ def fit_senders(hidden: Sequence[Tensor], width: int) -> list[Sender]:
     return senders
 
 
-def fit_head(fuser: Fuser, passes: Sequence[Moments], generator: Generator) -> None:
+def fit_head(fuser: Fuser, passes: Sequence[MultiViewSamples], generator: Generator) -> None:
     """`passes` are views of the same moments. Each moment counts once, and each class alike."""
     known = torch.cat(list(dict.fromkeys(passes[0].vectors)))
     fuser.centre[:] = known.mean(0).numpy()
@@ -51,16 +51,16 @@ def fit_head(fuser: Fuser, passes: Sequence[Moments], generator: Generator) -> N
         variance = float(known[:, part].var(0, correction=0).sum())
         fuser.spread[part] = max((2 * variance) ** 0.5, 1e-6)
     settings, counts = fuser.settings, passes[0].labels.bincount()
-    weights = counts.sum() / counts.count_nonzero() / counts / (PARTIES * len(passes))
+    weights = counts.sum() / counts.count_nonzero() / counts / (PARTICIPANT_COUNTS * len(passes))
     fit = BroadFit(fuser.inputs, fuser.classes, ridge=settings.ridge, seed=generator.initial_seed())
     fit.add_nodes(settings.nodes)
     for moments in passes:
-        draws = [random_parties(moments.views, generator) for _ in range(PARTIES)]
+        draws = [random_participants(moments.views, generator) for _ in range(PARTICIPANT_COUNTS)]
         # A party that is drawn twice is fitted once, at twice the weight.
         same = torch.stack([torch.stack([(a == b).all(1) for a in draws]) for b in draws])
-        times = same.sum(1) * (same.int().argmax(1) == torch.arange(PARTIES)[:, None])
+        times = same.sum(1) * (same.int().argmax(1) == torch.arange(PARTICIPANT_COUNTS)[:, None])
         kept = times > 0
-        parties = replace(moments, labels=moments.labels.expand(PARTIES, -1)[kept])
+        parties = replace(moments, labels=moments.labels.expand(PARTICIPANT_COUNTS, -1)[kept])
         counted, done = weights[parties.labels] * times[kept], 0
         for vectors, present, labels in parties.batches(torch.stack(draws)[kept]):
             pooled = fuser.pooled(vectors, present, fuser.shares(present))
@@ -68,7 +68,9 @@ def fit_head(fuser: Fuser, passes: Sequence[Moments], generator: Generator) -> N
     fuser.head = fit.head()
 
 
-def fit_blend(fuser: Fuser, moments: Moments, generator: Generator, *, groups: int) -> None:
+def fit_blend(
+    fuser: Fuser, moments: MultiViewSamples, generator: Generator, *, groups: int
+) -> None:
     """The fewer `groups` there are, the nearer it stays to an even blend of equal USVs."""
     batches = []
     for vectors, present, labels in _parties(moments, generator):
@@ -93,18 +95,20 @@ def fit_blend(fuser: Fuser, moments: Moments, generator: Generator, *, groups: i
     fuser.trust, fuser.blend = (values.detach().numpy() for values in free)
 
 
-def random_parties(views: Tensor, generator: Generator) -> Tensor:
+def random_participants(views: Tensor, generator: Generator) -> Tensor:
     """`views` as a random 2 to 16 USVs would have them, so that one head suits any party.
 
     Where only one USV heard the moment, another borrows its clip.
     """
     heard = views >= 0
     rank = (torch.rand(views.shape, generator=generator) - heard.float()).argsort(1).argsort(1)
-    most = heard.sum(1, keepdim=True).clamp(2, MAX_PARTY)
+    most = heard.sum(1, keepdim=True).clamp(2, MAX_PARTICIPANTS)
     size = 2 + (torch.rand(most.shape, generator=generator) * (most - 1)).long()
     return torch.where(rank < size, torch.where(heard, views, views.amax(1, keepdim=True)), -1)
 
 
-def _parties(moments: Moments, generator: Generator) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    for _ in range(PARTIES):
-        yield from moments.batches(random_parties(moments.views, generator))
+def _parties(
+    moments: MultiViewSamples, generator: Generator
+) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    for _ in range(PARTICIPANT_COUNTS):
+        yield from moments.batches(random_participants(moments.views, generator))

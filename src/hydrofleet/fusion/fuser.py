@@ -3,12 +3,12 @@
 import numpy as np
 from array_api_compat import array_namespace
 
+from hydrofleet.config.settings import FusionSettings
 from hydrofleet.fusion.broad_head import Array, BroadHead
 from hydrofleet.fusion.consensus import first_state
-from hydrofleet.fusion.graphs import Links
-from hydrofleet.settings import Fusion
+from hydrofleet.util.topology import Links
 
-MAX_PARTY = 16
+MAX_PARTICIPANTS = 16
 
 
 class Fuser:
@@ -16,7 +16,7 @@ class Fuser:
 
     head: BroadHead  # once it is fitted or loaded
 
-    def __init__(self, classes: int, links: Links, settings: Fusion) -> None:
+    def __init__(self, classes: int, links: Links, settings: FusionSettings) -> None:
         self.classes, self.links, self.settings = classes, links, settings
         self.width = classes + settings.width
         self.inputs = (3 if settings.method == "relay" else 1) * self.width + 1

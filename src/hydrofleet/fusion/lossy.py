@@ -5,19 +5,19 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from hydrofleet.fusion.consensus import one_round, parties_of
-from hydrofleet.fusion.graphs import Links, among, hops
-from hydrofleet.settings import Fusion
+from hydrofleet.config.settings import FusionSettings
+from hydrofleet.fusion.consensus import one_round, participant_sets
+from hydrofleet.util.topology import Links, among, hops
 
 _TRIES = 5  # on each hop, by the deadline
 
 
 def lossy_first_state(
-    links: Links, present: Tensor, settings: Fusion, loss: float, rng: Generator
+    links: Links, present: Tensor, settings: FusionSettings, loss: float, rng: Generator
 ) -> Tensor:
     """As `first_state`, where a USV leaves out the neighbours whose packets it missed."""
     shares = np.zeros(present.shape, np.float32)
-    for members, moments in parties_of(present.numpy()):
+    for members, moments in participant_sets(present.numpy()):
         party = among(links, members)
         state = np.tile(np.eye(1, len(party)), (len(moments), 1, 1))
         for _ in range(settings.rounds):

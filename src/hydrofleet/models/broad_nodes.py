@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from hydrofleet.config.settings import BroadSettings
 from hydrofleet.features import profile
 from hydrofleet.models.scalers import ColumnScaler
-from hydrofleet.settings import Broad
 
 COMPONENTS = 64
 _PROFILE_SHARES = {"broadband": 0.4, "tonal": 0.2, "modulation": 0.4}
@@ -43,7 +43,7 @@ class BroadNodes(nn.Module):
         self.register_buffer("picture_weight", torch.ones(()))
         self.projection = nn.Linear(sum(self.parts) + landmarks, classes + COMPONENTS)
 
-    def place(self, descriptions: Tensor, settings: Broad) -> Tensor:
+    def place(self, descriptions: Tensor, settings: BroadSettings) -> Tensor:
         """Fit the nodes to `descriptions`. Returns the matrix that decorrelates the enhancement.
 
         Through it they give a Gaussian kernel exactly at the landmarks (Nyström's method).

@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor, nn
 
+from hydrofleet.config.modality import AUDIO
+from hydrofleet.config.settings import Architecture, FrontEnd
 from hydrofleet.features import Features
 from hydrofleet.features.spectra import split_on_cpu
-from hydrofleet.modality import AUDIO
-from hydrofleet.models.backbones import channels_last, make_backbone
+from hydrofleet.models.backbone import channels_last, make_backbone
 from hydrofleet.models.broad_nodes import BroadNodes
 from hydrofleet.models.scalers import BandScaler, PixelScaler
-from hydrofleet.settings import Architecture, FrontEnd
 
 _STAGES = 3
 _CPU_BATCH = 8  # more would not stay in the cache

@@ -22,8 +22,8 @@ from platformdirs import user_cache_path
 from torch import nn
 
 from hydrofleet.errors import NotExportable
-from hydrofleet.fingerprints import fingerprint
-from hydrofleet.formats import digest
+from hydrofleet.storage.code_hash import code_hash
+from hydrofleet.storage.formats import digest
 
 OPSET = 18
 _IR_VERSION = 8  # the oldest that has this opset, for old runtimes
@@ -49,7 +49,7 @@ def to_onnx(module: nn.Module, inputs: Shapes, outputs: Sequence[str]) -> bytes:
 
 
 def _cached_template(module: nn.Module, inputs: Shapes, outputs: Sequence[str]) -> onnx.ModelProto:
-    code = fingerprint("models.stages", libraries=_LIBRARIES)
+    code = code_hash("models.export_stages", libraries=_LIBRARIES)
     name = f"{digest(code, repr(module), inputs, outputs)}.onnx"
     folder = user_cache_path("hydrofleet") / "graphs"
     with suppress(OSError, onnx.checker.ValidationError):  # missing or damaged

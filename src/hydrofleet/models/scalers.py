@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor, nn
 
-from hydrofleet.clip import BANDS
+from hydrofleet.config.clip import BANDS
+from hydrofleet.config.settings import Architecture, FrontEnd
 from hydrofleet.features.spectra import dct_matrix
-from hydrofleet.settings import Architecture, FrontEnd
 
 
 class BandScaler(nn.Module):

@@ -10,9 +10,10 @@ from safetensors import SafetensorError
 from timm.models.vgg import VGG
 from torch import Tensor, nn
 
+from hydrofleet.config.settings import BACKBONE_SETTINGS, HUB_FILE, FrontEnd
 from hydrofleet.errors import UserError
-from hydrofleet.progress import log
-from hydrofleet.settings import HUB_FILE, OWN_BACKBONES, FrontEnd
+from hydrofleet.models.backbones import Backbone
+from hydrofleet.util.progress import log
 
 # The papers' baselines. Any other name goes to timm as it is.
 NAMES = {
@@ -24,7 +25,7 @@ NAMES = {
 }
 
 
-class Timm(nn.Module):
+class Timm(Backbone):
     """A timm model without its classifier. `imagenet` is its weights' file, or True to download."""
 
     def __init__(self, name: str, front_end: FrontEnd, *, imagenet: bool | Path = False) -> None:
@@ -58,10 +59,10 @@ def timm_name(name: str) -> str:
     name = NAMES.get(name, name)
     known = {*timm.list_models(), *timm.list_pretrained()}
     if name not in known:
-        near = get_close_matches(name, [*OWN_BACKBONES, *NAMES, *known], 1)
+        near = get_close_matches(name, [*BACKBONE_SETTINGS, *NAMES, *known], 1)
         hint = f"Did you mean {near[0]}? " if near else ""
         raise UserError(
-            f"No backbone {name!r}. {hint}Use {', '.join([*OWN_BACKBONES, *NAMES])} or a timm "
+            f"No backbone {name!r}. {hint}Use {', '.join([*BACKBONE_SETTINGS, *NAMES])} or a timm "
             "model's name."
         )
     return name

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from hydrofleet.arrays import read_arrays, write_arrays
+from hydrofleet.storage.arrays import read_arrays, write_arrays
 
 
 def save_tensors(tensors: Mapping[str, Tensor], path: Path) -> None:

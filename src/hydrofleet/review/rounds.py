@@ -8,24 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from hydrofleet.bundle import Bundle
-from hydrofleet.data.layouts.reviews import ROUNDS, Source, index_entry, table_hash
-from hydrofleet.data.layouts.tree import INDEX
+from hydrofleet.bundle.loading import Bundle
+from hydrofleet.config.recipe import with_settings
+from hydrofleet.config.settings import Recipe
+from hydrofleet.data.labels.reviews import ROUNDS, ExcerptSource, index_entry, table_hash
 from hydrofleet.data.recording import Listing
+from hydrofleet.data.tree import INDEX
 from hydrofleet.errors import UserError
-from hydrofleet.formats import write_json
-from hydrofleet.labelling.tables import RAVEN_HEADER, raven_line, write_lines
-from hydrofleet.locations import Location, address_of, is_file, locate
-from hydrofleet.recipe import changed
-from hydrofleet.review.archive import Archive
-from hydrofleet.review.picking import Pick, most_like, most_teaching
-from hydrofleet.settings import Recipe
-from hydrofleet.sound import open_sound, write_wav
-from hydrofleet.store import Store
-from hydrofleet.writing import can_make
+from hydrofleet.inference.archive.tables import RAVEN_HEADER, raven_line, write_lines
+from hydrofleet.media.audio_file import open_audio, write_wav
+from hydrofleet.review.pool import Pool
+from hydrofleet.review.selection import Pick, most_informative, most_similar
+from hydrofleet.storage.formats import write_json
+from hydrofleet.storage.locations import Location, address_of, is_file, locate
+from hydrofleet.storage.store import Store
+from hydrofleet.storage.writing import can_make
 
 
-def hand_out(
+def write_round(
     data: Location,
     store: Store,
     recipe: Recipe,
@@ -43,12 +43,16 @@ def hand_out(
     if not can_make(rounds):
         raise UserError(f"Cannot write in {rounds}. Name another folder with --out.")
     if recipe.data.review is None or named == rounds:
-        recipe = changed(
+        recipe = with_settings(
             recipe, {"data.review": str(rounds) if any(rounds.glob(f"*/{INDEX}")) else None}
         )
-    archive = Archive.open(data, store, recipe, Bundle.open(bundle))
-    picks = most_like(archive, like, count) if like else most_teaching(archive, count, recipe.seed)
-    folder, rows = _write_round(picks, rounds, archive.listing, archive.bundle.card.channel)
+    archive = Pool.open(data, store, recipe, Bundle.open(bundle))
+    picks = (
+        most_similar(archive, like, count)
+        if like
+        else most_informative(archive, count, recipe.seed)
+    )
+    folder, rows = _write_round(picks, rounds, archive.listing, archive.bundle.metadata.channel)
     return {
         "folder": folder and str(folder),
         "setting": None if address_of(rounds) == address_of(usual) else str(rounds),
@@ -89,9 +93,9 @@ def _write_round(
     return rounds / name, rows
 
 
-def _write_audio(source: Source, channel: int, path: Path) -> float:
+def _write_audio(source: ExcerptSource, channel: int, path: Path) -> float:
     """At its own rate, and loud enough to listen to. Returns its seconds."""
-    with source.path.open("rb") as stream, open_sound(stream) as sound:
+    with source.path.open("rb") as stream, open_audio(stream) as sound:
         blocks = sound.blocks(source.channel or channel, source.start, source.end)
         samples = np.concatenate(list(blocks))
         rate = sound.rate

@@ -10,9 +10,9 @@ from typing import Any, Self
 from pyais import encode_dict
 from pyais.messages import TagBlock
 
-from hydrofleet.data.tracks import EARTH_KM, TRACKS
-from hydrofleet.simulation.passages import KNOT_MS, Heard
+from hydrofleet.simulation.passages import KNOT_MS, SimulatedRecording
 from hydrofleet.simulation.vessels import Vessel
+from hydrofleet.tables.tracks import EARTH_KM, TRACKS
 
 _ORIGIN = 49.0, -123.4
 _SHORE_STATION = 3_160_001
@@ -28,7 +28,9 @@ class Logs:
     fixes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, vessel: Vessel | None, fleet: Sequence[Heard], start: float, seconds: int) -> Self:
+    def of(
+        cls, vessel: Vessel | None, fleet: Sequence[SimulatedRecording], start: float, seconds: int
+    ) -> Self:
         """Each USV's transponder runs from a little before the recordings to a little after."""
         logs, speed = cls(), fleet[0].vessel_ms
         offsets = range(

@@ -20,7 +20,7 @@ KNOT_MS = 0.5144
 
 
 @dataclass(frozen=True)
-class Heard:
+class SimulatedRecording:
     usv: Usv
     range_m: float | None
     samples: NDArray[np.int16]
@@ -28,15 +28,17 @@ class Heard:
     vessel_ms: float = 0  # its speed, eastward
 
 
-def hear_passage(
+def simulate_passage(
     vessel: Vessel | None, fleet: Sequence[Usv], seconds: int, rng: Generator
-) -> Iterator[Heard]:
+) -> Iterator[SimulatedRecording]:
     """Each USV's recording of `vessel`, or of the sea alone."""
     sea = draw_sea(rng)
     if vessel is None:
         for number, usv in enumerate(fleet):
             noise = record(usv, sea_noise(sea, seconds * RATE, rng), sea, rng)
-            yield Heard(usv, None, noise, _STATION_M * np.exp(2j * np.pi * number / len(fleet)))
+            yield SimulatedRecording(
+                usv, None, noise, _STATION_M * np.exp(2j * np.pi * number / len(fleet))
+            )
         return
     throttle = rng.uniform(*THROTTLES)
     source = radiate(vessel, throttle, (seconds + 2) * RATE, rng)
@@ -48,7 +50,7 @@ def hear_passage(
         place_m = range_m * np.exp(1j * bearing)
         ship = arriving(vessel, source, np.abs(place_m - along_m), bearing, usv, sea)
         pressure = ship + sea_noise(sea, seconds * RATE, rng)
-        yield Heard(usv, range_m, record(usv, pressure, sea, rng), place_m, speed_ms)
+        yield SimulatedRecording(usv, range_m, record(usv, pressure, sea, rng), place_m, speed_ms)
 
 
 def arriving(
@@ -66,7 +68,7 @@ def arriving(
     return np.float32(10 ** (-4 * max(np.cos(bearing), 0) ** 2 / 20)) * ship
 
 
-def hear_recording(sound: Signal, usv: Usv, sea: Sea, rng: Generator) -> NDArray[np.int16]:
+def simulate_channel(sound: Signal, usv: Usv, sea: Sea, rng: Generator) -> NDArray[np.int16]:
     """What `usv` would record if a vessel that lies still radiated `sound`, of whole seconds."""
     source = np.pad(sound * np.float32(10 ** (_RECORDING_DB / 20) / sound.std()), RATE, "reflect")
     ranges_m = np.full(len(sound) // RATE + 3, _draw_range(rng))

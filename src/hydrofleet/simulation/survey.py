@@ -11,16 +11,17 @@ import soundfile
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from hydrofleet.data.recording import BACKGROUND
 from hydrofleet.errors import UserError
-from hydrofleet.progress import cores, counted
+from hydrofleet.media.audio_file import SIMULATED
 from hydrofleet.simulation.logs import Logs
-from hydrofleet.simulation.passages import hear_passage
+from hydrofleet.simulation.passages import simulate_passage
 from hydrofleet.simulation.side_scan import OUTLINES, side_scan
 from hydrofleet.simulation.signals import RATE
 from hydrofleet.simulation.usv import Usv, draw_usv
 from hydrofleet.simulation.vessels import TYPES, Vessel, draw_vessel
-from hydrofleet.sound import SIMULATED
+from hydrofleet.util.names import BACKGROUND
+from hydrofleet.util.parallel import usable_cores
+from hydrofleet.util.progress import with_progress
 
 _RETURNING_SHARE = 0.15
 _FIRST_PASSAGE = datetime(2000, 1, 1, tzinfo=UTC)
@@ -60,9 +61,9 @@ def simulate(folder: Path, survey: Survey) -> Path:
     fleet = survey.fleet()
     make_folders(folder, fleet)
     passages, rows, logs = _schedule(survey), [], Logs()
-    with ThreadPoolExecutor(cores()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         written = pool.map(lambda passage: _write(passage, fleet, survey, folder), passages)
-        for own_rows, own_logs in counted(written, len(passages), "passages simulated"):
+        for own_rows, own_logs in with_progress(written, len(passages), "passages simulated"):
             rows += own_rows
             logs.extend(own_logs)
     logs.save(folder)
@@ -120,7 +121,7 @@ def _write(
     start = survey.start + timedelta(hours=2 * passage.number)
     rows = []
     everyone = list(
-        hear_passage(passage.vessel, fleet, survey.seconds, survey.rng(2, passage.number))
+        simulate_passage(passage.vessel, fleet, survey.seconds, survey.rng(2, passage.number))
     )
     for heard in everyone:
         rows.append(

@@ -9,24 +9,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hydrofleet.bundle import Bundle
-from hydrofleet.card import read_card
+from hydrofleet.bundle.loading import Bundle
+from hydrofleet.bundle.metadata import read_metadata
 from hydrofleet.data.cues import Cue
-from hydrofleet.data.recording import SIDES
+from hydrofleet.data.recording import SPLITS
 from hydrofleet.evaluation.chance import ChanceTest
-from hydrofleet.evaluation.gate import judge
-from hydrofleet.evaluation.scoring import FLEET, SideScores, score_side
-from hydrofleet.formats import read_json, write_json
-from hydrofleet.hardware import choose_device
-from hydrofleet.progress import log
-from hydrofleet.steps.challenge import challenge
-from hydrofleet.steps.drifting import drift_since_champion
-from hydrofleet.steps.featurise import features_of
-from hydrofleet.steps.job import Job
-from hydrofleet.steps.learning import recall_histories
-from hydrofleet.steps.notes import data_notes, export_notes, learning_notes, shortfall_note
-from hydrofleet.steps.publish import publish
-from hydrofleet.tracking import metric_name
+from hydrofleet.evaluation.scoring import FLEET, SplitScores, score_split
+from hydrofleet.models.hardware import choose_device
+from hydrofleet.promotion.evidence import check_evidence
+from hydrofleet.promotion.gate import decide_promotion
+from hydrofleet.registry.tracking import metric_name
+from hydrofleet.runs.drift import drift_since_champion
+from hydrofleet.runs.features import features_of
+from hydrofleet.runs.history import load_histories
+from hydrofleet.runs.job import Job
+from hydrofleet.runs.notes import data_notes, export_notes, learning_notes, shortfall_note
+from hydrofleet.runs.report import publish_report
+from hydrofleet.storage.formats import read_json, write_json
+from hydrofleet.util.progress import log
 
 _ANSWERS, _SCORES = "test-scores.parquet", "scores.json"
 
@@ -35,12 +35,12 @@ def evaluate(job: Job, bundle: str, *, challenges: bool = True) -> dict[str, Any
     """Writes `evaluation.json` and `report.html` into the job's folder, and returns the first."""
     data, store = job.data, job.store
     with job.step("evaluate") as run:
-        histories = recall_histories(job)
+        histories = load_histories(job)
         folder = store.path(_scored(job, bundle, histories))
         scores = read_json(folder / _SCORES)
         val, test = scores["val"], scores["test"]
         chance = {name: ChanceTest(**own) for name, own in scores["chance"].items()}
-        verdict = judge(
+        verdict = check_evidence(
             chance,
             [Cue(**cue) for cue in job.summary["cues"]],
             split_by=data.split_by,
@@ -58,7 +58,7 @@ def evaluate(job: Job, bundle: str, *, challenges: bool = True) -> dict[str, Any
             "notes": [
                 *filter(None, [shortfall]),
                 *data_notes(job, unscored),
-                *export_notes(read_card(store.path(bundle))),
+                *export_notes(read_metadata(store.path(bundle))),
                 *learning_notes(job, gains, val["fleet"]["groups"]),
             ],
             "test_agrees": not shortfall,
@@ -68,11 +68,11 @@ def evaluate(job: Job, bundle: str, *, challenges: bool = True) -> dict[str, Any
             "leaks": data.leaks,
             "beats_chance": asdict(verdict),
             "verdict": asdict(verdict),
-            **(challenge(job, bundle, asdict(verdict)) if challenges else {}),
+            **(decide_promotion(job, bundle, asdict(verdict)) if challenges else {}),
             **{name: scores[name] for name in ("chance", "val", "test")},
         }
         job.keep("figures", scores["figures"])
-        publish(job, evaluation)
+        publish_report(job, evaluation)
         with store.writing(f"{job.folder}/{_ANSWERS}") as path:
             shutil.copyfile(folder / _ANSWERS, path)
         job.run.artifact(folder / _ANSWERS)
@@ -84,21 +84,21 @@ def evaluate(job: Job, bundle: str, *, challenges: bool = True) -> dict[str, Any
 
 def _scored(job: Job, bundle: str, histories: list[dict[str, Any]]) -> str:
     """The entry with the bundle's scores and figures, which depend on no other model."""
-    features = {side: features_of(job, side) for side in SIDES}
+    features = {side: features_of(job, side) for side in SPLITS}
     inputs = job.dataset, features["val"].name, features["test"].name, job.recall("recordings")
     strata = job.recall("strata")["recordings"]
     entry = job.entry("evaluations", bundle, inputs, strata, histories)
     if not job.store.has(entry):
-        from hydrofleet.steps.illustrate import illustrate  # slow to import
+        from hydrofleet.runs.figures import draw_figures  # slow to import
 
         model, device = Bundle.open(job.store.path(bundle)), choose_device(job.recipe)
-        val, test = (score_side(model, job.data, features[own], own, device) for own in SIDES[1:])
+        val, test = (score_split(model, job.data, features[own], own, device) for own in SPLITS[1:])
         chance = val.against_chance(np.take(strata, job.data.clips.recording))
         scores = {
             "chance": {name: asdict(own) for name, own in chance.items()},
             "val": val.metrics,
             "test": test.metrics,
-            "figures": illustrate(job, test, histories),
+            "figures": draw_figures(job, test, histories),
         }
         with job.store.writing(entry) as folder:
             folder.mkdir()
@@ -141,7 +141,7 @@ def _details(evaluation: dict[str, Any]) -> dict[str, float]:
     return details
 
 
-def _answers(job: Job, test: SideScores) -> pa.Table:
+def _answers(job: Job, test: SplitScores) -> pa.Table:
     """The fleet's scores for each test moment, with the clips that it was heard in."""
     data, answers, paths = job.data, test.answers[FLEET], job.recall("recordings")["paths"]
     files = [os.fsencode(own).decode(errors="backslashreplace") for own in paths]

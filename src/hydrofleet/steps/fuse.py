@@ -8,30 +8,30 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.functional import one_hot
 
-from hydrofleet.card import LEDGER, VALIDATION, Card
-from hydrofleet.clip import FRONT_END_REVISION
+from hydrofleet.bundle.fusion_weights import new_fuser
+from hydrofleet.bundle.metadata import LEDGER, VALIDATION, BundleMetadata
+from hydrofleet.bundle.packing import pack
+from hydrofleet.config.clip import FRONT_END_REVISION
 from hydrofleet.data.dataset import Indices
-from hydrofleet.data.descriptions import hear_clips
-from hydrofleet.evaluation.scoring import moments_of
-from hydrofleet.formats import write_json
+from hydrofleet.evaluation.scoring import multiview_samples
 from hydrofleet.fusion.fitting import fit_blend, fit_head, fit_senders
 from hydrofleet.fusion.fuser import Fuser
-from hydrofleet.fusion.hearing import Hearing, hear
+from hydrofleet.fusion.network_outputs import NetworkOutputs, run_networks
 from hydrofleet.fusion.sender import Sender
-from hydrofleet.fusion_weights import new_fuser
-from hydrofleet.hardware import choose_device
-from hydrofleet.known_clip import write_known_clip
+from hydrofleet.inference.embeddings import infer_clips
+from hydrofleet.inference.golden_sample import write_golden_sample
 from hydrofleet.models.calibration import best_scale
+from hydrofleet.models.hardware import choose_device
 from hydrofleet.models.network import Network
 from hydrofleet.models.novelty import Novelty
-from hydrofleet.packing import pack
-from hydrofleet.progress import counted, log
-from hydrofleet.steps.drifting import usual_levels_of
-from hydrofleet.steps.featurise import features_of
-from hydrofleet.steps.job import Job
-from hydrofleet.steps.learners import load_network
-from hydrofleet.training.augment import STRONG
-from hydrofleet.training.examples import evenly_by_class
+from hydrofleet.runs.drift import usual_levels_of
+from hydrofleet.runs.features import features_of
+from hydrofleet.runs.job import Job
+from hydrofleet.runs.trainers import load_network
+from hydrofleet.storage.formats import write_json
+from hydrofleet.training.augment import STRONG_AUGMENTATION
+from hydrofleet.training.examples import subsample_by_class
+from hydrofleet.util.progress import log, with_progress
 
 _KNOWN_CLIPS = 4_096
 _CLEAR_LEAD = 0.01  # which no other hardware's rounding can turn
@@ -60,7 +60,7 @@ def fuse(job: Job, trained: Mapping[str, str]) -> str:
         return bundle
 
 
-def hear_training(job: Job, networks: Sequence[Network]) -> tuple[Indices, list[Hearing]]:
+def infer_training(job: Job, networks: Sequence[Network]) -> tuple[Indices, list[NetworkOutputs]]:
     """Labelled training clips, and the passes over them that a fusion head is fitted on.
 
     A trained network's features of its own examples are too clean, so it gets them disturbed.
@@ -70,20 +70,24 @@ def hear_training(job: Job, networks: Sequence[Network]) -> tuple[Indices, list[
     clips = data.labelled("train")
     _, first = np.unique(data.clips.moment[clips], return_index=True)
     labels = torch.from_numpy(data.clips.label)
-    chosen = evenly_by_class(torch.from_numpy(clips[first]), labels, settings.max_samples).numpy()
+    chosen = subsample_by_class(
+        torch.from_numpy(clips[first]), labels, settings.max_samples
+    ).numpy()
     clips = clips[np.isin(data.clips.moment[clips], data.clips.moment[chosen])]
     if recipe.model.head == "broad":
-        return clips, [hear_clips(networks, features, clips, choose_device(recipe))]
+        return clips, [infer_clips(networks, features, clips, choose_device(recipe))]
     passes = max(1, min(settings.passes, settings.max_samples // len(chosen)))
 
     def change(maps: torch.Tensor) -> torch.Tensor:
-        return STRONG[recipe.front_end.modality](maps, generator, strength=settings.augment)
+        return STRONG_AUGMENTATION[recipe.front_end.modality](
+            maps, generator, strength=settings.augment
+        )
 
-    def one_pass() -> Hearing:
-        batches = counted(
+    def one_pass() -> NetworkOutputs:
+        batches = with_progress(
             features.batches(clips, _BATCH), -(-len(clips) // _BATCH), "batches heard"
         )
-        return hear(networks, batches, choose_device(recipe), change)
+        return run_networks(networks, batches, choose_device(recipe), change)
 
     return clips, [one_pass() for _ in range(passes)]
 
@@ -92,7 +96,7 @@ def _make_bundle(job: Job, entries: list[str], bundle: str) -> None:
     recipe, data = job.recipe, job.data
     owners = {entry: job.of_usv(usv) for entry, usv in zip(entries, data.usvs, strict=True)}
     networks = [load_network(owner, entry) for entry, owner in owners.items()]
-    card = Card(
+    metadata = BundleMetadata(
         classes=data.classes,
         usvs=data.usvs,
         networks=[list(owners).index(entry) for entry in entries],
@@ -109,28 +113,28 @@ def _make_bundle(job: Job, entries: list[str], bundle: str) -> None:
         levels=usual_levels_of(job),
         files={},
     )
-    fleet = [networks[number] for number in card.networks]
+    fleet = [networks[number] for number in metadata.networks]
     validation = _calibrate(job, fleet)
-    fusion = fit_fusion(job, card, fleet, validation) if len(fleet) > 1 else None
+    fusion = fit_fusion(job, metadata, fleet, validation) if len(fleet) > 1 else None
     novelty = _fit_novelty(job) if recipe.front_end.modality.has_profile else None
     with job.store.writing(bundle) as folder:
         folder.mkdir()
-        write_known_clip(folder, *_surest_clip(job, validation))
+        write_golden_sample(folder, *_surest_clip(job, validation))
         shutil.copyfile(job.store.path(job.dataset) / LEDGER, folder / LEDGER)
         write_json(folder / VALIDATION, {"labels": data.shard_labels("val")})
-        pack(folder, card, networks, fusion, novelty)
+        pack(folder, metadata, networks, fusion, novelty)
 
 
-def hear_validation(job: Job, networks: Sequence[Network]) -> Hearing:
+def infer_validation(job: Job, networks: Sequence[Network]) -> NetworkOutputs:
     clips = job.data.labelled("val")
-    return hear_clips(networks, features_of(job), clips, choose_device(job.recipe))
+    return infer_clips(networks, features_of(job), clips, choose_device(job.recipe))
 
 
 @torch.no_grad()
-def _calibrate(job: Job, networks: Sequence[Network]) -> Hearing:
+def _calibrate(job: Job, networks: Sequence[Network]) -> NetworkOutputs:
     """Scale each last layer so that its scores fit the validation side, and return those."""
     data = job.data
-    clips, hearing = data.labelled("val"), hear_validation(job, networks)
+    clips, hearing = data.labelled("val"), infer_validation(job, networks)
     labels = torch.from_numpy(data.clips.label[clips])
     for network, logits in dict(zip(networks, hearing.logits, strict=True)).items():
         scale = best_scale(logits, labels, groups=data.count_groups(clips))
@@ -140,21 +144,23 @@ def _calibrate(job: Job, networks: Sequence[Network]) -> Hearing:
 
 
 def fit_fusion(
-    job: Job, card: Card, networks: Sequence[Network], validation: Hearing
+    job: Job, metadata: BundleMetadata, networks: Sequence[Network], validation: NetworkOutputs
 ) -> tuple[list[Sender], Fuser]:
     data, generator = job.data, torch.manual_seed(job.recipe.seed)
-    clips, passes = hear_training(job, networks)
-    hidden = dict(zip(card.networks, passes[0].hidden, strict=True))
-    senders = fit_senders(list(hidden.values()), card.fusion.width)
-    fleet, fuser = [senders[number] for number in card.networks], new_fuser(card)
-    fit_head(fuser, [moments_of(data, clips, own.vectors(fleet)) for own in passes], generator)
+    clips, passes = infer_training(job, networks)
+    hidden = dict(zip(metadata.networks, passes[0].hidden, strict=True))
+    senders = fit_senders(list(hidden.values()), metadata.fusion.width)
+    fleet, fuser = [senders[number] for number in metadata.networks], new_fuser(metadata)
+    fit_head(
+        fuser, [multiview_samples(data, clips, own.vectors(fleet)) for own in passes], generator
+    )
     held_out = data.labelled("val")
-    moments = moments_of(data, held_out, validation.vectors(fleet))
+    moments = multiview_samples(data, held_out, validation.vectors(fleet))
     fit_blend(fuser, moments, generator, groups=data.count_groups(held_out))
     return senders, fuser
 
 
-def _surest_clip(job: Job, validation: Hearing) -> tuple[NDArray[np.generic] | None, str]:
+def _surest_clip(job: Job, validation: NetworkOutputs) -> tuple[NDArray[np.generic] | None, str]:
     """The validation clip whose class leads by the most in the least sure network."""
     table, clips = job.data.clips, job.data.labelled("val")
     scores = torch.stack(list(dict.fromkeys(validation.logits))).softmax(2)
@@ -170,7 +176,7 @@ def _surest_clip(job: Job, validation: Hearing) -> tuple[NDArray[np.generic] | N
 def _fit_novelty(job: Job) -> Novelty:
     data, features = job.data, features_of(job)
     known, validation = (
-        evenly_by_class(
+        subsample_by_class(
             torch.from_numpy(data.labelled(side)), torch.from_numpy(data.clips.label), _KNOWN_CLIPS
         ).numpy()
         for side in ("train", "val")

@@ -1,75 +1,41 @@
 """Step 1: check the request, store and split the data, and open the run in MLflow."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from hydrofleet.card import LEDGER
+from hydrofleet.bundle.metadata import LEDGER
+from hydrofleet.config.modality import AUDIO
+from hydrofleet.config.recipe import flatten, unused_settings
+from hydrofleet.config.settings import MAX_USVS
 from hydrofleet.data.cues import strata
 from hydrofleet.data.dataset import build_dataset
-from hydrofleet.data.intake import require_classes, take_in
+from hydrofleet.data.image_shards import choose_modality
+from hydrofleet.data.intake import import_recordings, require_classes
 from hydrofleet.data.label_budget import hide_labels
-from hydrofleet.data.layouts import list_recordings
-from hydrofleet.data.ledger import write_ledger
-from hydrofleet.data.picture_store import suit_sensor
+from hydrofleet.data.listing import list_recordings
 from hydrofleet.data.sonar import read_sonar
+from hydrofleet.data.splitting.ledger import write_ledger
 from hydrofleet.data.summary import summarise
 from hydrofleet.errors import UserError
-from hydrofleet.formats import code_version, digest, write_json
-from hydrofleet.fusion.graphs import edges_of
-from hydrofleet.locations import locate
-from hydrofleet.modality import AUDIO
-from hydrofleet.progress import log
-from hydrofleet.recipe import as_overrides, flatten, idle_settings, load_recipe
-from hydrofleet.settings import MAX_USVS, Recipe, Settings
-from hydrofleet.steps.crew import fleet_of, require_members, with_backbones
-from hydrofleet.steps.job import GROUP_KEYS, Job
-from hydrofleet.steps.supplies import (
-    store_images,
+from hydrofleet.registry.tracking import Run, metric_name
+from hydrofleet.runs.auxiliary_inputs import (
     store_sea_noise,
+    store_sonar_images,
     store_start,
     trained_by_start,
     with_earlier_pixels,
 )
-from hydrofleet.store import open_store
-from hydrofleet.tracking import Run, metric_name
+from hydrofleet.runs.fleet_config import fleet_of, require_members, with_backbones
+from hydrofleet.runs.job import GROUP_KEYS, Job
+from hydrofleet.runs.request import Request
+from hydrofleet.storage.formats import code_version, digest, write_json
+from hydrofleet.storage.locations import locate
+from hydrofleet.storage.store import open_store
+from hydrofleet.util.progress import log
+from hydrofleet.util.topology import edges_of
 
 _SHOWN = 10
 _MAX_PARTS = 64
-
-
-class Request(Settings):
-    """What a user asks of a pipeline."""
-
-    data: str
-    sonar: str
-    recipe: str
-    overrides: list[str]
-    usvs: int
-    home: str
-    bucket: str
-    fleet: str = ""
-
-    @classmethod
-    def of(cls, values: Mapping[str, Any]) -> Self:
-        """From a component's arguments. The store is the one that the environment names."""
-        store = open_store()
-        where = {"home": str(store.home), "bucket": store.bucket}
-        return cls.model_validate({name: {**values, **where}[name] for name in cls.model_fields})
-
-    @property
-    def title(self) -> str:
-        data = locate(self.data)
-        name = data.parent.name if data.stem.lower() == "manifest" else data.stem
-        return f"{Path(self.recipe).stem} on {name[:100]}"
-
-    def with_overrides(self, overrides: list[str]) -> Self:
-        return self.model_copy(update={"overrides": overrides})
-
-    def load_recipe(self) -> Recipe:
-        fleet = {"fleet.file": self.fleet} if self.fleet else {}
-        return load_recipe(self.recipe, [*self.overrides, *as_overrides(fleet)])
 
 
 def ingest(request: Request, run: Run | None = None) -> Job:
@@ -80,10 +46,10 @@ def ingest(request: Request, run: Run | None = None) -> Job:
     listing = list_recordings(locate(request.data), recipe)
     require_classes(listing.recordings, listing.skipped, recipe)
     store = open_store(request.home, request.bucket)
-    recipe = suit_sensor(with_earlier_pixels(recipe, store), listing.recordings)
+    recipe = choose_modality(with_earlier_pixels(recipe, store), listing.recordings)
     images, skipped_images = read_sonar(locate(request.sonar)) if request.sonar else (None, [])
     with store.transaction():
-        intake = take_in(listing, store, recipe, trained_by_start(recipe, store))
+        intake = import_recordings(listing, store, recipe, trained_by_start(recipe, store))
         intake.require_trainable(recipe)
         recipe = recipe.model_copy(update={"front_end": intake.front_end})
         if fleet:
@@ -116,7 +82,7 @@ def ingest(request: Request, run: Run | None = None) -> Job:
         run_id=run.id,
         recipe=recipe,
         dataset=name,
-        sonar=store_images(images, store) if images else None,
+        sonar=store_sonar_images(images, store) if images else None,
         start=start,
         sea=sea,
         backbones=backbones,
@@ -126,13 +92,13 @@ def ingest(request: Request, run: Run | None = None) -> Job:
     hashes = {"data_hash": dataset.digest(), "code_version": code_version()}
     run.params(asked | hashes | {"split_by": dataset.split_by} | dict(flatten(recipe.model_dump())))
     run.tags({"simulated": dataset.simulated})
-    files = ((str(own.recording.path), own.receipt.file_hash) for own in intake.stored)
+    files = ((str(own.recording.path), own.record.file_hash) for own in intake.stored)
     job.keep("recordings", dict(zip(("paths", "hashes"), zip(*files, strict=True), strict=True)))
-    traits = [item.receipt.traits for item in intake.stored]
+    traits = [item.record.traits for item in intake.stored]
     job.keep("strata", {"recordings": strata(traits, intake.cues, intake.front_end)})
     summary = summarise(intake)
     summary["skipped"] += map(asdict, skipped_images)
-    summary["idle_settings"] = idle_settings(recipe, request.recipe)
+    summary["idle_settings"] = unused_settings(recipe, request.recipe)
     _record(job, summary)
     if request.usvs not in (1, len(dataset.usvs)):
         log.info("--usvs is not used: the data or the fleet file names %d", len(dataset.usvs))

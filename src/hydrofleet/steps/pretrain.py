@@ -6,15 +6,15 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from hydrofleet.bundle import Bundle
+from hydrofleet.bundle.loading import Bundle
 from hydrofleet.data.sonar import SonarImages
-from hydrofleet.formats import digest
-from hydrofleet.models.backbones import make_backbone
+from hydrofleet.models.backbone import make_backbone
 from hydrofleet.models.weights import load_weights, save_weights
-from hydrofleet.progress import log
-from hydrofleet.steps.job import WEIGHTS, Job
-from hydrofleet.steps.learning import History
-from hydrofleet.training.examples import Learns
+from hydrofleet.runs.history import History
+from hydrofleet.runs.job import WEIGHTS, Job
+from hydrofleet.storage.formats import digest
+from hydrofleet.training.examples import Trainer
+from hydrofleet.util.progress import log
 
 
 def pretrain(job: Job) -> str:
@@ -38,7 +38,7 @@ def pretrain(job: Job) -> str:
         return entry
 
 
-def _pretraining(job: Job, start: str, images: Path) -> Learns:
+def _pretraining(job: Job, start: str, images: Path) -> Trainer:
     from hydrofleet.training.pretrain import SonarPretraining  # Lightning takes a second to import
 
     torch.manual_seed(job.recipe.seed)
@@ -67,9 +67,11 @@ def _starting_weights(job: Job) -> str:
 
 def _earlier(job: Job) -> nn.Module:
     bundle = Bundle.open(job.store.path(str(job.start)))
-    card, ours = bundle.card, job.recipe.model.of_backbone(job.recipe.front_end)
-    theirs = [card.models[number].of_backbone(card.front_end) for number in card.networks]
-    return bundle.network(card.usvs[theirs.index(ours)]).backbone
+    metadata, ours = bundle.metadata, job.recipe.model.of_backbone(job.recipe.front_end)
+    theirs = [
+        metadata.models[number].of_backbone(metadata.front_end) for number in metadata.networks
+    ]
+    return bundle.network(metadata.usvs[theirs.index(ours)]).backbone
 
 
 def _imagenet(job: Job) -> nn.Module:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hydrofleet.progress import log
-from hydrofleet.registry import Version, crown, holders, register
-from hydrofleet.steps.job import Job
-from hydrofleet.steps.publish import publish
+from hydrofleet.registry.versions import Version, aliased_versions, register, set_champion
+from hydrofleet.runs.job import Job
+from hydrofleet.runs.report import publish_report
+from hydrofleet.util.progress import log
 
 _REPORTED = "notes", "cues", "gains", "unscored", "comparisons", "drift"
 
@@ -15,11 +15,11 @@ def promote(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> str:
     """Returns the entry that holds the run's outcome."""
     with job.step("promote") as run:
         while not (version := _register(job, bundle, evaluation)):
-            from hydrofleet.steps.challenge import challenge  # torch takes seconds to import
+            from hydrofleet.promotion.gate import decide_promotion  # torch takes seconds to import
 
             log.info("the champion has changed meanwhile, so the model is judged again")
-            evaluation = {**evaluation, **challenge(job, bundle, evaluation["beats_chance"])}
-            publish(job, evaluation)
+            evaluation = {**evaluation, **decide_promotion(job, bundle, evaluation["beats_chance"])}
+            publish_report(job, evaluation)
         facts = _facts(evaluation)
         for target in (run, job.run):
             target.tags({**facts, "version": version.number})
@@ -32,7 +32,7 @@ def promote(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> str:
             **{name: job.summary[name] for name in ("skipped", "flagged")},
             "metrics": evaluation["test"],
         }
-        entry = job.keep_outcome(outcome)
+        entry = job.save_outcome(outcome)
         fate = "the new champion" if facts["promoted"] else "not promoted"
         log.info("registered version %d, %s", version.number, fate)
     job.run.end_children("KILLED")  # of steps that were cut off and tried again
@@ -50,10 +50,10 @@ def _register(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> Version |
     """None if the champions are no longer those that the verdict was reached against."""
     store, passed = job.store, evaluation["verdict"]["passed"]
     with store.exclusive():
-        rivals = {alias: own.number for alias, own in holders(store).items()}
+        rivals = {alias: own.number for alias, own in aliased_versions(store).items()}
         if passed and rivals != evaluation["rivals"]:
             return None
         version = register(store, bundle, run_id=job.run_id, tags=_facts(evaluation))
         if passed:
-            crown(store, version, evaluation["aliases"])
+            set_champion(store, version, evaluation["aliases"])
         return version

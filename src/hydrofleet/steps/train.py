@@ -9,21 +9,21 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from hydrofleet.hardware import training_processes
-from hydrofleet.progress import log
-from hydrofleet.settings import Stage
-from hydrofleet.steps.featurise import features_of
-from hydrofleet.steps.job import Job
-from hydrofleet.steps.learners import Lesson, make_learner
-from hydrofleet.steps.learning import History, lesson_of
+from hydrofleet.config.settings import StageName
+from hydrofleet.models.hardware import training_processes
+from hydrofleet.registry.tracking import Run
+from hydrofleet.runs.features import features_of
+from hydrofleet.runs.history import History, stage_record
+from hydrofleet.runs.job import Job
+from hydrofleet.runs.trainers import StageSpec, make_trainer
 from hydrofleet.steps.pretrain import pretrain
-from hydrofleet.tracking import Run
-from hydrofleet.training.examples import Report
+from hydrofleet.training.examples import CurveCallback
+from hydrofleet.util.progress import log
 
 LABELS_ONLY, WITH_UNLABELLED = "labels only", "with unlabelled clips"
 
 
-def train_shared(job: Job, backbone: str, watch: Report = lambda _: None) -> str:
+def train_shared(job: Job, backbone: str, watch: CurveCallback = lambda _: None) -> str:
     """`watch` sees each point of the main stage's curve."""
     if job.recipe.train.sharing == "own":
         log.info("nothing to do: each USV trains its own network")
@@ -32,7 +32,7 @@ def train_shared(job: Job, backbone: str, watch: Report = lambda _: None) -> str
         return _train(_history(job, run, "the shared network", backbone), backbone, None, watch)
 
 
-def train_usv(job: Job, start: str, name: str, watch: Report = lambda _: None) -> str:
+def train_usv(job: Job, start: str, name: str, watch: CurveCallback = lambda _: None) -> str:
     if name in job.backbones:
         job = job.of_usv(name)
         start = train_shared(job, pretrain(job))
@@ -41,7 +41,9 @@ def train_usv(job: Job, start: str, name: str, watch: Report = lambda _: None) -
     with job.step(f"train {name[:100]}") as run:
         run.params({"usv": name})
         adapts = settings.sharing == "finetune" and job.recipe.model.head == "linear"
-        adapts = adapts and len(data.usvs) > 1 and bool(data.heard_by(usv, data.training()).any())
+        adapts = (
+            adapts and len(data.usvs) > 1 and bool(data.recorded_by(usv, data.training()).any())
+        )
         if settings.sharing != "own" and not adapts:
             run.tags({"entry": start, "skipped": "uses the shared network"})
             log.info("uses the shared network")
@@ -50,9 +52,11 @@ def train_usv(job: Job, start: str, name: str, watch: Report = lambda _: None) -
         if settings.sharing == "own":
             return _train(history, start, usv, watch)
         # Unlabelled clips that the shared network did without stay out.
-        alone = lesson_of(job, start)["stage"] in ("supervised", LABELS_ONLY)
-        stage: Stage = "supervised" if alone else "semi-supervised"
-        entry = _teach(history, Lesson(stage, start, usv, settings.finetune_share, finetunes=True))
+        alone = stage_record(job, start)["stage"] in ("supervised", LABELS_ONLY)
+        stage: StageName = "supervised" if alone else "semi-supervised"
+        entry = _teach(
+            history, StageSpec(stage, start, usv, settings.finetune_share, finetunes=True)
+        )
         history.keep()
         return entry
 
@@ -61,13 +65,13 @@ def train_federated(job: Job, backbone: str) -> str:
     with job.step("train federated") as run:
         history = _history(job, run, "the federated network", backbone)
         stage = _main_stage(job.recipe.train.stages)
-        entry = _teach(history, Lesson(stage, backbone, None, federated=True))
+        entry = _teach(history, StageSpec(stage, backbone, None, federated=True))
         history.keep()
         return entry
 
 
 def validation_accuracy(job: Job, entry: str) -> float:
-    return float(lesson_of(job, entry)["curve"][-1]["val_accuracy"])
+    return float(stage_record(job, entry)["curve"][-1]["val_accuracy"])
 
 
 def _history(job: Job, run: Run, network: str, start: str) -> History:
@@ -75,7 +79,7 @@ def _history(job: Job, run: Run, network: str, start: str) -> History:
     return History(job, run, job.title(network))
 
 
-def _train(history: History, start: str, usv: int | None, watch: Report) -> str:
+def _train(history: History, start: str, usv: int | None, watch: CurveCallback) -> str:
     """Go through the stages, and fall back on the labels alone if those do better."""
     job, settings = history.job, history.job.recipe.train
     has_unlabelled = len(job.data.labelled("train")) < len(job.data.training())
@@ -84,11 +88,11 @@ def _train(history: History, start: str, usv: int | None, watch: Report) -> str:
         self_trains = has_unlabelled and "semi-supervised" in stages
         stages = ("supervised", "semi-supervised") if self_trains else ("supervised",)
     main = _main_stage(stages)
-    side = Lesson("supervised", start, usv, settings.stage_share)
+    side = StageSpec("supervised", start, usv, settings.stage_share)
     entry = start
     for stage in stages:
         if stage == main:
-            entry = _teach(history, Lesson(stage, entry, usv), watch)
+            entry = _teach(history, StageSpec(stage, entry, usv), watch)
         else:
             entry = _teach(history, replace(side, stage=stage, start=entry))
     gain = None
@@ -101,12 +105,12 @@ def _train(history: History, start: str, usv: int | None, watch: Report) -> str:
     return entry
 
 
-def _main_stage(stages: Sequence[Stage]) -> Stage:
+def _main_stage(stages: Sequence[StageName]) -> StageName:
     return "semi-supervised" if "semi-supervised" in stages else "supervised"
 
 
 def _teach(
-    history: History, lesson: Lesson, watch: Report = lambda _: None, title: str = ""
+    history: History, lesson: StageSpec, watch: CurveCallback = lambda _: None, title: str = ""
 ) -> str:
     job, recipe = history.job, history.job.recipe
     processes = training_processes(recipe) if recipe.model.head == "linear" else 1
@@ -118,7 +122,7 @@ def _teach(
     ]
     entry = job.entry("networks", job.data.digest(), features_of(job).name, settings, vars(lesson))
     history.learn(
-        title or lesson.stage, entry, partial(make_learner, lesson=lesson), watch, processes
+        title or lesson.stage, entry, partial(make_trainer, lesson=lesson), watch, processes
     )
     return entry
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hydrofleet.recipe import flatten, load_recipe
+from hydrofleet.config.recipe import flatten, load_recipe
 
 Changes = Mapping[str, Any]
 Axis = Mapping[str, Changes]  # the settings for each of its values

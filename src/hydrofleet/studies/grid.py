@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 
+from hydrofleet.config.recipe import as_overrides, with_settings
+from hydrofleet.config.settings import Recipe, Settings
 from hydrofleet.errors import UserError
-from hydrofleet.recipe import as_overrides, changed
-from hydrofleet.settings import Recipe, Settings
 from hydrofleet.studies.catalogue import PAPERS_BASE, PAPERS_SPLITS, STUDIES, Axis, Changes, Study
 
 
@@ -60,7 +60,7 @@ def expand(
         try:
             if changes.get("start.weights") == "sonar" and not has_sonar:
                 raise UserError("Starting from sonar images needs --sonar.")
-            changed(recipe, changes)
+            with_settings(recipe, changes)
         except UserError as error:
             reasons.add(str(error))
             continue

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from hydrofleet.drawing import drawing
-from hydrofleet.progress import plain
+from hydrofleet.util.names import printable
+from hydrofleet.util.plotting import new_figure
 
 Row = dict[str, Any]
 _SCORES = "macro_precision", "macro_recall", "macro_f1", "groups"
@@ -48,9 +48,9 @@ def write_plot(rows: Sequence[Row], axes: Sequence[str], title: str, path: Path)
     bars: defaultdict[str, dict[str, Row]] = defaultdict(dict)
     for row in rows:
         split = "" if named is axes else row.get("split", "")
-        bars[split][plain(", ".join(row[axis] for axis in named))] = row
+        bars[split][printable(", ".join(row[axis] for axis in named))] = row
     names = list(dict.fromkeys(name for own in bars.values() for name in own))
-    with drawing(8, 1.4 + 0.2 * len(names) * (1 + len(bars))) as figure:
+    with new_figure(8, 1.4 + 0.2 * len(names) * (1 + len(bars))) as figure:
         plot, height = figure.subplots(), 0.8 / len(bars)
         for number, (split, own) in enumerate(bars.items()):
             places = [names.index(name) - 0.4 + (number + 0.5) * height for name in own]
@@ -72,7 +72,7 @@ def write_curves(rows: Sequence[Row], title: str, path: Path) -> None:
     """A panel for each curve, with a line for each method."""
     methods = list(dict.fromkeys(row["method"] for row in rows))
     curves = [name for name in _CURVES if any(row["curve"] == name for row in rows)]
-    with drawing(3 + 3 * len(curves), 3.6) as figure:
+    with new_figure(3 + 3 * len(curves), 3.6) as figure:
         plots, lines = figure.subplots(1, len(curves), sharey=True, squeeze=False)[0], {}
         for (plot, curve), method in product(zip(plots, curves, strict=True), methods):
             if own := [row for row in rows if (row["curve"], row["method"]) == (curve, method)]:

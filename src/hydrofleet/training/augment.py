@@ -4,7 +4,7 @@ import torch
 from torch import Generator, Tensor
 from torch.nn.functional import affine_grid, grid_sample, pad
 
-from hydrofleet.modality import AUDIO, IMAGES
+from hydrofleet.config.modality import AUDIO, IMAGES
 
 
 def shift_in_time(maps: Tensor, generator: Generator) -> Tensor:
@@ -13,7 +13,7 @@ def shift_in_time(maps: Tensor, generator: Generator) -> Tensor:
     return torch.stack([own.roll(shift, -1) for own, shift in zip(maps, shifts, strict=True)])
 
 
-def disturb(maps: Tensor, generator: Generator, *, strength: float) -> Tensor:
+def augment_spectrograms(maps: Tensor, generator: Generator, *, strength: float) -> Tensor:
     """A time shift, a change of level and slope, and masks over some bands and some frames."""
     batch, channels, bands, frames = maps.shape
 
@@ -31,17 +31,17 @@ def disturb(maps: Tensor, generator: Generator, *, strength: float) -> Tensor:
     return shifted.mul_(in_band[..., None]).mul_(in_time)
 
 
-def mirror(images: Tensor, generator: Generator) -> Tensor:
+def random_flip(images: Tensor, generator: Generator) -> Tensor:
     """Half of the images from left to right."""
     chosen = torch.rand(len(images), 1, 1, 1, generator=generator) < 0.5
     return torch.where(chosen.to(images.device), images.flip(-1), images)
 
 
-def jostle(images: Tensor, generator: Generator, *, strength: float) -> Tensor:
+def augment_images(images: Tensor, generator: Generator, *, strength: float) -> Tensor:
     """Square images mirrored, moved by up to an eighth, and changed in brightness and contrast."""
     side = images.shape[-1]
     reach = round(strength * side / 8)
-    padded = pad(mirror(images, generator), [reach] * 4, mode="reflect")
+    padded = pad(random_flip(images, generator), [reach] * 4, mode="reflect")
     corners = torch.randint(2 * reach + 1, (len(images), 2), generator=generator).tolist()
     moved = [
         own[:, y : y + side, x : x + side] for own, (y, x) in zip(padded, corners, strict=True)
@@ -52,8 +52,8 @@ def jostle(images: Tensor, generator: Generator, *, strength: float) -> Tensor:
 
 
 # The student's augmentation, and the teacher's.
-STRONG = {AUDIO: disturb, IMAGES: jostle}
-MILD = {AUDIO: shift_in_time, IMAGES: mirror}
+STRONG_AUGMENTATION = {AUDIO: augment_spectrograms, IMAGES: augment_images}
+WEAK_AUGMENTATION = {AUDIO: shift_in_time, IMAGES: random_flip}
 
 
 def crop_and_flip(images: Tensor, generator: Generator) -> Tensor:

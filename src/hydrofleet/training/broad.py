@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from hydrofleet.hardware import choose_device
+from hydrofleet.config.settings import BroadSettings, Recipe
 from hydrofleet.models.broad_nodes import COMPONENTS, BroadNodes
+from hydrofleet.models.hardware import choose_device
 from hydrofleet.models.network import Network
 from hydrofleet.models.sums import group_means
-from hydrofleet.settings import Broad, Recipe
-from hydrofleet.training.examples import Checkpoints, Point, Report, evenly
-from hydrofleet.training.losses import class_balance
+from hydrofleet.training.examples import Checkpoints, CurveCallback, CurvePoint, subsample
+from hydrofleet.training.loss_terms import class_balance
 from hydrofleet.training.ridge import Ridge
 
 _ANCHOR = 0.3  # the labels-only head's say in every round, which stops a slow drift
@@ -23,7 +23,7 @@ _CLIPS_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True)
-class Described:
+class EmbeddedClips:
     """Clips as `Network.describe` gives them."""
 
     labelled: Tensor
@@ -36,22 +36,24 @@ class Described:
     validation_labels: Tensor
 
 
-class BroadLearning:
+class BroadTrainer:
     """Fits `network`'s head. With unlabelled clips, it must have had the labels alone first."""
 
-    def __init__(self, network: Network, clips: Described, settings: Broad) -> None:
+    def __init__(self, network: Network, clips: EmbeddedClips, settings: BroadSettings) -> None:
         self.network, self.clips, self.settings = network, clips, settings
         self.steps = settings.rounds if len(clips.unlabelled) else 1
-        self.curve: list[Point] = []
+        self.curve: list[CurvePoint] = []
 
     def result(self) -> Network:
         return self.network
 
     @torch.no_grad()
-    def fit(self, recipe: Recipe, report: Report, checkpoints: Checkpoints | None = None) -> None:
+    def fit(
+        self, recipe: Recipe, report: CurveCallback, checkpoints: Checkpoints | None = None
+    ) -> None:
         """It takes seconds, so it keeps no checkpoints."""
         device = choose_device(recipe)
-        clips = Described(**{name: own.to(device) for name, own in vars(self.clips).items()})
+        clips = EmbeddedClips(**{name: own.to(device) for name, own in vars(self.clips).items()})
         broad, head = self.network.to(device).broad, self.network.head
         assert broad is not None
         classes, labelled = head.out_features, len(clips.labels)
@@ -81,7 +83,9 @@ class BroadLearning:
             report(self.curve[-1])
 
 
-def pseudo_labels(scores: Tensor, stretches: Tensor, shares: Tensor, settings: Broad) -> Tensor:
+def pseudo_labels(
+    scores: Tensor, stretches: Tensor, shares: Tensor, settings: BroadSettings
+) -> Tensor:
     """Soft labels from each stretch's mean scores, drawn towards the labelled classes' `shares`.
 
     At `alignment` 1 they take those shares exactly, which does harm where the unlabelled audio is
@@ -100,7 +104,7 @@ def pseudo_labels(scores: Tensor, stretches: Tensor, shares: Tensor, settings: B
 class _Basis:
     """The training clips' nodes, decorrelated and centred, and the way back to the network's."""
 
-    def __init__(self, broad: BroadNodes, descriptions: Tensor, settings: Broad) -> None:
+    def __init__(self, broad: BroadNodes, descriptions: Tensor, settings: BroadSettings) -> None:
         self.broad = broad
         self.whitening = broad.place(descriptions, settings)
         self.split = descriptions.shape[1]
@@ -113,7 +117,7 @@ class _Basis:
             rows[:, :-1] = torch.cat([features, enhancement @ self.whitening], dim=1)
         self.centre = self.nodes[:, :-1].mean(0)
         self.nodes[:, :-1] -= self.centre
-        sample = evenly(self.nodes, _PCA_CLIPS)
+        sample = subsample(self.nodes, _PCA_CLIPS)
         found = torch.pca_lowrank(sample, min(COMPONENTS, *sample.shape))[2]
         self.components = torch.nn.functional.pad(found, (0, COMPONENTS - found.shape[1]))
 

@@ -7,11 +7,11 @@ from typing import Protocol
 import torch
 from torch import Tensor, nn
 
+from hydrofleet.config.settings import Recipe
 from hydrofleet.features import Features
-from hydrofleet.settings import Recipe
 
-Point = dict[str, float]
-Report = Callable[[Point], None]
+CurvePoint = dict[str, float]
+CurveCallback = Callable[[CurvePoint], None]
 
 
 @dataclass(frozen=True)
@@ -33,29 +33,31 @@ class Checkpoints(Protocol):
     def save(self, state: dict[str, Tensor]) -> None: ...
 
 
-class Learns(Protocol):
+class Trainer(Protocol):
     steps: int
-    curve: list[Point]
+    curve: list[CurvePoint]
 
-    def fit(self, recipe: Recipe, report: Report, checkpoints: Checkpoints | None = None) -> None:
+    def fit(
+        self, recipe: Recipe, report: CurveCallback, checkpoints: Checkpoints | None = None
+    ) -> None:
         """Learn, and report each point of the curve."""
 
     def result(self) -> nn.Module:
         """What is kept once `fit` returns."""
 
 
-def evenly(items: Tensor, most: int) -> Tensor:
+def subsample(items: Tensor, most: int) -> Tensor:
     """At most `most` of `items`, evenly spread."""
     if len(items) <= most:
         return items
     return items[torch.arange(most) * len(items) // most]
 
 
-def evenly_by_class(clips: Tensor, labels: Tensor, most: int) -> Tensor:
+def subsample_by_class(clips: Tensor, labels: Tensor, most: int) -> Tensor:
     """At most `most` of `clips`, taken from the largest classes first."""
     classes = sorted((clips[labels[clips] == own] for own in labels[clips].unique()), key=len)
     chosen: list[Tensor] = []
     for own in classes:
         room = (most - sum(map(len, chosen))) // (len(classes) - len(chosen))
-        chosen.append(evenly(own, room))
+        chosen.append(subsample(own, room))
     return torch.cat(chosen).sort().values

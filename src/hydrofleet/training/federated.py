@@ -6,17 +6,17 @@ import torch
 from torch import Tensor, nn
 
 from hydrofleet.models.network import Network
-from hydrofleet.training.examples import Point
-from hydrofleet.training.loop import Learner
-from hydrofleet.training.teaching import Teaching
+from hydrofleet.training.examples import CurvePoint
+from hydrofleet.training.loop import GradientTrainer
+from hydrofleet.training.mean_teacher import MeanTeacher
 
 _ROUNDS = 20
 
 
-class Federated(Learner):
+class FederatedTrainer(GradientTrainer):
     """Each USV trains a copy on its own clips. After every round the copies are averaged."""
 
-    def __init__(self, usvs: Sequence[Teaching]) -> None:
+    def __init__(self, usvs: Sequence[MeanTeacher]) -> None:
         first, students = usvs[0], nn.ModuleList(usv.student for usv in usvs)
         super().__init__(
             students, first.schedule, steps=first.steps, checks=_ROUNDS, seed=first.seed
@@ -44,7 +44,7 @@ class Federated(Learner):
             usv.after_last_update()
         self._average([usv.result() for usv in self.usvs])
 
-    def validate(self, *, last: bool) -> Point:
+    def validate(self, *, last: bool) -> CurvePoint:
         return self.usvs[0].validate(last=last)
 
     def result(self) -> Network:

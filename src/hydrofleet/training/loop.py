@@ -15,19 +15,19 @@ from timm.optim.lion import Lion
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR
 
+from hydrofleet.config.settings import Recipe, Schedule
 from hydrofleet.errors import Diverged
-from hydrofleet.hardware import choose_device, trains_in_bfloat16
-from hydrofleet.progress import log
-from hydrofleet.settings import Recipe, Schedule
-from hydrofleet.training.examples import Checkpoints, Point, Report
+from hydrofleet.models.hardware import choose_device, trains_in_bfloat16
+from hydrofleet.training.examples import Checkpoints, CurveCallback, CurvePoint
+from hydrofleet.training.process_group import rank_and_world_size
 from hydrofleet.training.schedules import cosine_decay
-from hydrofleet.training.team import place_in_team
+from hydrofleet.util.progress import log
 
 # Reading a loss makes a GPU wait, so it is not read at every step.
 _STEPS_BETWEEN_LOOKS = 25
 
 
-class Learner(lightning.LightningModule):
+class GradientTrainer(lightning.LightningModule):
     """Minimises `losses` over `steps` batches, stopping `checks` times to validate.
 
     A batch depends only on the seed and the step, never on what was drawn before it, so a run
@@ -41,7 +41,7 @@ class Learner(lightning.LightningModule):
         self.student = student.train()
         self.schedule, self.steps, self.seed = schedule, steps, seed
         self.check_every = math.ceil(steps / checks)
-        self.curve: list[Point] = []
+        self.curve: list[CurvePoint] = []
         self._recent: defaultdict[str, list[Tensor]] = defaultdict(list)
         self._first = 0
         self._momenta: dict[str, Tensor] = {}
@@ -50,7 +50,7 @@ class Learner(lightning.LightningModule):
         """The batch's `loss`, and any of its terms that are worth plotting."""
         raise NotImplementedError
 
-    def validate(self, *, last: bool) -> Point:
+    def validate(self, *, last: bool) -> CurvePoint:
         raise NotImplementedError
 
     def result(self) -> nn.Module:
@@ -62,9 +62,11 @@ class Learner(lightning.LightningModule):
     def after_last_update(self) -> None:
         """Called before the last validation."""
 
-    def fit(self, recipe: Recipe, report: Report, checkpoints: Checkpoints | None = None) -> None:
+    def fit(
+        self, recipe: Recipe, report: CurveCallback, checkpoints: Checkpoints | None = None
+    ) -> None:
         self._report, self._checkpoints = report, checkpoints
-        self._rank, processes = place_in_team()
+        self._rank, processes = rank_and_world_size()
         # The self-supervised stage leaves the last layer unused.
         strategy = "ddp_find_unused_parameters_true" if processes > 1 else "auto"
         self._interval = recipe.checkpoint_seconds

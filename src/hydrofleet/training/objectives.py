@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
-from hydrofleet.settings import Stage, Training
-from hydrofleet.training.losses import LOSSES, class_balance, distillation
+from hydrofleet.config.settings import StageName, TrainingSettings
+from hydrofleet.training.loss_terms import class_balance, distillation
 from hydrofleet.training.schedules import ramp_up
+from hydrofleet.util.plugins import load_plugin
 
 Terms = dict[str, Tensor]
 
@@ -21,7 +22,7 @@ class Outputs:
     logits: Tensor
 
 
-class Supervised(nn.Module):
+class SupervisedObjective(nn.Module):
     """The labels alone, and what the other objectives have in common."""
 
     reads_labels = True
@@ -29,7 +30,7 @@ class Supervised(nn.Module):
     moves_teacher = True
     balance: Tensor
 
-    def __init__(self, settings: Training, counts: Tensor) -> None:
+    def __init__(self, settings: TrainingSettings, counts: Tensor) -> None:
         super().__init__()
         self.settings = settings
         self.register_buffer("balance", class_balance(counts, beta=settings.balance))
@@ -39,7 +40,7 @@ class Supervised(nn.Module):
         return {"loss": self.supervised(student, labels)}
 
     def supervised(self, student: Outputs, labels: Tensor) -> Tensor:
-        loss = LOSSES[self.settings.loss]
+        loss = load_plugin("training.losses", self.settings.loss).loss
         return loss(student.logits[: len(labels)], labels, self.balance).mean()
 
     def distilled(self, student: Outputs, teacher: Outputs) -> Terms:
@@ -50,7 +51,7 @@ class Supervised(nn.Module):
         }
 
 
-class MeanTeacher(Supervised):
+class MeanTeacherObjective(SupervisedObjective):
     """Equation 11. Both distillation terms cover the labelled and the unlabelled clips."""
 
     reads_unlabelled = True
@@ -63,7 +64,7 @@ class MeanTeacher(Supervised):
         return {"loss": loss, "supervised_loss": supervised, **terms}
 
 
-class FixMatch(Supervised):
+class FixMatchObjective(SupervisedObjective):
     """The teacher's confident answers as labels (Sohn et al. 2020).
 
     As in AdaMatch (Berthelot et al. 2022), the answers are aligned to the labelled classes'
@@ -74,7 +75,7 @@ class FixMatch(Supervised):
     shares: Tensor
     answered: Tensor
 
-    def __init__(self, settings: Training, counts: Tensor) -> None:
+    def __init__(self, settings: TrainingSettings, counts: Tensor) -> None:
         super().__init__(settings, counts)
         self.register_buffer("shares", counts / counts.sum())
         self.register_buffer("answered", self.shares.clone())
@@ -96,7 +97,7 @@ class FixMatch(Supervised):
         }
 
 
-class SelfSupervised(Supervised):
+class SelfSupervisedObjective(SupervisedObjective):
     """Tell which of the teacher's hidden features are the same clip's (Chen et al. 2021)."""
 
     reads_labels = False
@@ -108,7 +109,7 @@ class SelfSupervised(Supervised):
         return {"loss": cross_entropy(likeness / 0.2, same)}
 
 
-class SelfDistillation(Supervised):
+class SelfDistillationObjective(SupervisedObjective):
     """Both distillation terms, from the network as the stage before left it."""
 
     reads_labels = False
@@ -120,14 +121,14 @@ class SelfDistillation(Supervised):
         return {"loss": terms["response_loss"] + terms["feature_loss"], **terms}
 
 
-OBJECTIVES: dict[str, type[Supervised]] = {
-    "self-supervised": SelfSupervised,
-    "supervised": Supervised,
-    "mean-teacher": MeanTeacher,
-    "fixmatch": FixMatch,
-    "self-distillation": SelfDistillation,
+OBJECTIVES: dict[str, type[SupervisedObjective]] = {
+    "self-supervised": SelfSupervisedObjective,
+    "supervised": SupervisedObjective,
+    "mean-teacher": MeanTeacherObjective,
+    "fixmatch": FixMatchObjective,
+    "self-distillation": SelfDistillationObjective,
 }
 
 
-def objective_of(stage: Stage, settings: Training) -> type[Supervised]:
+def objective_of(stage: StageName, settings: TrainingSettings) -> type[SupervisedObjective]:
     return OBJECTIVES[settings.objective if stage == "semi-supervised" else stage]

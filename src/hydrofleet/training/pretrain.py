@@ -7,17 +7,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, interpolate
 
-from hydrofleet.models.backbones import Backbone, channels_last
-from hydrofleet.settings import Recipe
+from hydrofleet.config.settings import Recipe
+from hydrofleet.models.backbone import channels_last
+from hydrofleet.models.backbones import Backbone
 from hydrofleet.training.augment import crop_and_flip
-from hydrofleet.training.examples import Point
-from hydrofleet.training.loop import Learner
+from hydrofleet.training.examples import CurvePoint
+from hydrofleet.training.loop import GradientTrainer
 from hydrofleet.training.schedules import steadiness
 
 _FLIPS = (), (2,), (3,), (2, 3)
 
 
-class SonarPretraining(Learner):
+class SonarPretraining(GradientTrainer):
     """Learns the images' classes, drawn evenly. `kept` is the steadiest good epoch's classifier."""
 
     def __init__(
@@ -38,7 +39,7 @@ class SonarPretraining(Learner):
         logits = self._logits(self.student, crop_and_flip(self._images(batch), generator))
         return {"loss": cross_entropy(logits, self.labels[batch].to(self.device))}
 
-    def validate(self, *, last: bool) -> Point:
+    def validate(self, *, last: bool) -> CurvePoint:
         score = self.balanced_accuracy(self.student, self.held_out.nonzero().flatten())
         steady = steadiness([*(point["val_balanced_accuracy"] for point in self.curve), score])
         if steady >= max((point["steadiness"] for point in self.curve), default=-math.inf):

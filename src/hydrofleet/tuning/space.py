@@ -5,9 +5,9 @@ from typing import Any
 
 from optuna import Trial
 
+from hydrofleet.config.recipe import flatten, with_settings
+from hydrofleet.config.settings import Recipe, SearchRange
 from hydrofleet.errors import UserError
-from hydrofleet.recipe import changed, flatten
-from hydrofleet.settings import Recipe, Span
 
 # The others would change which clips are scored, or are not felt by one network's score.
 _SECTIONS = {
@@ -21,10 +21,10 @@ def check_space(recipe: Recipe) -> None:
         raise UserError("tune.space is empty. Name the settings to search, as in the recipes.")
     sections = _SECTIONS[recipe.model.head]
     for key, values in recipe.tune.space.items():
-        ends = (values.low, values.high) if isinstance(values, Span) else values
+        ends = (values.low, values.high) if isinstance(values, SearchRange) else values
         for value in ends:
             try:
-                changed(recipe, {key: value})
+                with_settings(recipe, {key: value})
             except UserError as error:
                 raise UserError(f"In tune.space: {error}") from None
         if key.lower().partition(".")[0] not in sections:
@@ -38,11 +38,11 @@ def suggest(trial: Trial, recipe: Recipe) -> dict[str, Any]:
     return {key: _suggest(trial, key, values, recipe) for key, values in recipe.tune.space.items()}
 
 
-def _suggest(trial: Trial, key: str, values: Span | list[Any], recipe: Recipe) -> Any:
+def _suggest(trial: Trial, key: str, values: SearchRange | list[Any], recipe: Recipe) -> Any:
     if isinstance(values, list):
         # As text, since a choice may be a list.
         return json.loads(trial.suggest_categorical(key, list(map(json.dumps, values))))
-    own = dict(flatten(changed(recipe, {key: values.low}).model_dump()))[key.lower()]
+    own = dict(flatten(with_settings(recipe, {key: values.low}).model_dump()))[key.lower()]
     if isinstance(own, int):
         return trial.suggest_int(key, int(values.low), int(values.high), log=values.log)
     return trial.suggest_float(key, values.low, values.high, log=values.log)

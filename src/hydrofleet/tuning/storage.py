@@ -8,7 +8,7 @@ from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 from hydrofleet.errors import StorageError, UserError
-from hydrofleet.store import Store
+from hydrofleet.storage.store import Store
 
 # A variable and not a setting, as it holds a password, and settings are logged.
 DATABASE = "HYDROFLEET_TUNING_DATABASE"

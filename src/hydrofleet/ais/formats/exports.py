@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from hydrofleet.ais.files import Log
-from hydrofleet.ais.reports import REPORT, Batch, parse_mmsi, sender_of
+from hydrofleet.ais.files import AisLog
+from hydrofleet.ais.reports import REPORT, ReportBatch, parse_mmsi, station_kind
 from hydrofleet.ais.ship_types import class_index
-from hydrofleet.data.fixes import FixParser, convert
-from hydrofleet.data.tables.table import Columns, heading_key
-from hydrofleet.data.tables.times import DateOrder
-from hydrofleet.data.tracks import POSITION
 from hydrofleet.errors import UserError
+from hydrofleet.tables.fixes import FixParser, convert
+from hydrofleet.tables.table import Columns, heading_key
+from hydrofleet.tables.tracks import POSITION
+from hydrofleet.timestamps.parsing import DateOrder
 
 REQUIRED = frozenset({"mmsi", "time", "lat", "lon"})
 # These cover MarineCadastre, and Spire's messages.
@@ -71,8 +71,8 @@ def find_columns(header: Sequence[str], source: str) -> tuple[Export, dict[str, 
 
 
 def read_export(
-    log: Log, read: Callable[[Log], Tables], order: DateOrder | None
-) -> Iterator[Batch]:
+    log: AisLog, read: Callable[[AisLog], Tables], order: DateOrder | None
+) -> Iterator[ReportBatch]:
     parser = FixParser(log.name, order, lambda: (table for _, table in read(log)))
     for export, table in read(log):
         parser.order = export.order or parser.order
@@ -91,6 +91,6 @@ def read_export(
         if "type" in table.column_names:
             reports["ship_class"] = convert(table["type"], class_index, np.int8)
         if "sender" in table.column_names:
-            reports["sender"] = convert(table["sender"], sender_of, np.int8)
-        yield Batch(reports, parser.bad - bad_before)
+            reports["sender"] = convert(table["sender"], station_kind, np.int8)
+        yield ReportBatch(reports, parser.bad - bad_before)
     parser.finish()

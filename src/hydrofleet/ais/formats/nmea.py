@@ -7,11 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from hydrofleet.ais.files import Log
+from hydrofleet.ais.files import AisLog
 from hydrofleet.ais.formats.payloads import decode
-from hydrofleet.ais.reports import Batch, Sender
-from hydrofleet.data.tables.times import parse_time
+from hydrofleet.ais.reports import ReportBatch, StationKind
 from hydrofleet.errors import UserError
+from hydrofleet.timestamps.parsing import parse_time
 
 SENTENCE = re.compile(r"!([A-Z]{2}VD[MO],\d,\d,\d?,\w?,[0-W`-w]{0,200},\d?\*[0-9A-Fa-f]{2})")
 _TAGGED_TIME = re.compile(r"[\\,]c:(\d+)")
@@ -22,7 +22,7 @@ _PLAIN_TIME = re.compile(
 )
 
 
-def read_nmea(log: Log) -> Iterator[Batch]:
+def read_nmea(log: AisLog) -> Iterator[ReportBatch]:
     reader = _Reader()
     yield from map(reader.read, log.blocks())
     if not reader.timed:
@@ -41,18 +41,18 @@ class _Reader:
         self.damaged = 0
         self.timed = False
 
-    def read(self, block: str) -> Batch:
+    def read(self, block: str) -> ReportBatch:
         self.damaged = 0
         # NMEA is ASCII, and a serial line adds noise that is not.
         times, sentences = self._sentences(block.encode("ascii", "ignore").replace(b"\0", b""))
         times, payloads, own_ship = self._messages(times, sentences)
         reports, damaged = decode(payloads)
         reports["time"] = np.fromiter(map(_seconds, times), float)
-        reports["sender"][np.array(own_ship, bool)] = Sender.RECEIVER
+        reports["sender"][np.array(own_ship, bool)] = StationKind.RECEIVER
         untimed = np.isnan(reports["time"])
         self.timed |= not untimed.all()
         damaged |= untimed & ~np.isnan(reports["lat"])
-        return Batch(reports[~damaged], self.damaged + int(damaged.sum()))
+        return ReportBatch(reports[~damaged], self.damaged + int(damaged.sum()))
 
     def _sentences(self, block: bytes) -> tuple[list[str], list[str]]:
         times, sentences = [], []

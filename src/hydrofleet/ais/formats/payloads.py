@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hydrofleet.ais.reports import REPORT, Sender, sender_of
+from hydrofleet.ais.reports import REPORT, StationKind, station_kind
 from hydrofleet.ais.ship_types import class_index
-from hydrofleet.data.fixes import has_position
+from hydrofleet.tables.fixes import has_position
 
 
 class _Layout(NamedTuple):
@@ -51,7 +51,7 @@ def decode(payloads: Sequence[str]) -> tuple[NDArray[np.void], NDArray[np.bool_]
     for message_type, layout in _LAYOUTS.items():
         rows = np.flatnonzero(sixes[:, 0] == message_type)
         damaged[rows] = lengths[rows] < layout.length - _SPARE_BITS
-        reports["sender"][rows] = sender_of(str(message_type))
+        reports["sender"][rows] = station_kind(str(message_type))
         if layout.lon:
             start, width = layout.lon, layout.lon_width
             lon = _signed(sixes[rows], start, width) / layout.units_per_degree
@@ -63,7 +63,7 @@ def decode(payloads: Sequence[str]) -> tuple[NDArray[np.void], NDArray[np.bool_]
             reports["ship_class"][rows] = _CLASS_OF_TYPE[_field(sixes[rows], layout.ship_type, 8)]
     # Part A of message 24 has the ship's name where part B has its type.
     reports["ship_class"][(sixes[:, 0] == 24) & (_field(sixes, 38, 2) != 1)] = 0
-    reports["sender"][(sixes[:, 0] == 21) & (_field(sixes, 269, 1) == 1)] = Sender.REMOTE
+    reports["sender"][(sixes[:, 0] == 21) & (_field(sixes, 269, 1) == 1)] = StationKind.REMOTE
     return reports, damaged
 
 

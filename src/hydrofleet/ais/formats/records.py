@@ -9,10 +9,10 @@ from typing import Any
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from hydrofleet.ais.files import MAX_LINE, Log
+from hydrofleet.ais.files import MAX_LINE, AisLog
 from hydrofleet.ais.formats.exports import Export, Tables, find_columns
-from hydrofleet.data.fixes import text_table
 from hydrofleet.errors import UserError
+from hydrofleet.tables.fixes import text_table
 
 JSON = re.compile(r'[\[\s]*\{.*"mmsi"', re.DOTALL | re.IGNORECASE)
 XML = re.compile(r"\s*<.*MMSI=", re.DOTALL)
@@ -24,15 +24,15 @@ _UNREADABLE = {"mmsi": "(not JSON)"}
 Record = Mapping[str, Any]
 
 
-def read_json(log: Log) -> Tables:
+def read_json(log: AisLog) -> Tables:
     return _tables(log, (record for value in _json_values(log) for record in _records(value)))
 
 
-def read_xml(log: Log) -> Tables:
+def read_xml(log: AisLog) -> Tables:
     return _tables(log, _xml_records(log))
 
 
-def _json_values(log: Log) -> Iterator[Any]:
+def _json_values(log: AisLog) -> Iterator[Any]:
     if _JSON_LINES.search(log.head) or "\n" not in log.head:
         yield from _json_lines(log)
         return
@@ -46,7 +46,7 @@ def _json_values(log: Log) -> Iterator[Any]:
             ) from None
 
 
-def _json_lines(log: Log) -> Iterator[Any]:
+def _json_lines(log: AisLog) -> Iterator[Any]:
     parsed = False
     for block in log.blocks():
         for line in filter(str.strip, block.split("\n")):
@@ -89,7 +89,7 @@ def _aisstream(meta: Record, kind: str, body: Record) -> Record:
     }
 
 
-def _xml_records(log: Log) -> Iterator[Record]:
+def _xml_records(log: AisLog) -> Iterator[Record]:
     with log.open() as stream:
         try:
             for _, element in ElementTree.iterparse(stream):
@@ -99,7 +99,7 @@ def _xml_records(log: Log) -> Iterator[Record]:
             raise UserError(f"{log.name} is not readable XML ({error}).") from None
 
 
-def _tables(log: Log, records: Iterable[Record]) -> Tables:
+def _tables(log: AisLog, records: Iterable[Record]) -> Tables:
     """A record's number stands for its row."""
     for batch in batched(enumerate(records, 1), _BATCH_ROWS, strict=False):
         export, numbers, rows = Export(), [], []

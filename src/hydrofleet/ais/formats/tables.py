@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from hydrofleet.ais.files import Log, NotAis
+from hydrofleet.ais.files import AisLog, NotAis
 from hydrofleet.ais.formats.exports import REQUIRED, Export, Tables, find_columns
-from hydrofleet.data.fixes import text_table
-from hydrofleet.data.tables.sheets import read_sheets
 from hydrofleet.errors import UserError
+from hydrofleet.tables.fixes import text_table
+from hydrofleet.tables.sheets import read_sheets
 
 PARQUET = re.compile("PAR1")
 WORKBOOK = re.compile("PK\x03\x04")
@@ -32,7 +32,7 @@ class _Header(NamedTuple):
     places: Mapping[str, int]
 
 
-def csv_headers(log: Log) -> dict[str, _Header]:
+def csv_headers(log: AisLog) -> dict[str, _Header]:
     """The header that each separator finds."""
     lines = log.head.split("\n")
     return {
@@ -42,7 +42,7 @@ def csv_headers(log: Log) -> dict[str, _Header]:
     }
 
 
-def read_csv(log: Log) -> Tables:
+def read_csv(log: AisLog) -> Tables:
     if not (headers := csv_headers(log)):
         raise _no_header()
     separator, header = max(headers.items(), key=lambda item: len(item[1].cells))
@@ -58,7 +58,7 @@ def read_csv(log: Log) -> Tables:
         line += count
 
 
-def read_parquet(log: Log) -> Tables:
+def read_parquet(log: AisLog) -> Tables:
     with log.open() as stream:
         try:
             file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
@@ -74,7 +74,7 @@ def read_parquet(log: Log) -> Tables:
             raise UserError(f"{log.name} is not a readable Parquet file.") from None
 
 
-def read_workbook(log: Log) -> Tables:
+def read_workbook(log: AisLog) -> Tables:
     if log.name != str(log.path):
         raise UserError(f"{log.name} is a workbook or an archive in an archive. Unpack it.")
     headers = [(sheet, _find_header(log, sheet.rows())) for sheet in read_sheets(log.path)]
@@ -87,7 +87,7 @@ def read_workbook(log: Log) -> Tables:
                 yield header.export, _ragged_rows(batch, header)
 
 
-def _find_header(log: Log, rows: Iterable[Sequence[str]]) -> _Header | None:
+def _find_header(log: AisLog, rows: Iterable[Sequence[str]]) -> _Header | None:
     for line, cells in enumerate(islice(rows, _HEADER_WITHIN), 1):
         export, places = find_columns(cells, log.name)
         if places.keys() >= REQUIRED:

@@ -9,11 +9,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hydrofleet.data.layouts.tree import Tree, duration
-from hydrofleet.data.recording import Listing, Recording, Remark, fold, tidy
-from hydrofleet.data.tables.sheets import read_lines
-from hydrofleet.locations import Location
-from hydrofleet.settings import Data
+from hydrofleet.config.settings import DataSettings
+from hydrofleet.data.recording import Listing, Recording, Remark
+from hydrofleet.data.tree import Tree, duration
+from hydrofleet.storage.locations import Location
+from hydrofleet.tables.sheets import read_lines
+from hydrofleet.util.names import normalise_name, tidy_name
 
 DATED_FOLDER = re.compile(r"(\d{8})[a-z]?-(\d+)")
 _CLASSES = {"cargo", "passenger", "passengership", "tanker", "tug"}
@@ -35,17 +36,18 @@ class _Row:
 
 def fits(tree: Tree) -> bool:
     dated = (
-        len(p) > 2 and fold(p[-3]) in _CLASSES and DATED_FOLDER.fullmatch(p[-2]) for p in tree.audio
+        len(p) > 2 and normalise_name(p[-3]) in _CLASSES and DATED_FOLDER.fullmatch(p[-2])
+        for p in tree.audio
     )
     return bool(_metafiles(tree)) or any(dated)
 
 
-def read(tree: Tree, settings: Data) -> Listing:
+def read(tree: Tree, settings: DataSettings) -> Listing:
     listing, metafiles = Listing("deepship", tree.root), _metafiles(tree)
     classes: defaultdict[str, list[Location]] = defaultdict(list)
     for parts, path in tree.audio.items():
         folders = [tree.root.name, *parts[:-1]]
-        known = [name for name in folders if fold(name) in _CLASSES]
+        known = [name for name in folders if normalise_name(name) in _CLASSES]
         classes[known[-1] if known else "".join(parts[:-1][:1])].append(path)
     for label, paths in classes.items():
         metafile = metafiles.get(_class_of(label))
@@ -56,7 +58,7 @@ def read(tree: Tree, settings: Data) -> Listing:
         }
         for path in paths:
             listing.recordings.append(Recording(path, label, vessels.get(path, "")))
-            if fold(label) in _CLASSES and not vessels.get(path):
+            if normalise_name(label) in _CLASSES and not vessels.get(path):
                 reason = (
                     f"no one row of {metafile.name} fits it"
                     if metafile
@@ -67,7 +69,7 @@ def read(tree: Tree, settings: Data) -> Listing:
 
 
 def _class_of(name: str) -> str:
-    return fold(name).removesuffix("ship")
+    return normalise_name(name).removesuffix("ship")
 
 
 def _metafiles(tree: Tree) -> dict[str, Location]:
@@ -82,7 +84,7 @@ def _rows(metafile: Location, listing: Listing) -> list[_Row]:
     rows = []
     for number, line in enumerate(read_lines(metafile), 1):
         if match := _ROW.fullmatch(re.sub(r"[;\t]", ",", line.strip()).replace('"', "")):
-            rows.append(_Row(tidy(match[1]), match[2], _clock(match[3]), int(match[4])))
+            rows.append(_Row(tidy_name(match[1]), match[2], _clock(match[3]), int(match[4])))
         elif line.strip(", \t"):
             listing.flagged.append(Remark(str(metafile), f"row {number} cannot be read"))
     return list(dict.fromkeys(rows))

@@ -2,23 +2,29 @@
 
 from dataclasses import replace
 
-from hydrofleet.data.layouts.label_tables import read_label_tables, stretches
-from hydrofleet.data.layouts.tree import Parts, Tree, duration
-from hydrofleet.data.recording import Listing, Recording, Remark, fold
-from hydrofleet.data.stamps import is_date
-from hydrofleet.data.unsure import is_unsure
-from hydrofleet.modality import AUDIO
-from hydrofleet.settings import Data
+from hydrofleet.config.modality import AUDIO
+from hydrofleet.config.settings import DataSettings
+from hydrofleet.data.labels.label_tables import read_label_tables, stretches
+from hydrofleet.data.labels.unsure import is_unsure
+from hydrofleet.data.recording import Listing, Recording, Remark
+from hydrofleet.data.tree import Parts, Tree, duration
+from hydrofleet.timestamps.file_names import is_date
+from hydrofleet.util.names import normalise_name
 
 
-def read(tree: Tree, settings: Data) -> Listing:
+def fits(tree: Tree) -> bool:
+    """It has no mark. It is what a folder has when no other layout fits."""
+    return False
+
+
+def read(tree: Tree, settings: DataSettings) -> Listing:
     listing = Listing("folders", tree.root)
     selections = read_label_tables(tree, listing) if tree.modality is AUDIO else {}
     folders = {
         parts: _class_folder(parts[path in tree.sides :]) for parts, path in tree.recordings.items()
     }
     # A folder of files that tables label is only a folder, unless the tables use its name too.
-    labels = {fold(own.label) for table in selections.values() for own in table}
+    labels = {normalise_name(own.label) for table in selections.values() for own in table}
     plain = {
         folders[parts]
         for parts, table in selections.items()
@@ -26,7 +32,9 @@ def read(tree: Tree, settings: Data) -> Listing:
     }
     for parts, path in tree.recordings.items():
         label = (
-            "" if folders[parts] in plain and fold(folders[parts]) not in labels else folders[parts]
+            ""
+            if folders[parts] in plain and normalise_name(folders[parts]) not in labels
+            else folders[parts]
         )
         whole = Recording(path, label)
         if label != folders[parts] and parts not in selections:

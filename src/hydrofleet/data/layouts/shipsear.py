@@ -2,9 +2,10 @@
 
 import re
 
-from hydrofleet.data.layouts.tree import Tree
-from hydrofleet.data.recording import BACKGROUND, Listing, Recording, Remark, is_blank
-from hydrofleet.settings import Data
+from hydrofleet.config.settings import DataSettings
+from hydrofleet.data.recording import Listing, Recording, Remark
+from hydrofleet.data.tree import Tree
+from hydrofleet.util.names import BACKGROUND, is_blank
 
 _NAME = re.compile(r"(\d+)__(\d\d_\d\d_\d\d|[A-E])_.*")
 
@@ -61,7 +62,7 @@ def fits(tree: Tree) -> bool:
     )
 
 
-def read(tree: Tree, settings: Data) -> Listing:
+def read(tree: Tree, settings: DataSettings) -> Listing:
     twelve = settings.shipsear_classes == 12
     labels = {
         number: kind if twelve else five for kind, (five, ids) in _TYPES.items() for number in ids

@@ -1,0 +1,14 @@
+from hydrofleet_components.definition import component
+
+
+@component
+def check_new_data(
+    data: str, fleet: str, sonar: str, recipe: str, overrides: list[str], usvs: int
+) -> str:
+    """Returns a name for the data and settings as they are, or nothing if already trained on."""
+    from hydrofleet.runs.request import Request
+    from hydrofleet.steps import new_data as step
+    from hydrofleet_components.runtime import task
+
+    with task("look"):
+        return step.check_new_data(Request.of(locals()))

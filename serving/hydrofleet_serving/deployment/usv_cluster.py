@@ -1,0 +1,128 @@
+"""One USV as its cluster's API server knows it."""
+
+import json
+import os
+from typing import Any
+
+from kubernetes import client, config
+from urllib3.exceptions import HTTPError
+
+from hydrofleet.errors import UserError
+from hydrofleet.fleet.members import Member
+from hydrofleet_serving.deployment import names
+from hydrofleet_serving.deployment.manifests import Manifest
+
+_SECONDS = 15
+_SERVICES = f"/apis/serving.kserve.io/v1beta1/namespaces/{names.NAMESPACE}/inferenceservices"
+_CORE = f"/api/v1/namespaces/{names.NAMESPACE}"
+
+
+class OutOfRange(Exception):
+    """The USV's cluster does not answer."""
+
+
+class UsvCluster:
+    def __init__(self, usv: Member) -> None:
+        self.usv, self.selector = usv, f"{names.USV_LABEL}={names.slug(usv.name)}"
+        self.memory = f"{names.object_name(usv.name)}-ready"
+        settings = client.Configuration()
+        in_a_pod = "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ
+        self.beyond_reach = bool(in_a_pod and usv.context)
+        try:
+            if in_a_pod:
+                config.load_incluster_config(settings)
+            else:
+                config.load_kube_config(os.environ.get("KUBECONFIG"), usv.context, settings)
+        except config.ConfigException as error:
+            raise UserError(
+                f"No cluster for {usv.name}: {str(error).rstrip('.')}. Check KUBECONFIG."
+            ) from None
+        settings.retries = 1
+        self.api = client.ApiClient(settings)
+
+    def in_range(self) -> bool:
+        nodes = self._call("GET", "/api/v1/nodes", labelSelector=self.selector)["items"]
+        if not nodes:
+            raise UserError(
+                f"No node is {self.usv.name}'s. Run: kubectl label node NODE {self.selector}"
+            )
+        return any(map(_is_ready, nodes))
+
+    def last_ready(self) -> Manifest | None:
+        """The InferenceService to go back to. The live one may be a failed rollout's."""
+        found = self._call(
+            "GET", f"{_CORE}/configmaps", fieldSelector=f"metadata.name={self.memory}"
+        )["items"]
+        return json.loads(found[0]["data"]["service"]) if found else None
+
+    def note_ready(self, service: Manifest) -> None:
+        note = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": self.memory}}
+        self.apply([note | {"data": {"service": json.dumps(service)}}])
+
+    def has(self, service: Manifest) -> bool:
+        """Whether `service` is the live one, which another rollout may have replaced."""
+        live = self._service()
+        return live is not None and _revision(live) == _revision(service)
+
+    def apply(self, manifests: list[Manifest]) -> None:
+        for own in manifests:
+            kind = (
+                _SERVICES
+                if own["kind"] == "InferenceService"
+                else f"{_CORE}/{own['kind'].lower()}s"
+            )
+            self._call(
+                "PATCH",
+                f"{kind}/{own['metadata']['name']}",
+                own,
+                fieldManager="hydrofleet",
+                force="true",
+            )
+
+    def serves(self, service: Manifest) -> bool:
+        """KServe's Ready may still speak of the last version, so a pod of this one must be too."""
+        selector = f"{self.selector},{names.REVISION_LABEL}={_revision(service)}"
+        pods = self._call("GET", f"{_CORE}/pods", labelSelector=selector)["items"]
+        staying = (own for own in pods if "deletionTimestamp" not in own["metadata"])
+        return any(map(_is_ready, staying)) and _is_ready(self._service() or {})
+
+    def _service(self) -> Manifest | None:
+        found = self._call("GET", _SERVICES, labelSelector=self.selector)["items"]
+        return found[0] if found else None
+
+    def _call(self, method: str, path: str, body: Manifest | None = None, **query: str) -> Any:
+        if self.beyond_reach:
+            raise OutOfRange
+        try:
+            answer = self.api.call_api(
+                path,
+                method,
+                query_params=list(query.items()),
+                header_params={"Content-Type": "application/apply-patch+yaml"},
+                body=body,
+                auth_settings=["BearerToken"],
+                _preload_content=False,
+                _return_http_data_only=True,
+                _request_timeout=_SECONDS,
+            )
+            return json.loads(answer.data)
+        except client.ApiException as error:
+            said = " ".join(str(error.body or error.reason).split())[:500]
+            raise UserError(
+                f"The cluster of {self.usv.name} refused {method} {path}: {said}"
+            ) from None
+        except HTTPError:
+            if self.usv.context:
+                raise OutOfRange from None
+            raise UserError(
+                f"The cluster at {self.api.configuration.host} does not answer."
+            ) from None
+
+
+def _revision(service: Manifest) -> str | None:
+    return service["spec"]["predictor"].get("labels", {}).get(names.REVISION_LABEL)
+
+
+def _is_ready(thing: Manifest) -> bool:
+    conditions = thing.get("status", {}).get("conditions", ())
+    return any((own["type"], own["status"]) == ("Ready", "True") for own in conditions)

@@ -1,0 +1,55 @@
+"""KServe's gRPC service, on an address of our choosing and behind the same guard."""
+
+from typing import Any
+
+import grpc
+from kserve.protocol.dataplane import DataPlane
+from kserve.protocol.grpc.grpc_predict_v2_pb2_grpc import add_GRPCInferenceServiceServicer_to_server
+from kserve.protocol.grpc.interceptors import ExceptionToStatusInterceptor
+from kserve.protocol.grpc.servicer import InferenceServicer
+from kserve.protocol.model_repository_extension import ModelRepositoryExtension
+
+from hydrofleet.errors import UserError
+from hydrofleet_serving.admission import MAX_WAITING, Guard, Refusal
+
+MAX_MESSAGE_BYTES = 32 << 20  # lower than REST's, as gRPC reads it all before we can refuse
+_OPEN_METHODS = "/ServerLive", "/ServerReady"
+
+
+class _Guarded(ExceptionToStatusInterceptor):
+    def __init__(self, guard: Guard) -> None:
+        super().__init__()
+        self.guard = guard
+
+    async def intercept(self, method: Any, request: Any, context: Any, method_name: str) -> Any:
+        if method_name.endswith(_OPEN_METHODS):
+            return await super().intercept(method, request, context, method_name)
+        try:
+            self.guard.check(dict(context.invocation_metadata()).get("authorization", ""))
+            with self.guard.admitted(request.ByteSize()):
+                return await super().intercept(method, request, context, method_name)
+        except Refusal as refusal:
+            codes = grpc.StatusCode
+            await context.abort(
+                codes.UNAUTHENTICATED if refusal.status == 401 else codes.UNAVAILABLE,
+                refusal.reason,
+            )
+
+
+async def start_grpc(
+    host: str, port: int, plane: DataPlane, repository: ModelRepositoryExtension, guard: Guard
+) -> tuple[Any, str]:
+    """Returns the server and its address."""
+    options = [("grpc.max_receive_message_length", MAX_MESSAGE_BYTES), ("grpc.so_reuseport", 0)]
+    server = grpc.aio.server(
+        interceptors=[_Guarded(guard)], options=options, maximum_concurrent_rpcs=2 * MAX_WAITING
+    )
+    add_GRPCInferenceServiceServicer_to_server(InferenceServicer(plane, repository), server)
+    try:
+        port = server.add_insecure_port(f"{host}:{port}")
+    except RuntimeError:
+        raise UserError(
+            f"Port {port} is taken or not allowed. Choose another --grpc-port."
+        ) from None
+    await server.start()
+    return server, f"{host}:{port}"

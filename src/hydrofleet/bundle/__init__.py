@@ -1,0 +1,1 @@
+"""A model version on disk: writing it, loading it and exporting it."""

@@ -1,0 +1,1 @@
+"""Settings, recipes, and the constants that every part shares."""

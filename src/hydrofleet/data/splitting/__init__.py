@@ -1,0 +1,1 @@
+"""Splitting recordings into training, validation and test sets, with no vessel in two."""

@@ -1,0 +1,1 @@
+"""Using a trained model: from a file to its predictions."""

@@ -1,0 +1,1 @@
+"""Predicting on archives of any size: windows, passages, tables and plots."""

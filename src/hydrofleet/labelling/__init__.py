@@ -1,1 +1,0 @@
-"""Labelling archives of any size: windows, passages, tables and plots."""

@@ -1,0 +1,1 @@
+"""Reading audio and image files, and cutting audio into windows."""

@@ -1,0 +1,4 @@
+"""The names that hydrofleet has in MLflow."""
+
+MODEL = "hydrofleet"
+DATABASE = "mlflow.db"

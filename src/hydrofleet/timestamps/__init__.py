@@ -1,0 +1,1 @@
+"""Dates, times and zones, as logs and recorders' file names spell them."""

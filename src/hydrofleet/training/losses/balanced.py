@@ -1,0 +1,8 @@
+"""Class-balanced cross-entropy (DART-MT, equation 10)."""
+
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+
+def loss(logits: Tensor, labels: Tensor, class_weights: Tensor) -> Tensor:
+    return cross_entropy(logits, labels, class_weights, reduction="none")

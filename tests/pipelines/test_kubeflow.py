@@ -1,0 +1,198 @@
+"""The compiled pipelines, and our requests held against Kubeflow's own API description."""
+
+import json
+import re
+import threading
+from collections import defaultdict
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+import jsonschema
+import pytest
+import yaml
+from kfp.components import load_component_from_file
+
+from helpers import hydrofleet, snapshot
+from hydrofleet.errors import UserError
+from hydrofleet_pipelines.cluster import Cluster
+from hydrofleet_pipelines.compiling import DAGS, write_all, write_pipeline
+from hydrofleet_pipelines.kubeflow import schedule, submit
+
+COMPILED = Path(__file__).parents[2] / "pipelines/compiled"
+ASKED = {"data": "s3://recordings", "usvs": 3, "overrides": ["seed=1"]}
+
+
+def test_the_committed_yaml_is_current_and_each_file_loads_alone(tmp_path):
+    def files(folder):
+        return {path.relative_to(folder): own for path, own in snapshot(folder).items()}
+
+    written = write_all(tmp_path, Cluster())
+    assert files(tmp_path) == files(COMPILED), "run `make compile`"
+    assert len([load_component_from_file(str(path)) for path in written]) > len(DAGS)
+
+
+@pytest.mark.parametrize("name", DAGS)
+def test_every_parameter_has_a_description_and_a_default_and_no_task_is_cached(name):
+    text = (COMPILED / f"{name}.yaml").read_text()
+    for parameter in next(yaml.safe_load_all(text))["root"]["inputDefinitions"][
+        "parameters"
+    ].values():
+        assert {"description", "defaultValue"} <= parameter.keys()
+    assert "enableCache" not in text
+    assert "pip install" not in text
+    assert " policy:" not in text, "the pinned backend refuses a retry policy"
+
+
+@pytest.mark.parametrize("gpus", [0, 2])
+def test_training_asks_for_gpus_unless_the_cluster_has_none(tmp_path, gpus):
+    path = write_pipeline("training", Cluster(gpus=gpus), tmp_path)
+    spec, platform = yaml.safe_load_all(path.read_text())
+    for name, count in {"train-usv": gpus, "evaluate": min(gpus, 1), "ingest": 0}.items():
+        resources = spec["deploymentSpec"]["executors"][f"exec-{name}"]["container"]["resources"]
+        pod = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"][f"exec-{name}"]
+        assert int(resources.get("accelerator", {}).get("resourceCount", 0)) == count
+        assert ("nodeSelector" in pod, "tolerations" in pod) == (bool(count), bool(count))
+        assert ("/dev/shm" in str(pod["emptyDirMounts"])) == (name != "ingest")
+    assert spec["root"]["dag"]["tasks"]["train-shared"]["retryPolicy"]["maxRetryCount"] == 3
+
+
+class Kubeflow(BaseHTTPRequestHandler):
+    """Keeps what is made, and refuses any request that the API description does not allow."""
+
+    def answer(self):
+        url, server = urlsplit(self.path), self.server
+        query = {name: own[0] for name, own in parse_qs(url.query).items()}
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        try:
+            check(server.api, self.command.lower(), url.path, query, body)
+            status, answer = (
+                200,
+                act(server.made, self.command, url.path.split("/")[3:], query, body),
+            )
+        except (AssertionError, jsonschema.ValidationError) as error:
+            status, answer = 400, {"message": str(error)}
+        self.send_response(status)
+        self.send_header("content-type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(answer).encode())
+
+    do_GET = do_POST = answer  # noqa: N815
+
+    def log_message(self, *_):
+        pass
+
+
+def check(api, method, path, query, body):
+    known = (
+        own for own in sorted(api["paths"]) if re.fullmatch(re.sub(r"\{.+?\}", "[^/]+", own), path)
+    )
+    operation = next(
+        (api["paths"][own][method] for own in known if method in api["paths"][own]), None
+    )
+    assert operation, f"no {method} {path}"
+    parameters = operation.get("parameters", [])
+    assert query.keys() <= {own["name"] for own in parameters}, query
+    for schema in (own["schema"] for own in parameters if own["in"] == "body"):
+        jsonschema.validate(
+            json.loads(body),
+            schema | {"definitions": api["definitions"]},
+            jsonschema.Draft4Validator,
+        )
+
+
+def act(made, method, path, query, body):
+    if path == ["healthz"]:
+        return {}
+    uploads = {
+        "upload": "pipelines",
+        "upload_version": "pipeline_versions",
+        "versions": "pipeline_versions",
+    }
+    kind = uploads.get(path[-1], path[0].replace("recurringruns", "recurring_runs"))
+    if path[-1].endswith(":disable"):
+        made[kind][path[1].removesuffix(":disable")]["status"] = "DISABLED"
+        return {}
+    if method == "GET" and len(path) == 2:
+        return made[kind][path[1]]
+    if method == "GET":
+        (wanted,) = json.loads(query["filter"])["predicates"]
+        found = [own for own in made[kind].values() if own["display_name"] == wanted["stringValue"]]
+        return {kind.replace("_runs", "Runs"): found} if found else {}
+    identity = f"{kind}-{max([int(own.split('-')[1]) for own in made[kind]], default=0) + 1}"
+    given = {"display_name": query["name"]} if path[-1] in uploads else json.loads(body)
+    made[kind][identity] = given | {f"{kind[:-1]}_id": identity}
+    return made[kind][identity]
+
+
+@pytest.fixture
+def kubeflow(real_data):
+    api = json.loads(
+        (real_data.parent / "schemas/kfp-swagger/kfp_api_single_file.swagger.json").read_text()
+    )
+    for definition in api["definitions"].values():
+        definition.setdefault("additionalProperties", "properties" not in definition)
+    # These are protobuf values of any kind, which the description calls objects.
+    api["definitions"]["v2beta1RuntimeConfig"]["properties"]["parameters"] = {"type": "object"}
+    with HTTPServer(("127.0.0.1", 0), Kubeflow) as server:
+        server.api, server.made = api, defaultdict(dict)
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}", server.made, api
+        server.shutdown()
+
+
+def test_the_description_refuses_a_field_that_it_does_not_know(kubeflow):
+    with pytest.raises(jsonschema.ValidationError):
+        check(kubeflow[2], "post", "/apis/v2beta1/runs", {}, b'{"max_concurency": 1}')
+
+
+def test_submit_uploads_each_version_once_and_starts_a_run(kubeflow):
+    host, made, _ = kubeflow
+    result = hydrofleet(
+        "submit", "s3://recordings", "--kfp", host, "--gpus", 0, "--set", "seed=1", "--json"
+    )
+    run = made["runs"][json.loads(result.stdout)["run_id"]]
+    assert run["runtime_config"]["parameters"]["overrides"] == ["seed=1"]
+    assert run["service_account"] == "hydrofleet-pipeline"
+    for gpus in 0, 1:
+        submit(host, "training", Cluster(gpus=gpus), ASKED)
+    versions = [
+        own["pipeline_version_reference"]["pipeline_version_id"][-1]
+        for own in made["runs"].values()
+    ]
+    assert (versions, len(made["pipelines"])) == (["1", "1", "2"], 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "recipe", "usvs"),
+    [
+        ("study:fusion", "paper", 3),
+        ("study:Labels --gpus 0", "quick", 1),
+        ("study:folds", "default", 1),
+        ("study:fusion --recipe default --usvs 1", "default", 1),
+        ("tuning", "default", 1),
+    ],
+)
+def test_submit_has_the_defaults_of_the_local_command(kubeflow, options, recipe, usvs):
+    host, made, _ = kubeflow
+    hydrofleet("submit", "s3://recordings", "--kfp", host, "--pipeline", *options.split())
+    (run,) = made["runs"].values()
+    sent = run["runtime_config"]["parameters"]
+    assert (sent["recipe"], sent["usvs"]) == (recipe, usvs)
+
+
+def test_schedule_keeps_one_recurring_run_that_never_overlaps_itself(kubeflow):
+    host, made, _ = kubeflow
+    replaced = [
+        schedule(host, "weekly", own, Cluster(), ASKED)["replaced"]
+        for own in ("0 2 * * 0", "30 4 * * 1")
+    ]
+    (run,) = (own for own in made["recurring_runs"].values() if "status" not in own)
+    assert (replaced, run["trigger"]["cron_schedule"]["cron"]) == ([False, True], "0 30 4 * * 1")
+    assert (run["max_concurrency"], run["no_catchup"], run["mode"]) == ("1", True, "ENABLE")
+    with pytest.raises(UserError, match="five fields"):
+        schedule(host, "weekly", "sundays", Cluster(), ASKED)
+
+
+def test_a_path_that_the_cluster_cannot_read_is_refused_here():
+    assert "Copy it to a bucket" in hydrofleet("submit", "recordings/", status=2).stderr
