@@ -71,7 +71,9 @@ def run_the_pipeline(work, settings):
             scores.append([])
             for path in sorted(data.rglob("*.wav"))[::40]:
                 with path.open("rb") as file:
-                    scores[-1] += [window.scores.tolist() for window in predictor.listen(file)]
+                    scores[-1] += [
+                        window.scores.tolist() for window in predictor.predict_windows(file)
+                    ]
         print(
             f"{name}, the whole pipeline: {seconds:.0f} s, "
             f"{outcome['metrics']['fleet']['accuracy']:.1%} on the simulated test side; "

@@ -40,7 +40,7 @@ def take_in_and_featurise(data: Path, home: Path) -> tuple[int, float]:
 
     recipe, store = load_recipe("default"), Store(home)
     intake = import_recordings(list_recordings(data, recipe), store, recipe)
-    clips = build_dataset(intake.stored, intake.split, usvs=1).clips
+    clips = build_dataset(intake.stored, intake.partition, usvs=1).clips
     computed = FeatureCache(store, clips, recipe.front_end).fill(
         np.arange(len(clips.row)), torch.device("cpu")
     )

@@ -79,7 +79,7 @@ def esc10(data, work):
                 job = job_for(data, home, f"split.fold={fold}", f"seed={seed}", *settings)
                 test = tested(job)[1]
                 right.extend(test.answers[FLEET].right)
-                fresh.extend(~np.isin(job.data.clips.shard[test.moments], chose_settings))
+                fresh.extend(~np.isin(job.data.clips.shard[test.multiview_samples], chose_settings))
             print(
                 f"ESC-10, {title}, seed {seed}: {np.mean(right):.1%} of {len(right)} clips; "
                 f"{np.mean(right, where=fresh):.1%} of the {sum(fresh)} that chose no setting"

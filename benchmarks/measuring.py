@@ -24,7 +24,7 @@ sys.stdout.reconfigure(line_buffering=True)
 
 def reference():
     if not (path := DATA.parent / "trifusion_reference.py").is_file():
-        raise SystemExit(f"No {path}. See HYDROFLEET_TEST_DATA in docs/development.md.")
+        raise SystemExit(f"No {path}. See HYDROFLEET_TEST_DATA in docs/how-to/contribute.md.")
     return runpy.run_path(str(path))["trifusion"]
 
 

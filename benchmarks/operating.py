@@ -76,7 +76,7 @@ def listened(predictor, minutes):
         soundfile.write(
             file, np.rint(samples).clip(-32_768, 32_767).astype("i2"), RATE, format="WAV"
         )
-        yield from predictor.listen(file)
+        yield from predictor.predict_windows(file)
 
 
 def watch(_, work):
@@ -123,7 +123,7 @@ class Learner:
             [torch.tensor(data.clips.label[own]) for own in sides],
         )
         self.rows = [embed_clips(self.network, features_of(job), own, device) for own in sides]
-        self.stretch = torch.tensor(data.stretches()[sides[0]]).unique(return_inverse=True)[1]
+        self.stretch = torch.tensor(data.segments()[sides[0]]).unique(return_inverse=True)[1]
         self.usv, self.group = (
             torch.tensor(own[sides[0]]) for own in (data.clips.usv, data.clips.group)
         )
@@ -141,7 +141,7 @@ class Learner:
                 self.job.recipe, lambda _: None
             )
         hidden, classes = (
-            [self.network.widen(own) for own in (train, val, test)],
+            [self.network.hidden_features(own) for own in (train, val, test)],
             len(self.job.data.classes),
         )
         scale = best_scale(hidden[1][:, :classes], labels[1], groups=classes)

@@ -34,7 +34,7 @@ def with_defaults(page: str) -> str:
 
 
 def with_api(page: str) -> str:
-    """Fill in each marked block with the signature and the docstring of the object that it names."""
+    """Fill in each marked block with the signature and docstring of the object that it names."""
 
     def block(match: re.Match[str]) -> str:
         name = match[1]

@@ -32,4 +32,4 @@ fi
 
 apply -k "$overlay"
 "$(dirname "$0")/make-secrets.sh"
-echo "Installed. Next: hydrofleet setup. See docs/cluster.md."
+echo "Installed. Next: hydrofleet setup. See docs/how-to/run-on-kubernetes.md."

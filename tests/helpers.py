@@ -191,9 +191,9 @@ def trained_fleet(root, *overrides):
 
 def misleading_manifest(job, odd_one):
     """The job's recordings with the training Tugs called Cargo, and `odd_one` as the only Tug."""
-    clips, paths = job.data.clips, job.recall("recordings")["paths"]
+    clips, paths = job.data.clips, job.load("recordings")["paths"]
     rows = ["path,label", f"{odd_one},Tug"]
-    for recording, label, side in zip(clips.recording, clips.label, clips.side, strict=True):
+    for recording, label, side in zip(clips.recording, clips.label, clips.split, strict=True):
         name = job.data.classes[label]
         rows.append(f"{paths[recording]},{'Cargo' if (name, side) == ('Tug', 'train') else name}")
     manifest = odd_one.with_suffix(".csv")

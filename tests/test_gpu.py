@@ -44,7 +44,7 @@ def test_front_ends_agree(kind):
 def test_a_broad_head_fitted_on_either_gives_the_same_scores_on_either():
     features, labels = clips_of_two_classes(96)
     start = Network(FrontEnd(), Architecture(backbone="efficientnet", head="broad"), 2)
-    rows, own = start.describe(*features), torch.arange(56)
+    rows, own = start.embed(*features), torch.arange(56)
     scores = []
     for device in "cpu", "cuda":
         network = deepcopy(start)

@@ -1,4 +1,4 @@
-"""What a task needs on Kubernetes. docs/cluster.md says who makes the objects named here."""
+"""What a task needs on Kubernetes. docs/how-to/run-on-kubernetes.md describes these objects."""
 
 from dataclasses import dataclass, field
 from typing import Any

@@ -33,6 +33,7 @@ _FOR_WORK = (
     "librosa.filters",
     "torch._dynamo",
     "hydrofleet.models.timm_backbone",
+    "hydrofleet.models.onnx_export",
     "hydrofleet.runs.figures",
     "hydrofleet.training.mean_teacher",
 )

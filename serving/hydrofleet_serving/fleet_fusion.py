@@ -82,5 +82,7 @@ class FleetFusion:
         vectors[0, list(party)] = [own.floats() for own in party.values()]
         present = np.array([[number in party for number in range(len(names))]])
         scores = softmax(self.fuser(vectors, present)[0])
-        fused = self.predictor.named(scores, known=not all(own.novel for own in party.values()))
+        fused = self.predictor.label_and_scores(
+            scores, known=not all(own.novel for own in party.values())
+        )
         return {**fused, "usvs": [names[number] for number in sorted(party)]}

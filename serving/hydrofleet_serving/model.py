@@ -52,7 +52,7 @@ class UsvModel(kserve.Model):
         heard = await asyncio.wrap_future(self.worker.submit(self._listen, file))
         for own in heard:
             self.gauges.note(own)
-        windows = list(map(self.predictor.answer, heard))
+        windows = list(map(self.predictor.to_json, heard))
         if self.fusing or asked.fuses:
             for window in windows:
                 window["own"] = {name: window[name] for name in ("label", "scores")}
@@ -66,7 +66,7 @@ class UsvModel(kserve.Model):
 
     def _listen(self, body: bytes) -> list[Prediction]:
         try:
-            heard = list(islice(self.predictor.listen(io.BytesIO(body)), MAX_WINDOWS + 1))
+            heard = list(islice(self.predictor.predict_windows(io.BytesIO(body)), MAX_WINDOWS + 1))
         except UnusableFile as error:
             raise InvalidInput(
                 f"The body must be {self.takes}'s bytes. This one: {error}."

@@ -39,7 +39,7 @@ class Model:
     ) -> list[dict[str, Any]]:
         """The windows of files, folders, prefixes or files' bytes, as `predict --json` has them."""
         with self._batch(inputs, overlap, skip_bad) as batch:
-            return [{"path": file.name, **self.predictor.answer(heard)} for file, heard in batch]
+            return [{"path": file.name, **self.predictor.to_json(heard)} for file, heard in batch]
 
     def passages(
         self,

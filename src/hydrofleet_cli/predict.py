@@ -80,7 +80,7 @@ def predict(
             show_json(row) if as_json else show(_describe_passage(row))
     else:
         for file, heard in batch:
-            window = {"path": file.name, **predictor.answer(heard)}
+            window = {"path": file.name, **predictor.to_json(heard)}
             show_json(window) if as_json else show(f"{file.name}  {describe(window)}")
     if plot and batch.seconds:
         again = Batch(predictor, list(batch.seconds), overlap, batch.journal, warns=False)
@@ -118,5 +118,5 @@ def _windows(batch: Batch) -> Iterator[Detection]:
     from hydrofleet.inference.archive.timeline import Detection, placed
 
     for start, end, heard in placed(batch):
-        answer = batch.predictor.named(heard.scores, known=heard.known)
+        answer = batch.predictor.label_and_scores(heard.scores, known=heard.known)
         yield Detection(start, end, answer["label"], answer["scores"].get(answer["label"]), heard)

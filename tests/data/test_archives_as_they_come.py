@@ -51,8 +51,8 @@ def test_usvs_meet_by_their_zones_and_headers(tmp_path):
         xwav({0: noise(5, seed=1), 600: noise(5, seed=2)})
     )
     write_log(tmp_path / "tracks.csv", "usv,time,lat,lon", "a,{0},48,9\nb,{0},48,9", range(20))
-    assert taken(tmp_path).moments == []
-    assert taken(tmp_path, "data.zone=a=America/Vancouver").moments == [[(0, 0), (1, 1)]]
+    assert taken(tmp_path).multiview_samples == []
+    assert taken(tmp_path, "data.zone=a=America/Vancouver").multiview_samples == [[(0, 0), (1, 1)]]
 
 
 def test_stating_a_zone_moves_no_recording_to_another_side(tmp_path):
@@ -60,11 +60,11 @@ def test_stating_a_zone_moves_no_recording_to_another_side(tmp_path):
         write(tmp_path / "Tug" / f"bow_20240520_{hour:02}0000.wav", noise(1, seed=hour))
     before = taken(tmp_path).split
     write_ledger(open_store(), before.changes)
-    assert ["test"] in before.sides
+    assert ["test"] in before.splits
     for zone in "America/Vancouver", "UTC+2":
         after = taken(tmp_path, f"data.zone={zone}").split
         write_ledger(open_store(), after.changes)
-        assert after.sides == before.sides
+        assert after.splits == before.splits
 
 
 def test_a_duplicate_is_trained_on_once(tmp_path):
@@ -90,8 +90,8 @@ def test_no_label_is_lost_with_a_duplicate(tmp_path, rows, kept):
     (tmp_path / "manifest.csv").write_text("\n".join(["path,label,start,end", *rows]))
     intake = taken(tmp_path)
     assert [item.recording.label for item in intake.stored] == kept
-    assert set(intake.split.groups) == {0}
-    assert sum(key.startswith("file:") for key in intake.split.keys[0]) == 2
+    assert set(intake.partition.groups) == {0}
+    assert sum(key.startswith("file:") for key in intake.partition.keys[0]) == 2
 
 
 def test_a_recording_is_not_dropped_for_an_excerpt_of_it(tmp_path):

@@ -83,8 +83,8 @@ def test_continuous_recordings_neither_chain_nor_leak(b_late, c_late):
     assert len(set(split.groups)) == 10
     assert len(moments) > 200
     for moment in moments:
-        assert len({split.sides[index][clip] for index, clip in moment} - {LEFT_OUT}) == 1
-    assert {"train", "val", "test"} <= {side for own in split.sides for side in own}
+        assert len({split.splits[index][clip] for index, clip in moment} - {LEFT_OUT}) == 1
+    assert {"train", "val", "test"} <= {side for own in split.splits for side in own}
 
 
 def test_a_counter_before_the_time_does_not_part_a_recorders_files():
@@ -98,8 +98,8 @@ def test_some_unlabelled_vessels_are_kept_for_labels_to_come():
 
     first = split_recordings(fleet(10), SplitSettings(), {})
     later = split_recordings(fleet(100), SplitSettings(), first.ledger)
-    assert later.sides == first.sides
-    assert [own[0] for own in later.sides].count("val") == 2 + 9
+    assert later.splits == first.splits
+    assert [own[0] for own in later.splits].count("val") == 2 + 9
     assert later.changes == {}
 
 
@@ -118,7 +118,7 @@ def test_unlabelled_audio_near_a_held_out_vessel_is_not_trained_on():
     ships = [stored(str(n), "Tug", vessel=str(n)) for n in range(5)]
     passers = [stored(f"near {n}", nearby=(str(n), f"stranger{n}")) for n in range(5)]
     split = split_recordings(ships + passers, SplitSettings(), {})
-    assert split.sides[5:] == [own if own == ["train"] else [LEFT_OUT] for own in split.sides[:5]]
+    assert split.splits[5:] == [own if own == ["train"] else [LEFT_OUT] for own in split.splits[:5]]
     assert sum("stranger" in key for key in split.changes) == 3
 
 

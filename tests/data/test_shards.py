@@ -25,7 +25,7 @@ def fill(cache):
 
 def cache_of(data, **front_end):
     intake = import_recordings(listing_of(data), open_store(), Recipe())
-    dataset = build_dataset(intake.stored, intake.split, usvs=1)
+    dataset = build_dataset(intake.stored, intake.partition, usvs=1)
     return FeatureCache(open_store(), dataset.clips, FrontEnd(**front_end))
 
 
@@ -97,11 +97,11 @@ def test_one_per_cent_more_is_all_that_is_featurised_and_moves_no_vessel(tmp_pat
             rows.append(f"{path.name},{('Tug', 'Cargo', '')[vessel % 3]},{vessel}")
         (root / "list.csv").write_text("\n".join(rows))
         intake = import_recordings(listing_of(root / "list.csv"), store, Recipe())
-        write_ledger(store, intake.split.changes)
-        clips = build_dataset(intake.stored, intake.split, usvs=1).clips
+        write_ledger(store, intake.partition.changes)
+        clips = build_dataset(intake.stored, intake.partition, usvs=1).clips
         sides = {
             own.recording.vessel: side[0]
-            for own, side in zip(intake.stored, intake.split.sides, strict=True)
+            for own, side in zip(intake.stored, intake.partition.splits, strict=True)
         }
         return fill(FeatureCache(store, clips, FrontEnd())), sides
 

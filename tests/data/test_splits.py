@@ -44,7 +44,7 @@ def fleet_of(count, **known):
 
 def sides_of(items, ledger=None, **settings):
     split = split_recordings(items, SplitSettings(**settings), ledger or {})
-    return [own[0] for own in split.sides], split
+    return [own[0] for own in split.splits], split
 
 
 @given(st.lists(facts, min_size=1, max_size=60))
@@ -80,7 +80,7 @@ def test_a_models_ledger_is_its_split_and_nothing_that_its_start_learned_is_held
     trained = {key for key, side in split.ledger.items() if side == "train"}
     items = recordings(first) + recordings(more, "new")
     later = split_recordings(items, SplitSettings(), split.changes, trained=trained)
-    after = [sides[0] for sides in later.sides]
+    after = [sides[0] for sides in later.splits]
     assert all(new == "train" for old, new in zip(before, after, strict=False) if old == "train")
     for keys, side in zip(later.keys, after, strict=True):
         assert {later.ledger[key] for key in keys} == {side}
@@ -283,13 +283,13 @@ def test_dealt_folds_test_each_label_once_and_keep_groups_whole(rows, folds):
     assert {(split.shared_groups, len(split.changes)) for split in splits} == {(0, 0)}
     for number, item in enumerate(items):
         if item.recording.label:
-            assert [split.sides[number][0] for split in splits].count("test") == 1
+            assert [split.splits[number][0] for split in splits].count("test") == 1
 
 
 def test_a_manifests_folds_are_kept_and_their_leaks_counted():
     items = [stored(f"r{n}", "Tug", vessel=f"v{n % 11}", fold="abc"[n % 3]) for n in range(12)]
     split = split_recordings(items, SplitSettings(fold="A"), {})
-    assert [own == ["test"] for own in split.sides] == [n % 3 == 0 for n in range(12)]
+    assert [own == ["test"] for own in split.splits] == [n % 3 == 0 for n in range(12)]
     assert (split.by, split.shared_groups) == ("given", 1)
     with pytest.raises(UserError, match=r"no fold '1'. Set split.fold to a, b, c"):
         split_recordings(items, SplitSettings(fold=1), {})
@@ -302,5 +302,5 @@ def test_a_fold_with_nothing_to_test_is_refused():
 
 def test_a_stretch_is_a_minute_of_one_passage_on_every_usv():
     items = [stored(usv, usv=usv, event="e", clips=13) for usv in "ab"] + [stored("z", clips=2)]
-    stretches = build_dataset(items, sides_of(items)[1], usvs=1).stretches()
+    stretches = build_dataset(items, sides_of(items)[1], usvs=1).segments()
     assert stretches.tolist() == ([1] * 12 + [2]) * 2 + [3, 3]

@@ -148,7 +148,7 @@ def test_usvs_without_tracks_that_record_at_one_time_stay_on_one_side(fleet, tmp
     for usv, day in product("ab", range(10, 22)):
         write_tone(tmp_path / usv / ["Cargo", "Tug"][day % 2] / f"{usv}_202405{day}T120000Z.wav")
     job = ingest(request_for(fleet("usvs: {a: {data: a}, b: {data: b}}").path, home))
-    days = [job.recall("recordings")["paths"][own][-14:] for own in job.data.clips.recording]
+    days = [job.load("recordings")["paths"][own][-14:] for own in job.data.clips.recording]
     assert len(set(zip(days, job.data.clips.group, strict=True))) == 12
     assert "involves no fusion" in data_notes(job, [])[0]
 
@@ -160,7 +160,7 @@ def test_simulated_channels_differ_between_usvs_and_keep_the_sound_and_the_split
     clips = job.data.clips
     views = job.data.views(job.data.labelled("test"))
     assert (views.shape, views.min()) == ((2, 3), 0)
-    assert clips.side.tolist() == plain.clips.side.repeat(3).tolist()
+    assert clips.split.tolist() == plain.clips.split.repeat(3).tolist()
     assert len({read_clip(job.store, own, 0).tobytes() for own in clips.shard}) == 30
     assert outcome["metrics"]["fleet"]["accuracy"] == 1
     assert "its own simulated channel" in job.report.read_text()

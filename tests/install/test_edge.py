@@ -139,9 +139,9 @@ def test_a_boat_serves_and_fuses_as_the_full_install_does(boat, job, bundle, dat
     for usv, file, sender in zip(USVS, files, model.senders(), strict=True):
         predictor = Predictor(bundle, usv)
         with file.open("rb") as stream:
-            (window,) = predictor.listen(stream)
+            (window,) = predictor.predict_windows(stream)
         if usv == USVS[0]:
-            assert on_the_boat["own"]["scores"] == predictor.answer(window)["scores"]
+            assert on_the_boat["own"]["scores"] == predictor.to_json(window)["scores"]
         vectors.append(sender(torch.tensor(window.hidden[None]), torch.tensor(window.logits[None])))
     evaluated = model.fuser()(torch.stack(vectors, dim=1), torch.ones(1, 2, dtype=bool)).softmax(1)
     np.testing.assert_allclose(list(on_the_boat["scores"].values()), evaluated[0], atol=1e-5)

@@ -35,7 +35,7 @@ def test_a_stretch_loses_only_its_part_of_the_tone():
 
 def test_files_with_one_tone_share_no_marks():
     contents = (np.concatenate([TONES["harmonics"], noise(6, seed=seed)]) for seed in (1, 2))
-    one, other = (cut(encoded(samples, 8_000))[0].marks for samples in contents)
+    one, other = (cut(encoded(samples, 8_000))[0].fingerprints for samples in contents)
     assert one[:8] not in other
 
 

@@ -156,7 +156,7 @@ def test_renamed_and_merged_classes_are_compared_with_the_champions(data, store,
 
 
 def test_a_corrected_slip_leaves_no_trace(data, first, store, tmp_path):
-    paths, clips = first.recall("recordings")["paths"], first.data.clips
+    paths, clips = first.load("recordings")["paths"], first.data.clips
     tested = paths[clips.recording[first.data.labelled("test")[0]]]
     ledger = read_ledger(store)
 
@@ -180,11 +180,11 @@ def test_a_champion_whose_split_leaked_gives_way_once_the_vessels_are_named(tmp_
     data = tone_folders(tmp_path / "data", Cargo=80, Tug=80)
     first, outcome = run_steps(data, home, *CHEAP)
     assert outcome["promoted"]
-    paths, clips = first.recall("recordings")["paths"], first.data.clips
+    paths, clips = first.load("recordings")["paths"], first.data.clips
     rows = ["path,label,vessel"]
     for label, name in enumerate(first.data.classes):
         # Every vessel has pieces on both sides of the first split.
-        pieces = sorted(np.flatnonzero(clips.label == label), key=clips.side.__getitem__)
+        pieces = sorted(np.flatnonzero(clips.label == label), key=clips.split.__getitem__)
         rows += [f"{paths[clips.recording[c]]},{name},{name}{n % 20}" for n, c in enumerate(pieces)]
     (tmp_path / "named.csv").write_text("\n".join(rows))
     outcome = run_steps(tmp_path / "named.csv", home, *CHEAP)[1]
@@ -194,13 +194,13 @@ def test_a_champion_whose_split_leaked_gives_way_once_the_vessels_are_named(tmp_
 
 def test_a_test_side_far_below_the_validation_side_is_said_first(first, store, tmp_path):
     paths, clips, classes = (
-        first.recall("recordings")["paths"],
+        first.load("recordings")["paths"],
         first.data.clips,
         first.data.classes,
     )
     rows = (
         f"{paths[n]},{classes[label - (side == 'test' and label > 0)]}"
-        for n, label, side in zip(clips.recording, clips.label, clips.side, strict=True)
+        for n, label, side in zip(clips.recording, clips.label, clips.split, strict=True)
     )
     (tmp_path / "m.csv").write_text("\n".join(["path,label", *rows]))
     job, outcome = run_steps(tmp_path / "m.csv", store.root, *CHEAP)
@@ -211,11 +211,11 @@ def test_a_test_side_far_below_the_validation_side_is_said_first(first, store, t
 
 
 def test_a_champion_is_not_scored_on_what_it_trained_on(first, store, tmp_path):
-    clips, paths = first.data.clips, first.recall("recordings")["paths"]
+    clips, paths = first.data.clips, first.load("recordings")["paths"]
     turned = {"train": "val", "val": "train", "test": "test"}
     rows = (
         f"{paths[n]},{first.data.classes[own]},{turned[side]}"
-        for n, own, side in zip(clips.recording, clips.label, clips.side, strict=True)
+        for n, own, side in zip(clips.recording, clips.label, clips.split, strict=True)
     )
     (tmp_path / "turned.csv").write_text("\n".join(["path,label,split", *rows]))
     outcome = run_steps(tmp_path / "turned.csv", store.root, *CHEAP)[1]
@@ -256,7 +256,7 @@ def test_a_graph_that_cannot_be_written_stops_the_run(data, store, monkeypatch, 
         return maps.flatten(1).cummax(1).values, profile
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setattr("hydrofleet.models.export_stages.Classifying.forward", beyond_onnx)
+    monkeypatch.setattr("hydrofleet.models.export_stages.ClassifierStage.forward", beyond_onnx)
     with pytest.raises(NotExportable):
         run_steps(data, store.root, *CHEAP, "seed=1")
     assert versions.find_version(store, "latest").number == 1

@@ -61,8 +61,8 @@ def review(data, **options):
 
 
 def sides(job):
-    paths, clips = job.recall("recordings")["paths"], job.data.clips
-    return {paths[own]: side for own, side in zip(clips.recording, clips.side, strict=True)}
+    paths, clips = job.load("recordings")["paths"], job.data.clips
+    return {paths[own]: side for own, side in zip(clips.recording, clips.split, strict=True)}
 
 
 def fill(table, label):
@@ -146,7 +146,7 @@ def test_reviewed_labels_are_held_out_only_as_far_as_scoring_their_class_needs(d
     job = ingest(request_for(data, tmp_path / "new"))
     ferries = job.data.clips.label == job.data.classes.index("Ferry")
     groups = {
-        side: len(set(job.data.clips.group[ferries & (job.data.clips.side == side)]))
+        side: len(set(job.data.clips.group[ferries & (job.data.clips.split == side)]))
         for side in ("train", "val", "test")
     }
     assert (groups["val"], groups["test"]) == (1, 1)

@@ -84,6 +84,7 @@ def test_the_steps_killed_at_twenty_moments_end_alike(whole, tmp_path):
         "runs.figures",
         "training.mean_teacher",
         "models.timm_backbone",
+        "models.onnx_export",
     )
     stores = (f"mlflow.store.{own}.sqlalchemy_store" for own in ("tracking", "model_registry"))
     context.set_forkserver_preload(

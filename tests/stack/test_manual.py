@@ -24,7 +24,10 @@ CHECKOUT = Path(__file__).parents[2]
 def run_page(tmp_path):
     """Leaves out the lines that call `make`, which CI runs itself."""
     hf_hub_download(f"timm/{load_recipe('default').model.backbone}", "model.safetensors")
-    variables = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "HF_HUB_OFFLINE": "1"}
+    variables = {
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "HF_HUB_OFFLINE": "1",
+    }
 
     def run(page, folder, then=""):
         blocks = re.findall(r"(?s)```sh\n(.*?)```", (CHECKOUT / page).read_text())
@@ -71,4 +74,6 @@ def test_the_readme(run_page, tmp_path):
     output = run_page("README.md", tmp_path, ask_the_servers)
 
     assert len(re.findall(r'"predictions":\[\{[^}]*"label":"Tug"', output)) == 3
-    assert all((tmp_path / name).exists() for name in ("ships.csv", "model.onnx", "recordings/review"))
+    assert all(
+        (tmp_path / name).exists() for name in ("ships.csv", "model.onnx", "recordings/review")
+    )

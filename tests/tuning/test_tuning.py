@@ -64,7 +64,7 @@ def test_trials_read_no_test_clip_and_a_later_search_goes_on(data, home, monkeyp
     )
     job, ran = searched(data, home, *BROAD, SPACE, "tune.trials=2")
     assert ran == 2
-    assert set(job.data.clips.side[np.concatenate(read)]) == {"train", "val"}
+    assert set(job.data.clips.split[np.concatenate(read)]) == {"train", "val"}
     trials = children(job)
     assert trials["trial 0"].data.params == {}
     assert 0.1 < float(trials["trial 1"].data.params["broad.ridge"]) < 1
@@ -85,7 +85,7 @@ def test_poor_trials_are_pruned_and_impossible_ones_passed_over(data, home):
     assert fates == ["FINISHED"] * 3 + ["KILLED", "FAILED", "FINISHED"]
     best = load_recipe("quick", search.choose_best(job, ["seed=5"]))
     assert (best.seed, best.promote.significance) == (5, pytest.approx(0.05 / 6))
-    assert job.recall("tuning")["pruned"] == 2
+    assert job.load("tuning")["pruned"] == 2
 
 
 def test_a_trial_that_keeps_crashing_is_given_up(data, home, monkeypatch):
@@ -108,4 +108,4 @@ def test_a_killed_search_resumes_with_the_trials_that_it_had(data, home):
             own.kill()
     job, ran = searched(data, home, *settings)
     search.choose_best(job, [])
-    assert 0 < ran < job.recall("tuning")["trials"] == 12
+    assert 0 < ran < job.load("tuning")["trials"] == 12

@@ -24,6 +24,7 @@ from hydrofleet.util.names import normalise_name
 Indices = NDArray[np.int64]
 UNLABELLED = -1
 EVERY_USV = -1
+_STORED_NAMES = {"split": "side", "multiview": "moment"}  # of columns, in clips.parquet
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,12 @@ class Clips:
     row: Indices
     start: NDArray[np.float64]  # in seconds of its file
     label: Indices  # into the classes; UNLABELLED also where a label budget hid it
-    side: NDArray[Any]
+    split: NDArray[Any]
     group: Indices
     usv: Indices  # into the fleet, or EVERY_USV
     recording: Indices
     passage: Indices  # an event's recordings together, else one recording
-    moment: Indices  # the clips in which several USVs heard the same stretch of a passage
+    multiview: Indices  # the clips in which several USVs heard the same stretch of a passage
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,10 @@ class Dataset:
         return self.split_by == "clip" or self.shared_groups > 0
 
     def labelled(self, side: Split) -> Indices:
-        return np.flatnonzero((self.clips.side == side) & (self.clips.label != UNLABELLED))
+        return np.flatnonzero((self.clips.split == side) & (self.clips.label != UNLABELLED))
 
     def training(self) -> Indices:
-        return np.flatnonzero(self.clips.side == "train")
+        return np.flatnonzero(self.clips.split == "train")
 
     def shard_labels(self, *sides: Split) -> dict[str, str]:
         """The class of each labelled shard on those sides, or on any."""
@@ -77,27 +78,27 @@ class Dataset:
 
     def views(self, clips: Indices) -> Indices:
         """(moments, USVs): the position in `clips` of what each USV heard, or -1."""
-        moments, row = np.unique(self.clips.moment[clips], return_inverse=True)
+        moments, row = np.unique(self.clips.multiview[clips], return_inverse=True)
         views = np.full((len(moments), len(self.usvs)), -1)
         for usv in range(len(self.usvs)):
             heard = np.flatnonzero(self.recorded_by(usv, clips))
             views[row[heard], usv] = heard
         return views
 
-    def stretches(self) -> Indices:
+    def segments(self) -> Indices:
         """For each clip, its minute of its passage. All that any USV heard then is one sound."""
-        passage, moment = self.clips.passage, self.clips.moment
+        passage, moment = self.clips.passage, self.clips.multiview
         pairs, pair = np.unique(np.stack([passage, moment], 1), axis=0, return_inverse=True)
         place = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
         return np.cumsum(place % (60 // SECONDS) == 0)[pair]
 
     def digest(self) -> str:
         return digest(
-            {name: column.tolist() for name, column in vars(self.clips).items()}, self._facts()
+            {name: column.tolist() for name, column in self._columns().items()}, self._facts()
         )
 
     def save(self, folder: Path) -> None:
-        pq.write_table(pa.table(vars(self.clips)), folder / "clips.parquet")
+        pq.write_table(pa.table(self._columns()), folder / "clips.parquet")
         check = {"clips": file_hash(folder / "clips.parquet")}
         write_json(folder / "dataset.json", self._facts() | check)
 
@@ -106,10 +107,12 @@ class Dataset:
         facts = read_json(folder / "dataset.json")
         if facts.pop("clips") != file_hash(folder / "clips.parquet"):
             raise Damaged(folder / "clips.parquet")
-        table = pq.ParquetFile(folder / "clips.parquet").read()
-        return cls(
-            Clips(**{name: np.array(column) for name, column in table.to_pydict().items()}), **facts
-        )
+        table = pq.ParquetFile(folder / "clips.parquet").read().to_pydict()
+        names = (_STORED_NAMES.get(field.name, field.name) for field in fields(Clips))
+        return cls(Clips(*(np.array(table[name]) for name in names)), **facts)
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return {_STORED_NAMES.get(name, name): column for name, column in vars(self.clips).items()}
 
     def _facts(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
@@ -147,7 +150,7 @@ def build_dataset(
         ]
         first = heard[passage, usv]
         for clip, (place, side, start) in enumerate(
-            zip(places, split.sides[index], stored[index].record.starts, strict=True)
+            zip(places, split.splits[index], stored[index].record.starts, strict=True)
         ):
             if recording.event:
                 # The USVs' first five seconds of an event are one moment, and so on.

@@ -30,8 +30,8 @@ _NARROW = 0.5
 class Intake:
     layout: str
     stored: list[StoredRecording]
-    moments: list[MultiViewClips]
-    split: Partition
+    multiview_samples: list[MultiViewClips]
+    partition: Partition
     skipped: list[Remark]
     flagged: list[Remark]
     unreadable: list[Remark]  # those of the skipped that are missing or broken
@@ -52,7 +52,7 @@ class Intake:
                 f"({first.reason}). {remedy}."
             )
         require_classes([item.recording for item in self.stored], self.skipped, recipe)
-        _require_sides(self.stored, self.split, recipe)
+        _require_sides(self.stored, self.partition, recipe)
 
 
 def import_recordings(
@@ -80,7 +80,7 @@ def import_recordings(
     split = split_recordings(stored, recipe.split, ledger, moments, placed=placed, trained=trained)
     examples = [
         LabelledTraits(item.record.traits, item.recording.label, group)
-        for item, group, sides in zip(stored, split.groups, split.sides, strict=True)
+        for item, group, sides in zip(stored, split.groups, split.splits, strict=True)
         if item.record.traits and item.recording.label and "test" not in sides
     ]
     front_end = within_common_band(examples, recipe.front_end)
@@ -159,7 +159,7 @@ def _moved(stored: Sequence[StoredRecording], ledger: Ledger, split: Partition) 
 
 def _require_sides(stored: Sequence[StoredRecording], split: Partition, recipe: Recipe) -> None:
     groups, sides = defaultdict(set), defaultdict(set)
-    for item, group, own in zip(stored, split.groups, split.sides, strict=True):
+    for item, group, own in zip(stored, split.groups, split.splits, strict=True):
         if label := item.recording.label:
             groups[label].add(group)
             sides[label].update(own)

@@ -97,6 +97,7 @@ def _read_layout(tree: Tree, settings: DataSettings) -> Listing:
     chosen = next(fitting, "folders") if settings.layout == "auto" else settings.layout
     listing: Listing = layouts[chosen].read(tree, settings)
     listing.recordings[:] = [
-        replace(recording, split=tree.sides.get(recording.path)) for recording in listing.recordings
+        replace(recording, split=tree.splits.get(recording.path))
+        for recording in listing.recordings
     ]
     return listing

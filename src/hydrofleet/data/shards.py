@@ -37,7 +37,7 @@ class IngestRecord:
 
     file_hash: str
     shards: list[tuple[str, list[float]]]
-    marks: str  # of all its windows, in hexadecimal
+    fingerprints: str  # of all its windows, in hexadecimal
     traits: Traits | None  # images have none
     faults: list[str]
     simulated: bool
@@ -187,7 +187,7 @@ def _write_shard(
 
     def noted(window: Window) -> Samples:
         starts.append(window.start)
-        marks.extend(window.marks)
+        marks.extend(window.fingerprints)
         return window.samples
 
     return write_shard(store, map(noted, batch)), starts

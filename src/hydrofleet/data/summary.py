@@ -34,10 +34,10 @@ def inspect_data(data: Location, store: Store, recipe: Recipe) -> dict[str, Any]
 
 def summarise(intake: Intake) -> dict[str, Any]:
     """Totals, and per side and class its clips, hours, groups and named vessels."""
-    stored, split = intake.stored, intake.split
+    stored, split = intake.stored, intake.partition
     clips: Counter[tuple[str, str]] = Counter()
     groups, vessels = defaultdict(set), defaultdict(set)
-    for item, group, sides in zip(stored, split.groups, split.sides, strict=True):
+    for item, group, sides in zip(stored, split.groups, split.splits, strict=True):
         for side, count in Counter(sides).items():
             cell = side, item.recording.label
             clips[cell] += count
@@ -58,7 +58,7 @@ def summarise(intake: Intake) -> dict[str, Any]:
         "vessels": len(set().union(*vessels.values()) - {_NO_NAME}),
         "usvs": sorted({item.recording.usv for item in stored} - {""}),
         "timed": sum(bool(item.recording.timestamp) for item in stored),
-        "shared_moments": len(intake.moments),
+        "shared_moments": len(intake.multiview_samples),
         "left_out_clips": sum(clips[LEFT_OUT, label] for label in labels),
         "simulated": any(item.record.simulated for item in stored),
         "split_by": split.by,

@@ -57,7 +57,7 @@ class Tree:
         return self._files_of(self.modality)
 
     @cached_property
-    def sides(self) -> dict[Location, Split]:
+    def splits(self) -> dict[Location, Split]:
         """Each recording's side, where the top folders are train/, test/ and the like."""
         tops = {parts[0] for parts in self.recordings if len(parts) > 1 and not is_blank(parts[0])}
         others = sorted(top for top in tops if normalise_name(top) not in SPLIT_NAMES)

@@ -26,14 +26,16 @@ class SplitScores:
     metrics: dict[str, Any]
     answers: dict[str, LabelledScores]
     clips: Ints  # for each network's answers
-    moments: Ints  # a clip for each of the fleet's answers
+    multiview_samples: Ints  # a clip for each of the fleet's answers
     views: Ints  # (answers, USVs): the clip that each USV heard, or -1
     hidden: Floats  # the first USV's features of those clips
 
     def against_chance(self, strata: Ints) -> dict[str, ChanceTest]:
         """`strata` has a number for each of the data set's clips."""
         return {
-            name: against_chance(answers, strata[self.moments if name == FLEET else self.clips])
+            name: against_chance(
+                answers, strata[self.multiview_samples if name == FLEET else self.clips]
+            )
             for name, answers in self.answers.items()
         }
 

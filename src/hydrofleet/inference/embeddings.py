@@ -35,7 +35,7 @@ def infer_clips(
     for network in set(networks) - heard.keys():
         parts = np.array_split(clips, 1 + len(clips) // (8 * _PAGE_CLIPS))
         described = (embed_clips(network, features, part, device) for part in parts)
-        hidden = torch.cat([network.cpu().widen(own) for own in described])
+        hidden = torch.cat([network.cpu().hidden_features(own) for own in described])
         heard[network] = hidden, network.head(hidden)
     return NetworkOutputs([heard[own][0] for own in networks], [heard[own][1] for own in networks])
 

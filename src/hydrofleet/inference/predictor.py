@@ -80,18 +80,18 @@ class Predictor:
         self.batch = GPU_BATCH if gpu else 1
 
     def label(self, file: BinaryIO) -> Iterator[dict[str, Any]]:
-        return map(self.answer, self.listen(file))
+        return map(self.to_json, self.predict_windows(file))
 
-    def listen(
+    def predict_windows(
         self, file: BinaryIO, warn: Warn = lambda fault: None, *, overlap: float = 0, skip: int = 0
     ) -> Iterator[Prediction]:
         """The file's windows, after the first `skip`."""
         each = ordered_map if self.batch == 1 else map
         with self.inputs.open(file, warn, overlap) as windows:
-            for predictions in each(self.hear, batched(islice(windows, skip, None), self.batch)):
+            for predictions in each(self.infer, batched(islice(windows, skip, None), self.batch)):
                 yield from predictions
 
-    def hear(self, batch: Sequence[Window]) -> list[Prediction]:
+    def infer(self, batch: Sequence[Window]) -> list[Prediction]:
         arrays = self.inputs.arrays(batch)
         for stage in self.stages:
             arrays |= stage(arrays)
@@ -110,18 +110,18 @@ class Predictor:
         ]
 
     def warm_up(self) -> None:
-        self.hear([self.inputs.blank()])
+        self.infer([self.inputs.blank()])
 
-    def answer(self, heard: Prediction) -> dict[str, Any]:
+    def to_json(self, heard: Prediction) -> dict[str, Any]:
         return {
             "start": round(heard.start, 3),
             "end": round(heard.end, 3),
-            **self.named(heard.scores, known=heard.known),
+            **self.label_and_scores(heard.scores, known=heard.known),
             **({"novelty": round(heard.novelty, 3)} if self.modality.has_profile else {}),
             **({"simulated": True} if self.metadata.simulated else {}),
         }
 
-    def named(self, scores: Floats, *, known: bool) -> dict[str, Any]:
+    def label_and_scores(self, scores: Floats, *, known: bool) -> dict[str, Any]:
         each = zip(self.metadata.classes, scores.tolist(), strict=True)
         return {
             "label": self.metadata.classes[scores.argmax()] if known else UNKNOWN,

@@ -32,7 +32,7 @@ class Window:
     end: float
     samples: Samples
     silent: bool
-    marks: bytes
+    fingerprints: bytes
     origin: float | None = None  # its segment's, where the file's header gives times
 
 

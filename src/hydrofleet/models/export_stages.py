@@ -83,7 +83,7 @@ class EmbeddingStage(ClassifierStage):
     outputs = ("description",)
 
     def forward(self, maps: Tensor, profile: Tensor) -> tuple[Tensor, ...]:
-        return (self.network.describe(self.network.scaler(maps), profile),)
+        return (self.network.embed(self.network.scaler(maps), profile),)
 
 
 class NoveltyStage(ExportableStage):

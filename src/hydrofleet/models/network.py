@@ -48,16 +48,16 @@ class Network(nn.Module):
         if self.broad is None:
             hidden = self.backbone(channels_last(images))
         else:
-            hidden = self.widen(self.describe(images, profile))
+            hidden = self.hidden_features(self.embed(images, profile))
         return hidden.float(), self.head(hidden).float()
 
-    def describe(self, images: Tensor, profile: Tensor) -> Tensor:
+    def embed(self, images: Tensor, profile: Tensor) -> Tensor:
         """What a broad head reads, none of which it changes."""
         parts = split_on_cpu(images, _CPU_BATCH)
         picture = torch.cat([torch.cat(self._pooled_stages(part), dim=1) for part in parts])
         return torch.cat([picture, profile], dim=1) if self.modality.has_profile else picture
 
-    def widen(self, descriptions: Tensor) -> Tensor:
+    def hidden_features(self, descriptions: Tensor) -> Tensor:
         """Descriptions to hidden features."""
         assert self.broad is not None
         return self.broad(descriptions)

@@ -60,12 +60,14 @@ class Pool:
             if not intake.stored:
                 first = intake.skipped[0]
                 raise UserError(f"No usable recordings in {data} ({first.path}: {first.reason}).")
-            write_ledger(store, intake.split.changes)
+            write_ledger(store, intake.partition.changes)
         named = sorted({own.recording.usv for own in intake.stored} - {""})
         usvs = named or bundle.metadata.usvs
-        dataset = build_dataset(intake.stored, intake.split, intake.moments, usvs=usvs)
+        dataset = build_dataset(
+            intake.stored, intake.partition, intake.multiview_samples, usvs=usvs
+        )
         # The model may have been trained on another split than the store's.
-        theirs, split = read_json(bundle.folder / LEDGER)["sides"], intake.split
+        theirs, split = read_json(bundle.folder / LEDGER)["sides"], intake.partition
         groups = zip(split.groups, split.keys, strict=True)
         tested = [own for own, keys in groups if {"val", "test"} & set(map(theirs.get, keys))]
         clips = dataset.clips
@@ -73,7 +75,7 @@ class Pool:
             listing,
             [own.recording for own in intake.stored],
             dataset,
-            (clips.side != "train") | np.isin(clips.group, tested),
+            (clips.split != "train") | np.isin(clips.group, tested),
             bundle,
             FeatureCache(store, clips, bundle.metadata.front_end),
             choose_device(recipe),
@@ -83,9 +85,9 @@ class Pool:
     @cached_property
     def stretch(self) -> Indices:
         """For each clip. A pause ends one, as another ship may be there after it."""
-        moment = self.data.clips.moment
+        moment = self.data.clips.multiview
         pauses = np.bincount(moment, self.after_pause).cumsum()[moment]
-        pairs = np.stack([self.data.stretches(), pauses], 1)
+        pairs = np.stack([self.data.segments(), pauses], 1)
         return np.unique(pairs, axis=0, return_inverse=True)[1]
 
     def whole(self, clips: Mask) -> Mask:
@@ -103,7 +105,7 @@ class Pool:
                 free[ours[(start <= middles) & (middles < end)]] = False
         return self.whole(free & (clips.label == UNLABELLED))
 
-    def hear(self, clips: Indices) -> tuple[Stretches, Indices]:
+    def infer(self, clips: Indices) -> tuple[Stretches, Indices]:
         """And the number of each. A clip gets the network of each USV that heard it."""
         metadata, data = self.bundle.metadata, self.data
         self.features.fill(clips, self.device)
@@ -149,10 +151,10 @@ class Pool:
     def lined_up(self, views: list[tuple[ExcerptSource, Indices]]) -> list[ExcerptSource]:
         """With the first, by the moments that they share. USVs change files at their own times."""
         table, (first, clips), sources = self.data.clips, views[0], []
-        times = dict(zip(table.moment[clips], table.start[clips] - first.start, strict=True))
+        times = dict(zip(table.multiview[clips], table.start[clips] - first.start, strict=True))
         for source, theirs in views:
-            for clip in [own for own in theirs if table.moment[own] in times][:1]:
-                offset = times[table.moment[clip]] - (table.start[clip] - source.start)
+            for clip in [own for own in theirs if table.multiview[own] in times][:1]:
+                offset = times[table.multiview[clip]] - (table.start[clip] - source.start)
                 sources.append(replace(source, offset=float(offset)))
         return sources
 

@@ -42,7 +42,7 @@ def most_informative(archive: Pool, count: int, seed: int) -> list[Pick]:
     generator = np.random.default_rng(seed)
     samples = (archive.open_clips, _OPEN_CLIPS), (labelled, _LABELLED_CLIPS)
     clips = np.concatenate([_sample(archive, *own, generator) for own in samples])
-    stretches, numbers = archive.hear(clips)
+    stretches, numbers = archive.infer(clips)
     is_open = torch.from_numpy(np.isin(numbers, archive.stretch[archive.open_clips]))
     picks = []
     for own in choose(stretches, open_=is_open, labelled=~is_open, count=count):

@@ -79,7 +79,7 @@ def drift_since_champion(job: Job) -> list[dict[str, Any]]:
 
 
 def _profiles(job: Job, clips: Indices) -> torch.Tensor:
-    tested = job.data.clips.side[clips] == "test"
+    tested = job.data.clips.split[clips] == "test"
     parts = []
     for features, chosen in (features_of(job), ~tested), (features_of(job, "test"), tested):
         features.fill(clips[chosen], choose_device(job.recipe))

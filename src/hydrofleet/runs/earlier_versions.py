@@ -25,5 +25,5 @@ def open_version(job: Job, rival: Version) -> Bundle:
 def is_new_to(bundle: Bundle, job: Job) -> NDArray[np.bool_]:
     """For each clip, whether the bundle's run lacked its file."""
     known = read_json(bundle.folder / LEDGER)["sides"]
-    files = np.array([f"file:{name}" not in known for name in job.recall("recordings")["hashes"]])
+    files = np.array([f"file:{name}" not in known for name in job.load("recordings")["hashes"]])
     return files[job.data.clips.recording]

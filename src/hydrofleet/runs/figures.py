@@ -41,9 +41,9 @@ def _mistakes(job: Job, test: SplitScores) -> Iterator[dict[str, Any]]:
     answers, clips, classes = test.answers[FLEET], job.data.clips, job.data.classes
     wrong = np.flatnonzero(~answers.right)
     wrong = wrong[np.argsort(-answers.scores[wrong].max(1), kind="stable")]
-    paths = job.recall("recordings")["paths"]
+    paths = job.load("recordings")["paths"]
     for item in wrong[np.sort(np.unique(answers.groups[wrong], return_index=True)[1])]:
-        clip = test.moments[item]
+        clip = test.multiview_samples[item]
         yield {
             "path": paths[clips.recording[clip]],
             "start": float(clips.start[clip]),

@@ -60,9 +60,9 @@ class History:
             _fit(self.job, stage, entry, make_learner, plot, processes)
         self.lessons[entry] = stage_record(self.job, entry) | {"stage": stage}
 
-    def keep(self, gain: dict[str, Any] | None = None) -> None:
+    def save(self, gain: dict[str, Any] | None = None) -> None:
         history = {"network": self.network, "lessons": list(self.lessons.values()), "gain": gain}
-        self.job.keep(f"histories/{digest(self.network)}", history)
+        self.job.save(f"histories/{digest(self.network)}", history)
 
 
 def stage_record(job: Job, entry: str) -> dict[str, Any]:

@@ -48,18 +48,18 @@ class TrackedRun(Settings):
         """The entry for this run's own files, such as its report."""
         return f"runs/{self.run_id}"
 
-    def keep(self, name: str, document: Mapping[str, Any]) -> Path:
+    def save(self, name: str, document: Mapping[str, Any]) -> Path:
         """Write a document of this run, for a later step to `recall`."""
         with self.store.writing(self._document(name)) as path:
             write_json(path, document)
         return self.store.path(self._document(name))
 
-    def recall(self, name: str) -> dict[str, Any]:
+    def load(self, name: str) -> dict[str, Any]:
         return read_json(self.store.path(self._document(name)))
 
     def save_outcome(self, outcome: Mapping[str, Any]) -> str:
         """Returns its entry, which is what a pipeline returns."""
-        self.keep("outcome", outcome)
+        self.save("outcome", outcome)
         return self._document("outcome")
 
     def _document(self, name: str) -> str:
@@ -84,7 +84,7 @@ class Job(TrackedRun):
     @cached_property
     def summary(self) -> dict[str, Any]:
         """What ingest found in the data."""
-        return self.recall("data")
+        return self.load("data")
 
     def variant(self, recipe: Recipe, run: Run) -> "Job":
         """The same data under another recipe."""

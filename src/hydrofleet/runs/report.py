@@ -8,8 +8,8 @@ from hydrofleet.runs.job import Job
 
 
 def publish_report(job: Job, evaluation: Mapping[str, Any]) -> None:
-    job.run.artifact(job.keep("evaluation", evaluation))
-    report = render_report(evaluation, job.summary, job.recall("figures"))
+    job.run.artifact(job.save("evaluation", evaluation))
+    report = render_report(evaluation, job.summary, job.load("figures"))
     with job.store.writing(f"{job.folder}/report.html") as path:
         # A file's name need not be valid text.
         path.write_bytes(report.encode(errors="backslashreplace"))

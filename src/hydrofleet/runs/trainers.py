@@ -149,7 +149,7 @@ def _describe_all(job: Job, network: Network, examples: Examples) -> EmbeddedCli
     most = job.recipe.broad.max_clips or _BROAD_CLIPS[choose_device(job.recipe).type]
     room = max(2 * most // 3, most - len(examples.unlabelled))
     labelled = subsample_by_class(examples.labelled, examples.labels, room)
-    stretches, unlabelled = torch.from_numpy(job.data.stretches()), examples.unlabelled
+    stretches, unlabelled = torch.from_numpy(job.data.segments()), examples.unlabelled
     distinct = stretches[unlabelled].unique()
     fitting = len(distinct) * (most - len(labelled)) // max(1, len(unlabelled))
     unlabelled = unlabelled[torch.isin(stretches[unlabelled], subsample(distinct, fitting))]
@@ -163,7 +163,7 @@ def _describe_all(job: Job, network: Network, examples: Examples) -> EmbeddedCli
         labelled_stretches=stretches[labelled],
         unlabelled=described(unlabelled),
         groups=torch.from_numpy(job.data.clips.group)[unlabelled],
-        stretches=stretches[unlabelled],
+        segments=stretches[unlabelled],
         validation=described(examples.validation),
         validation_labels=examples.labels[examples.validation],
     )

@@ -1,1 +1,1 @@
-"""A physical simulator of ships, the sea and the USVs that listen. See docs/simulator.md."""
+"""A physical simulator of ships, the sea and USVs. See docs/explanation/simulator.md."""

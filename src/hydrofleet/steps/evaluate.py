@@ -71,7 +71,7 @@ def evaluate(job: Job, bundle: str, *, challenges: bool = True) -> dict[str, Any
             **(decide_promotion(job, bundle, asdict(verdict)) if challenges else {}),
             **{name: scores[name] for name in ("chance", "val", "test")},
         }
-        job.keep("figures", scores["figures"])
+        job.save("figures", scores["figures"])
         publish_report(job, evaluation)
         with store.writing(f"{job.folder}/{_ANSWERS}") as path:
             shutil.copyfile(folder / _ANSWERS, path)
@@ -85,8 +85,8 @@ def evaluate(job: Job, bundle: str, *, challenges: bool = True) -> dict[str, Any
 def _scored(job: Job, bundle: str, histories: list[dict[str, Any]]) -> str:
     """The entry with the bundle's scores and figures, which depend on no other model."""
     features = {side: features_of(job, side) for side in SPLITS}
-    inputs = job.dataset, features["val"].name, features["test"].name, job.recall("recordings")
-    strata = job.recall("strata")["recordings"]
+    inputs = job.dataset, features["val"].name, features["test"].name, job.load("recordings")
+    strata = job.load("strata")["recordings"]
     entry = job.entry("evaluations", bundle, inputs, strata, histories)
     if not job.store.has(entry):
         from hydrofleet.runs.figures import draw_figures  # slow to import
@@ -143,7 +143,7 @@ def _details(evaluation: dict[str, Any]) -> dict[str, float]:
 
 def _answers(job: Job, test: SplitScores) -> pa.Table:
     """The fleet's scores for each test moment, with the clips that it was heard in."""
-    data, answers, paths = job.data, test.answers[FLEET], job.recall("recordings")["paths"]
+    data, answers, paths = job.data, test.answers[FLEET], job.load("recordings")["paths"]
     files = [os.fsencode(own).decode(errors="backslashreplace") for own in paths]
     rows = [
         {

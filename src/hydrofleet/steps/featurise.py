@@ -11,7 +11,7 @@ from hydrofleet.util.progress import log
 def featurise(job: Job, part: int = 1, parts: int = 1) -> str:
     """Of one part of the shards. Returns the cache's entry."""
     with job.step("featurise" if parts == 1 else f"featurise {part}") as run:
-        device, tested = choose_device(job.recipe), job.data.clips.side == "test"
+        device, tested = choose_device(job.recipe), job.data.clips.split == "test"
         ours = np.unique(job.data.clips.shard, return_inverse=True)[1] % parts == part - 1
         computed = features_of(job).fill(np.flatnonzero(ours & ~tested), device)
         computed += features_of(job, "test").fill(np.flatnonzero(ours & tested), device)

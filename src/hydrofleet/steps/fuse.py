@@ -68,12 +68,12 @@ def infer_training(job: Job, networks: Sequence[Network]) -> tuple[Indices, list
     recipe, data, features = job.recipe, job.data, features_of(job)
     settings, generator = recipe.fusion, torch.Generator().manual_seed(recipe.seed)
     clips = data.labelled("train")
-    _, first = np.unique(data.clips.moment[clips], return_index=True)
+    _, first = np.unique(data.clips.multiview[clips], return_index=True)
     labels = torch.from_numpy(data.clips.label)
     chosen = subsample_by_class(
         torch.from_numpy(clips[first]), labels, settings.max_samples
     ).numpy()
-    clips = clips[np.isin(data.clips.moment[clips], data.clips.moment[chosen])]
+    clips = clips[np.isin(data.clips.multiview[clips], data.clips.multiview[chosen])]
     if recipe.model.head == "broad":
         return clips, [infer_clips(networks, features, clips, choose_device(recipe))]
     passes = max(1, min(settings.passes, settings.max_samples // len(chosen)))

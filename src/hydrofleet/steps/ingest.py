@@ -55,7 +55,9 @@ def ingest(request: Request, run: Run | None = None) -> Job:
         if fleet:
             require_members([item.recording for item in intake.stored], fleet)
         usvs = fleet.names if fleet else request.usvs
-        dataset = build_dataset(intake.stored, intake.split, intake.moments, usvs=usvs)
+        dataset = build_dataset(
+            intake.stored, intake.partition, intake.multiview_samples, usvs=usvs
+        )
         if not 1 <= len(dataset.usvs) <= MAX_USVS:
             raise UserError(f"A fleet has 1 to {MAX_USVS} USVs, not {len(dataset.usvs):,}.")
         hide_labels(dataset, recipe)
@@ -64,15 +66,15 @@ def ingest(request: Request, run: Run | None = None) -> Job:
 
             dataset = through_channels(dataset, store, recipe)
         sea = store_sea_noise(recipe, store)
-        start, ledger = store_start(recipe, backbones.values(), store, intake.split.ledger)
-        keys = intake.split.validation_keys()
+        start, ledger = store_start(recipe, backbones.values(), store, intake.partition.ledger)
+        keys = intake.partition.validation_keys()
         name = f"datasets/{digest(dataset.digest(), ledger, keys)}"
         with store.writing(name) as folder:
             folder.mkdir()
             dataset.save(folder)
             write_json(folder / LEDGER, {"sides": ledger})
             write_json(folder / GROUP_KEYS, {"groups": keys})
-        write_ledger(store, intake.split.changes)
+        write_ledger(store, intake.partition.changes)
         if run is None:
             run = Run.start(store, request.title)
             log.info("MLflow run %s", run.id, extra={"run_id": run.id})
@@ -93,9 +95,9 @@ def ingest(request: Request, run: Run | None = None) -> Job:
     run.params(asked | hashes | {"split_by": dataset.split_by} | dict(flatten(recipe.model_dump())))
     run.tags({"simulated": dataset.simulated})
     files = ((str(own.recording.path), own.record.file_hash) for own in intake.stored)
-    job.keep("recordings", dict(zip(("paths", "hashes"), zip(*files, strict=True), strict=True)))
+    job.save("recordings", dict(zip(("paths", "hashes"), zip(*files, strict=True), strict=True)))
     traits = [item.record.traits for item in intake.stored]
-    job.keep("strata", {"recordings": strata(traits, intake.cues, intake.front_end)})
+    job.save("strata", {"recordings": strata(traits, intake.cues, intake.front_end)})
     summary = summarise(intake)
     summary["skipped"] += map(asdict, skipped_images)
     summary["idle_settings"] = unused_settings(recipe, request.recipe)
@@ -114,7 +116,7 @@ def parts_to_featurise(job: Job) -> list[str]:
 
 def _record(job: Job, summary: dict[str, Any]) -> None:
     with job.step("ingest") as run:
-        run.artifact(job.keep("data", summary))
+        run.artifact(job.save("data", summary))
         totals = {name: summary[name] for name in ("recordings", "clips", "hours")}
         labelled = len(job.data.labelled("train"))
         run.metrics(

@@ -34,7 +34,7 @@ def pretrain(job: Job) -> str:
         entry = job.entry("backbones", job.sonar, settings, start)
         history, images = History(job, run, job.title("the backbone")), job.store.path(job.sonar)
         history.learn("pre-training", entry, lambda job: _pretraining(job, start, images))
-        history.keep()
+        history.save()
         return entry
 
 

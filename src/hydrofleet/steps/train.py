@@ -57,7 +57,7 @@ def train_usv(job: Job, start: str, name: str, watch: CurveCallback = lambda _: 
         entry = _teach(
             history, StageSpec(stage, start, usv, settings.finetune_share, finetunes=True)
         )
-        history.keep()
+        history.save()
         return entry
 
 
@@ -66,7 +66,7 @@ def train_federated(job: Job, backbone: str) -> str:
         history = _history(job, run, "the federated network", backbone)
         stage = _main_stage(job.recipe.train.stages)
         entry = _teach(history, StageSpec(stage, backbone, None, federated=True))
-        history.keep()
+        history.save()
         return entry
 
 
@@ -101,7 +101,7 @@ def _train(history: History, start: str, usv: int | None, watch: CurveCallback) 
         gain = _gain(history, alone, entry)
         entry = alone if gain["shipped"] == LABELS_ONLY else entry
     history.run.tags({"entry": entry})
-    history.keep(gain)
+    history.save(gain)
     return entry
 
 

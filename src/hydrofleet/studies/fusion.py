@@ -74,7 +74,7 @@ class _Trial:
         yield
         self.seconds[cost] += time.perf_counter() - started
 
-    def moments(self, vectors: list[Tensor]) -> MultiViewSamples:
+    def multiview_samples(self, vectors: list[Tensor]) -> MultiViewSamples:
         return multiview_samples(self.data, self.clips, vectors)
 
     def row(self, decide: Callable[[], Tensor], about: Tensor | None = None, usvs: int = 1) -> None:
@@ -136,7 +136,7 @@ def _alone(trial: _Trial, *, with_head: bool) -> None:
 
 
 def _vote(trial: _Trial) -> None:
-    decide = partial(trial.moments(trial.hearing.logits).fused, average_vote)
+    decide = partial(trial.multiview_samples(trial.hearing.logits).fused, average_vote)
     trial.row(lambda: decide(trial.views))
     trial.lose_usvs(decide)
 
@@ -145,7 +145,7 @@ def _published(trial: _Trial) -> None:
     """Consensus on the networks' own features, and a head that knows only the whole fleet."""
     if len({own.width for own in trial.networks}) > 1:
         raise UserError("DMTC as published needs backbones of one width.")
-    test = trial.moments(trial.hearing.hidden)
+    test = trial.multiview_samples(trial.hearing.hidden)
 
     def agreed(
         moments: MultiViewSamples, views: Tensor, shares: Callable[[Tensor], Tensor]
@@ -180,7 +180,7 @@ def _fuser(trial: _Trial) -> None:
         senders, fuser = fit_fusion(trial.job, trial.bundle.metadata, trial.networks, validation)
     with trial.timed("inference_s"):
         vectors = trial.hearing.vectors([senders[own] for own in trial.bundle.metadata.networks])
-    decide = partial(trial.moments(vectors).fused, fuser)
+    decide = partial(trial.multiview_samples(vectors).fused, fuser)
     trial.row(lambda: decide(trial.views))
     for loss in LOSSES:
         arrived = relayed(trial.links, trial.views >= 0, loss, trial.rng)

@@ -31,7 +31,7 @@ class EmbeddedClips:
     labelled_stretches: Tensor
     unlabelled: Tensor
     groups: Tensor  # of the unlabelled clips
-    stretches: Tensor  # of the unlabelled clips: those that hold the same sound
+    segments: Tensor  # of the unlabelled clips: those that hold the same sound
     validation: Tensor
     validation_labels: Tensor
 
@@ -73,7 +73,7 @@ class BroadTrainer:
         targets = one_hot(clips.labels, classes).float()
         for step in range(1, self.steps + 1):
             if len(first):
-                guesses = pseudo_labels(scores, clips.stretches, shares, self.settings)
+                guesses = pseudo_labels(scores, clips.segments, shares, self.settings)
                 targets = torch.cat([targets[:labelled], guesses])
                 # No group hears its own pseudo-labels back, so a mistake cannot confirm itself.
                 scores = ridge.unseen(targets - 1 / classes)[labelled:].lerp(first, _ANCHOR)

@@ -75,7 +75,7 @@ def choose_best(job: Job, overrides: list[str]) -> list[str]:
         "val_accuracy": best.value,
         "untuned_val_accuracy": given,
     }
-    job.run.artifact(job.keep("tuning", summary))
+    job.run.artifact(job.save("tuning", summary))
     job.run.metrics({"best_val_accuracy": summary["val_accuracy"], "trials": len(trials)})
     job.run.end()
     log.info("trial %d is the best, so it is trained and gated", best.number)
@@ -89,7 +89,7 @@ def conclude_tuning(job: Job, outcome: str) -> str:
     trained = read_json(job.store.path(outcome))
     job.run.tags({"trained_run": trained["run_id"], "version": trained["version"]})
     Run(job.run.client, trained["run_id"]).tags({"tuned_by": job.run_id})
-    return job.save_outcome(trained | {"tuning": job.recall("tuning")})
+    return job.save_outcome(trained | {"tuning": job.load("tuning")})
 
 
 def _search(job: Job) -> optuna.Study:

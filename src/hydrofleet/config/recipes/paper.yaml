@@ -1,4 +1,4 @@
-# DART-MT and DMTC as published, for a GPU. docs/methods.md lists what the papers leave open.
+# DART-MT and DMTC as published, for a GPU. docs/explanation/methods.md lists what the papers leave open.
 model:
   stem: 64
   widths: [128, 256, 512, 1024]

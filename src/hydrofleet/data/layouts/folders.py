@@ -21,7 +21,8 @@ def read(tree: Tree, settings: DataSettings) -> Listing:
     listing = Listing("folders", tree.root)
     selections = read_label_tables(tree, listing) if tree.modality is AUDIO else {}
     folders = {
-        parts: _class_folder(parts[path in tree.sides :]) for parts, path in tree.recordings.items()
+        parts: _class_folder(parts[path in tree.splits :])
+        for parts, path in tree.recordings.items()
     }
     # A folder of files that tables label is only a folder, unless the tables use its name too.
     labels = {normalise_name(own.label) for table in selections.values() for own in table}

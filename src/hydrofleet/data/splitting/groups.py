@@ -117,7 +117,8 @@ def _recorders(stored: Sequence[StoredRecording]) -> list[str]:
 def _excerpts(stored: Sequence[StoredRecording]) -> list[list[str]]:
     """A key for each pair of recordings that share a mark. There are too many marks to keep all."""
     marks = [
-        np.unique(np.frombuffer(bytes.fromhex(item.record.marks), np.uint64)) for item in stored
+        np.unique(np.frombuffer(bytes.fromhex(item.record.fingerprints), np.uint64))
+        for item in stored
     ]
     owner = np.repeat(np.arange(len(stored)), list(map(len, marks)))
     _, first, inverse = np.unique(

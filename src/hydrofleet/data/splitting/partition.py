@@ -27,7 +27,7 @@ class Partition:
     by: str
     groups: list[int]
     keys: list[list[str]]
-    sides: list[list[str]]
+    splits: list[list[str]]
     shared_groups: int
     unnamed_ships: int  # labelled recordings of a ship that give no vessel
     ledger: Ledger  # the model's
@@ -35,7 +35,7 @@ class Partition:
 
     def validation_keys(self) -> dict[int, list[str]]:
         found = defaultdict(set)
-        for group, keys, sides in zip(self.groups, self.keys, self.sides, strict=True):
+        for group, keys, sides in zip(self.groups, self.keys, self.splits, strict=True):
             if "val" in sides:
                 found[group].update(keys)
         return {group: sorted(keys) for group, keys in found.items()}

@@ -77,7 +77,9 @@ class Batch:
             except OSError as error:
                 raise UnusableFile(f"cannot be opened ({error.strerror or 'it is gone'})") from None
             with stream:
-                yield from predictor.listen(stream, faults.append, overlap=self.overlap, skip=skip)
+                yield from predictor.predict_windows(
+                    stream, faults.append, overlap=self.overlap, skip=skip
+                )
 
         try:
             if self.journal:
