@@ -30,7 +30,7 @@ def chunk(name, content):
 
 
 def xwav(parts, rate=8_000, *, version=1, header_rate=None, flac=False):
-    """`parts` are the samples that were recorded from each number of seconds after noon."""
+    """`parts` maps each duty cycle's start, in seconds after noon, to its samples."""
     samples = np.concatenate(list(parts.values()))
     channels = samples[0].size
     extra = bytes(4 * channels * (version == 2))

@@ -17,7 +17,19 @@ os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
 def load_model(
     model: "str | int | os.PathLike[str]" = "champion", usv: str | None = None
 ) -> "Model":
-    """The champion, `latest`, a version, or a bundle's folder or s3:// address."""
-    from hydrofleet.model import Model
+    """Load a trained model, to predict with one USV's network.
+
+    - `model` is `"champion"`, `"latest"`, a version number, or a bundle's folder or `s3://`
+      address. A folder is a `pathlib.Path`, or text with a slash in it, as in `"./model"`.
+      Aliases and version numbers are looked up in the store that `HYDROFLEET_HOME` and
+      `HYDROFLEET_STORE` name. A folder or an address needs no model registry.
+    - `usv` names the USV whose network to use. The default is the fleet's first USV.
+
+    Returns a `Model`. Its `classes` attribute lists the names of the classes.
+
+    Raises `hydrofleet.errors.UserError` if there is no such model or USV, if no model has been
+    promoted to champion, or if the bundle is damaged or cannot be fetched.
+    """
+    from hydrofleet.model import Model  # here, so that the command line starts quickly
 
     return Model(model, usv)

@@ -1,21 +1,21 @@
-"""The errors that users are meant to read, and the one that stops a step on purpose."""
+"""The errors that users are meant to read, and the exception that prunes a tuning trial."""
 
 import re
 from typing import Any
 
-ONLY_COPIES = "bundles/", "ledger/"  # in the store
+ONLY_COPIES = "bundles/", "ledger/"  # the store's folders whose entries cannot be recomputed
 
 
 class UserError(Exception):
-    """A mistake that the user can mend. The message names the cause and the remedy."""
+    """A mistake that the user can fix. The message names the cause and the remedy."""
 
 
 class StorageError(UserError):
-    """A bucket cannot be reached or used. It says nothing about the data, so no work is undone."""
+    """The store or a bucket cannot be used. The data is not at fault, so no work is undone."""
 
 
 class UnusableFile(UserError):
-    """A file that yields no clips. The message is the reason, without its name."""
+    """A file that yields no clips. The message is the reason, without the file's name."""
 
 
 class UnreadableFile(UnusableFile):
@@ -26,11 +26,13 @@ class Damaged(StorageError):
     """A file that hydrofleet wrote is no longer as it was."""
 
     def __init__(self, path: Any) -> None:
-        # What is named by a hash can be made again, unless it is a model or the ledger.
-        entry = next((own for own in (path, path.parent) if _is_hash(own.name)), None)
-        remedy = f", or delete {entry} and run the command again"
-        if not entry or f"{entry.parent.name}/" in ONLY_COPIES:
-            remedy = f", or move {entry} away and train again" * bool(entry and entry != path)
+        entry = next((part for part in (path, path.parent) if _is_hash(part.name)), None)
+        remedy = ""
+        # An entry that is named by a hash can be recomputed, unless it is a model or the ledger.
+        if entry and f"{entry.parent.name}/" not in ONLY_COPIES:
+            remedy = f", or delete {entry} and run the command again"
+        elif entry and entry != path:
+            remedy = f", or move {entry} away and train again"
         super().__init__(f"{path} is damaged or missing. Restore it{remedy}.")
 
 
@@ -39,22 +41,22 @@ class NotExportable(UserError):
 
 
 class NeedsFullInstall(UserError):
-    """A boat's install lacks the libraries for `what`."""
+    """A boat's install lacks the libraries that `feature` needs."""
 
-    def __init__(self, what: str, advice: str = "") -> None:
-        message = f"{what} needs the full install (`make install`), and this is a boat's. {advice}"
-        super().__init__(message.strip())
+    def __init__(self, feature: str, advice: str = "") -> None:
+        cause = f"{feature} needs the full install (`make install`), and this is a boat's."
+        super().__init__(f"{cause} {advice}".strip())
 
 
 class Diverged(UserError):
-    """Training's loss is no longer a number."""
+    """The training loss is no longer finite."""
 
 
 class Pruned(Exception):
     """A tuning trial is not worth finishing."""
 
 
-# By what the error says, as each library has its own kind for the same fault.
+# The keys match an error's text, as each library raises a different type for the same fault.
 _EXPLANATIONS = {
     "No space left on device|Disk quota exceeded|or disk is full": (
         "The disk is full. Free some space for HYDROFLEET_HOME, TMPDIR and any output, "
@@ -65,7 +67,7 @@ _EXPLANATIONS = {
         "MLFLOW_TRACKING variables, and run the command again. Finished work is kept."
     ),
     "attempt to write a readonly database|unable to open database file": (
-        "The store's mlflow.db is read-only or closed to you, and this command must change it. "
+        "The store's mlflow.db is read-only or cannot be opened, and this command must change it. "
         "Make the store writable, or set HYDROFLEET_HOME to a copy of it."
     ),
     "file is not a database|database disk image is malformed": (
@@ -73,24 +75,24 @@ _EXPLANATIONS = {
         "the store's bundles/."
     ),
     "Detected out-of-date database schema": (
-        "The store's mlflow.db is of another release of MLflow. Keep a copy of it, and run "
+        "The store's mlflow.db is from another release of MLflow. Keep a copy of it, and run "
         "`mlflow db upgrade sqlite:///PATH/mlflow.db`, or install the newer MLflow that wrote it."
     ),
     r"^\[Errno \d+\] (Read-only file system|Permission denied): (.+)": (
         r"Cannot use \2: \1. Change its permissions, or if it is in the store, set "
-        "HYDROFLEET_HOME to a folder of yours."
+        "HYDROFLEET_HOME to a writable folder."
     ),
 }
 
 
 def explanation(error: BaseException | None) -> str | None:
-    """What to tell the user, if they can mend it."""
+    """The message to show for an error that the user can fix, or None for any other error."""
     if isinstance(error, UserError):
         return str(error)
     while error:
-        for sign, message in _EXPLANATIONS.items():
-            if found := re.search(sign, str(error)):
-                return found.expand(message)
+        for pattern, message in _EXPLANATIONS.items():
+            if match := re.search(pattern, str(error)):
+                return match.expand(message)
         error = error.__cause__ or error.__context__
     return None
 

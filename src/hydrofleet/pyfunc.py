@@ -1,4 +1,4 @@
-"""What `mlflow.pyfunc.load_model` makes of a version. Each bundle's MLmodel names this module."""
+"""The model that `mlflow.pyfunc.load_model` returns. Each bundle's MLmodel names this module."""
 
 import base64
 import io
@@ -19,11 +19,11 @@ from hydrofleet.model import Model
 
 class _Pyfunc(Model):
     def predict(self, files: Any, params: Any = None) -> pd.DataFrame:  # type: ignore[override]
-        """A row for each window of some files."""
+        """A table with a row for each window of each file."""
         windows = self._served_windows if _is_served() else self._windows
         rows = (
             {"input": number, **window}
-            for number, file in enumerate(_listed(files))
+            for number, file in enumerate(_as_files(files))
             for window in windows(file)
         )
         return pd.DataFrame(rows)
@@ -34,21 +34,22 @@ class _Pyfunc(Model):
         return super().predict(file)
 
     def _served_windows(self, file: Any) -> list[dict[str, Any]]:
-        """No request can carry a `Path`, so that is still read. JSON carries bytes in base64."""
+        """Text is decoded as base64. A `Path` is still read, as no request can carry one."""
         try:
             content = file if isinstance(file, bytes | PathLike) else base64.b64decode(file)
             return self._windows(content)
         except (UserError, ValueError, TypeError) as error:
             raise MlflowException.invalid_parameter_value(
                 "Served by MLflow, the model reads no paths. Send each file's bytes, in base64. "
-                f"This one: {error}."
+                f"This input failed: {error}."
             ) from None
 
 
 def _is_served() -> bool:
-    """Whether any part of MLflow or MLServer but the loaded model itself leads to this call.
+    """Whether any part of MLflow or MLServer, except the model's wrapper, is on the call stack.
 
-    So a server that we have not heard of gets no paths either. The variable covers other threads.
+    This also keeps paths from servers that we do not know of. The environment variable covers
+    calls from other threads.
     """
     callers = {
         frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe())
@@ -58,7 +59,7 @@ def _is_served() -> bool:
     )
 
 
-def _listed(files: Any) -> Iterable[Any]:
+def _as_files(files: Any) -> Iterable[Any]:
     if isinstance(files, pd.DataFrame | Mapping):
         column = "path" if "path" in files else next(iter(files), None)
         files = [] if column is None else files[column]

@@ -10,13 +10,17 @@ from hydrofleet.errors import UserError
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_printed_recipe_reads_back(name, tmp_path):
     recipe = load_recipe(name)
-    (tmp_path / "own.yaml").write_text(yaml.safe_dump(recipe.model_dump(mode="json")))
-    assert load_recipe(str(tmp_path / "own.yaml")) == recipe
+    (tmp_path / "custom.yaml").write_text(yaml.safe_dump(recipe.model_dump(mode="json")))
+    assert load_recipe(str(tmp_path / "custom.yaml")) == recipe
 
 
 def test_overrides_beat_a_file_which_beats_what_it_extends(tmp_path):
-    (tmp_path / "own.yaml").write_text("extends: paper\nseed: 3\ntrain:\n  batch: 9\n  epochs: 7\n")
-    recipe = load_recipe(str(tmp_path / "own.yaml"), ["train.epochs=2", "train.learning_rate=1e-3"])
+    (tmp_path / "custom.yaml").write_text(
+        "extends: paper\nseed: 3\ntrain:\n  batch: 9\n  epochs: 7\n"
+    )
+    recipe = load_recipe(
+        str(tmp_path / "custom.yaml"), ["train.epochs=2", "train.learning_rate=1e-3"]
+    )
     assert (recipe.seed, recipe.train.batch, recipe.train.epochs) == (3, 9, 2)
     assert (recipe.train.learning_rate, recipe.model.depth) == (0.001, 9)
 

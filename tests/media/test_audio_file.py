@@ -19,8 +19,8 @@ SAMPLES = tone(300, 45)
 
 
 def read(content):
-    with open_audio(io.BytesIO(bytes(content))) as sound:
-        return np.concatenate(list(sound.blocks())), sound.faults
+    with open_audio(io.BytesIO(bytes(content))) as audio:
+        return np.concatenate(list(audio.blocks())), audio.faults
 
 
 @pytest.mark.parametrize(("kind", "subtype"), WAVS + OTHERS + LOSSY)
@@ -46,11 +46,10 @@ def test_a_file_cut_short_yields_what_it_holds(kind, subtype):
 @pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "FLOAT"])
 @pytest.mark.parametrize("length", [0, 0xFFFF_FFFF])
 def test_a_wav_header_without_a_length_is_read_past(subtype, length):
-    content = bytearray(
-        whole := encoded(np.stack([SAMPLES, -SAMPLES], axis=1), 8_000, "WAV", subtype)
-    )
-    for at in (4, content.find(b"data") + 4):
-        content[at : at + 4] = struct.pack("<I", length)
+    whole = encoded(np.stack([SAMPLES, -SAMPLES], axis=1), 8_000, "WAV", subtype)
+    content = bytearray(whole)
+    for offset in (4, content.find(b"data") + 4):
+        content[offset : offset + 4] = struct.pack("<I", length)
     samples, faults = read(content)
     np.testing.assert_array_equal(samples, read(whole)[0])
     assert "no length" in faults[0]
@@ -65,8 +64,8 @@ def test_rf64_and_flac_without_a_length_are_read_too():
 
 def test_aiff_without_a_length_is_listed_with_that_cause():
     content = bytearray(encoded(SAMPLES, 8_000, "AIFF"))
-    at = content.find(b"SSND") + 4
-    content[at : at + 4] = struct.pack(">I", 8)
+    offset = content.find(b"SSND") + 4
+    content[offset : offset + 4] = struct.pack(">I", 8)
     with pytest.raises(UnusableFile, match="no length"):
         read(content)
 
@@ -95,11 +94,16 @@ def test_the_end_of_an_rf64_file_above_4_gb_is_reached(tmp_path):
 @pytest.mark.parametrize("rate", [8_000, 44_100, 48_000])
 def test_silence_is_known_at_any_rate_and_offset(rate):
     samples = np.concatenate([tone(300, 5, rate), np.zeros(7 * rate)]) + 0.1
-    assert [own.silent for own in cut(encoded(samples, rate), cover_end=True)] == [
-        False,
-        True,
-        True,
-    ]
+    windows = cut(encoded(samples, rate), cover_end=True)
+    assert (
+        [window.silent for window in windows]
+        == [False, True, True]
+        == [
+            False,
+            True,
+            True,
+        ]
+    )
 
 
 @pytest.mark.parametrize(
@@ -146,7 +150,7 @@ def test_an_excerpt_is_grouped_with_its_source_wherever_it_was_cut(tmp_path):
 @pytest.mark.parametrize("kind", ["MP3", "OGG"])
 def test_joined_files_that_are_only_partly_read_are_flagged(kind):
     _, (fault,) = read(encoded(SAMPLES[:80_000], 8_000, kind) + encoded(SAMPLES, 8_000, kind))
-    assert "reading stops at 10" in fault
+    assert "reading stops offset 10" in fault
 
 
 def test_the_same_audio_under_two_labels_is_flagged(tmp_path):

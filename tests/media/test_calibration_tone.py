@@ -25,7 +25,7 @@ def test_windows_begin_after_the_tone(name, kind):
     assert first.samples.std() == pytest.approx(second.samples.std(), rel=0.05)
 
 
-def test_a_stretch_loses_only_its_part_of_the_tone():
+def test_a_segment_loses_only_its_part_of_the_tone():
     content = encoded(np.concatenate([TONES["beeps"], noise(20)]), 8_000)
     assert [window.start for window in cut(content, start=1, end=10)] == [3.05]
     assert [window.start for window in cut(content, start=4, end=10)] == [4]
@@ -33,10 +33,10 @@ def test_a_stretch_loses_only_its_part_of_the_tone():
         cut(content, end=2.5)
 
 
-def test_files_with_one_tone_share_no_marks():
+def test_files_with_the_same_tone_share_no_fingerprints():
     contents = (np.concatenate([TONES["harmonics"], noise(6, seed=seed)]) for seed in (1, 2))
-    one, other = (cut(encoded(samples, 8_000))[0].fingerprints for samples in contents)
-    assert one[:8] not in other
+    first, second = (cut(encoded(samples, 8_000))[0].fingerprints for samples in contents)
+    assert first[:8] not in second
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_files_with_one_tone_share_no_marks():
     ],
     ids=["a line that stays", "a line in noise", "a line that fades", "a whistle", "a later tone"],
 )
-def test_other_lines_are_sound(parts):
+def test_other_spectral_lines_are_not_calibration_tones(parts):
     assert cut(encoded(np.concatenate(parts), 8_000))[0].start == 0
 
 

@@ -39,7 +39,7 @@ def test_a_short_recording_is_looped():
     np.testing.assert_array_equal(window.samples[:RATE], window.samples[4 * RATE :])
 
 
-def test_a_stretch_is_read_from_its_start():
+def test_a_segment_is_read_from_its_start():
     samples = np.concatenate([tone(300, 7), tone(700, 6), tone(900, 9)])
     (window,) = cut(encoded(samples, 8_000), start=7, end=13)
     assert (window.start, window.end, pitch(window)) == (7, 12, 700)

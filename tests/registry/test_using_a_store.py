@@ -20,14 +20,7 @@ import requests
 import soundfile
 
 from fleets import wait_until
-from helpers import (
-    BROAD,
-    command,
-    hydrofleet,
-    run_steps,
-    snapshot,
-    tone_folders,
-)
+from helpers import BROAD, command, hydrofleet, run_steps, snapshot, tone_folders
 from hydrofleet import load_model
 from hydrofleet.errors import UserError
 from permissions import UNPRIVILEGED
@@ -110,7 +103,7 @@ def test_what_is_not_a_file_is_refused_by_name(tug):
         model.predict(np.zeros(8_000))
 
 
-def test_mlflow_loads_from_a_moved_store_and_reads_paths_for_its_own_program(tug):
+def test_mlflow_loads_from_a_moved_store_and_reads_paths_when_not_served(tug):
     model = mlflow.pyfunc.load_model("models:/hydrofleet@champion")
     for files in str(tug), [tug], [tug.read_bytes()], pd.DataFrame({"id": [1], "path": [str(tug)]}):
         assert model.predict(files)["label"].tolist() == ["Tug", "Tug"]
@@ -124,12 +117,13 @@ def test_mlflow_finds_other_models_where_they_were_registered(tmp_path):
 
 
 def test_served_by_mlflow_it_takes_bytes_and_reads_no_path(tug):
-    (port,), text = free_ports(1), base64.encodebytes(tug.read_bytes()).decode()
+    (port,) = free_ports(1)
+    text = base64.encodebytes(tug.read_bytes()).decode()
     serve = [sys.executable, "-m", "mlflow", "models", "serve", "--env-manager=local"]
     serve += ["--model-uri=models:/hydrofleet@champion", "--host=127.0.0.1", f"--port={port}"]
     path = f"PATH={Path(sys.executable).parent}:{os.environ['PATH']}"  # for uvicorn
 
-    def answers(file):
+    def responses(file):
         for body in (
             {"inputs": [file]},
             {"instances": [{"b64": file}]},
@@ -138,11 +132,11 @@ def test_served_by_mlflow_it_takes_bytes_and_reads_no_path(tug):
             yield requests.post(f"http://127.0.0.1:{port}/invocations", json=body, timeout=60)
 
     with running(["env", path, *serve], port):
-        for answer in answers(text):
-            assert [row["label"] for row in answer.json()["predictions"]] == ["Tug", "Tug"]
+        for response in responses(text):
+            assert [row["label"] for row in response.json()["predictions"]] == ["Tug", "Tug"]
         for file in tug, tug.parent, tug.with_name("missing.wav"):
-            for answer in answers(str(file)):
-                assert (answer.status_code, "reads no paths" in answer.text) == (400, True)
+            for response in responses(str(file)):
+                assert (response.status_code, "reads no paths" in response.text) == (400, True)
 
 
 def test_a_server_that_sets_no_variable_gets_no_paths_either(tug):
@@ -154,7 +148,8 @@ def test_a_server_that_sets_no_variable_gets_no_paths_either(tug):
 
 
 def test_a_read_only_store_predicts_and_serves(read_only, home, tug):
-    before, (port,) = snapshot(home), free_ports(1)
+    before = snapshot(home)
+    (port,) = free_ports(1)
     assert re.findall(r" s  (\w+)", unprivileged(*command("predict", tug)).stdout) == ["Tug"] * 2
     program = """import sys, hydrofleet, mlflow
 print(hydrofleet.load_model().predict(sys.argv[1])[0]["label"])
@@ -163,8 +158,8 @@ print(mlflow.pyfunc.load_model("models:/hydrofleet/1").predict(sys.argv[1])["lab
     assert result.stdout.split() == ["Tug"] * 2, result.stderr
     with running([*UNPRIVILEGED, *command("serve", "--port", port)], port):
         url = f"http://127.0.0.1:{port}/v1/models/hydrofleet:predict"
-        answer = requests.post(url, tug.read_bytes(), timeout=60).json()
-    assert [window["label"] for window in answer["predictions"]] == ["Tug"] * 2
+        response = requests.post(url, tug.read_bytes(), timeout=60).json()
+    assert [window["label"] for window in response["predictions"]] == ["Tug"] * 2
     assert snapshot(home) == before
 
 

@@ -1,4 +1,4 @@
-"""What an edit to the library makes a run do again."""
+"""Which cached results an edit to the library invalidates."""
 
 import ast
 import shutil
@@ -11,9 +11,9 @@ from hydrofleet.steps.ingest import ingest
 from hydrofleet.storage import code_hash
 
 
-def forget():
+def clear_caches():
     code_hash.code_hash.cache_clear()
-    code_hash._read.cache_clear()
+    code_hash._scan.cache_clear()
 
 
 @pytest.fixture
@@ -21,17 +21,17 @@ def library(tmp_path, monkeypatch):
     copy = shutil.copytree(code_hash.LIBRARY, tmp_path / "library")
     monkeypatch.setattr(code_hash, "LIBRARY", copy)
     yield copy
-    forget()
+    clear_caches()
 
 
 def test_an_edit_renames_only_the_results_that_it_could_change(library, tmp_path, home):
     request = request_for(tone_folders(tmp_path / "data", Cargo=3, Tug=3), home, *BROAD)
 
     def names():
-        forget()
+        clear_caches()
         job = ingest(request)
-        made = {kind: job.entry(kind) for kind in ("networks", "bundles")}
-        return made | {"clips": job.store.names("receipts"), "features": features_of(job).name}
+        entries = {kind: job.entry(kind) for kind in ("networks", "bundles")}
+        return entries | {"clips": job.store.names("receipts"), "features": features_of(job).name}
 
     def renamed_by(file, old, new):
         before, text = names(), (library / file).read_text()
@@ -39,7 +39,8 @@ def test_an_edit_renames_only_the_results_that_it_could_change(library, tmp_path
         (library / file).write_text(text.replace(old, new, 1))
         return {kind for kind, name in names().items() if name != before[kind]}
 
-    assert renamed_by("training/broad.py", "  # the labels", '\n\n# it\'s "the" labels') == set()
+    commented = 'import torch  # it\'s "the" library\n\n# and a whole line\n'
+    assert renamed_by("training/broad.py", "import torch\n", commented) == set()
     assert renamed_by("media/windowing.py", '"""Consecutive', '"""Some\n    consecutive') == set()
     assert renamed_by("ais/traffic.py", "import", "import  ") == set()
     assert renamed_by("training/broad.py", "= 0.3", "= 0.4") == {"networks", "bundles"}

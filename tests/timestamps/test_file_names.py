@@ -16,8 +16,8 @@ def starts(names, zones=()):
     """Each file's start in UTC, or None where it is not certain."""
     recordings = with_name_conventions((Recording(Path(f"{name}.wav")) for name in names), zones)
     return [
-        f"{datetime.fromtimestamp(stamp.time, UTC):%F %T}" if stamp and stamp.certain else None
-        for stamp in (recording.timestamp for recording in recordings)
+        f"{datetime.fromtimestamp(start.time, UTC):%F %T}" if start and start.certain else None
+        for start in (recording.timestamp for recording in recordings)
     ]
 
 
@@ -100,7 +100,7 @@ def test_a_recorders_other_names_tell_the_day_from_the_month():
     assert starts(names) == ["2024-05-06 12:00:00", "2024-05-20 12:00:00", None]
 
 
-def test_each_recorder_or_folder_has_its_zone_and_a_names_own_stands():
+def test_each_recorder_or_folder_has_its_zone_unless_the_name_states_one():
     expected = {
         "bow_20240120_120000": "2024-01-20 20:00:00",
         "bow_20240520_120000": "2024-05-20 19:00:00",
@@ -117,7 +117,7 @@ def test_each_recorder_or_folder_has_its_zone_and_a_names_own_stands():
 @pytest.mark.parametrize(
     ("zones", "message"),
     [
-        ("Vancouver", "no time zone"),
+        ("Vancouver", "not a time zone"),
         ("bwo=UTC-7", "no recorder or folder"),
         (["UTC-7", "UTC-8"], "Two zones"),
     ],

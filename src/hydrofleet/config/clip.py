@@ -3,9 +3,9 @@
 RATE = 22_050
 SECONDS = 5
 SAMPLES = SECONDS * RATE
-# The shape of its feature maps, and the samples from one frame to the next.
+# The shape of a clip's feature maps, and the number of samples from one frame to the next.
 BANDS = 128
 FRAMES = 216
 HOP = 512
-# Raise this when any feature's values change. A network reads only the revision that it learned.
+# Raise this when any feature's values change. A network works only with its own revision.
 FRONT_END_REVISION = 2

@@ -9,18 +9,8 @@ from dataclasses import dataclass
 from hydrofleet.config.clip import SECONDS
 from hydrofleet.errors import UserError
 
-UNCOMPRESSED_SUFFIXES = {
-    ".wav",
-    ".wave",
-    ".bwf",
-    ".rf64",
-    ".w64",
-    ".aif",
-    ".aiff",
-    ".aifc",
-    ".caf",
-    ".au",
-}
+_WAV_SUFFIXES = {".wav", ".wave", ".bwf", ".rf64", ".w64"}
+UNCOMPRESSED_SUFFIXES = _WAV_SUFFIXES | {".aif", ".aiff", ".aifc", ".caf", ".au"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +19,16 @@ class Modality:
     file_description: str
     files_description: str
     suffixes: set[str]
-    unsupported_suffixes: set[str]  # of files that users are told to convert to `usual_format`
+    unsupported_suffixes: set[str]  # Users are told to convert such files to `usual_format`.
     usual_format: str
     clip_seconds: int
-    has_profile: bool  # from which novelty and drift are measured
-    pooled_rows: int  # of a feature map, which pooling keeps apart
-    unused_settings: tuple[str, ...]  # by the start of their names
+    has_profile: bool  # Novelty and drift are measured on the profile.
+    pooled_rows: int  # the number of rows that a feature map is pooled to
+    unused_settings: tuple[str, ...]  # prefixes of the settings that have no effect
 
     def require_audio(self, feature: str) -> None:
         if self is not AUDIO:
-            raise UserError(f"{feature} is for audio, and this model or data is of {self.name}.")
+            raise UserError(f"{feature} is for audio, but this model or data is for {self.name}.")
 
 
 AUDIO = Modality(
@@ -50,7 +40,7 @@ AUDIO = Modality(
     usual_format="WAV",
     clip_seconds=SECONDS,
     has_profile=True,
-    pooled_rows=4,  # as a sound at a higher frequency is another sound
+    pooled_rows=4,  # The same pattern at a higher frequency is a different sound.
     unused_settings=("front_end.pixels",),
 )
 IMAGES = Modality(

@@ -24,30 +24,29 @@ def load_recipe(source: str, overrides: Sequence[str] = ()) -> Recipe:
         key, equals, text = override.partition("=")
         if not equals:
             raise UserError(f"--set takes KEY=VALUE, not {override!r}. Example: train.epochs=20")
-        values |= _known({key: parse_yaml(text, f"--set {override}", items=MAX_SETTINGS)})
+        values |= _check_keys({key: parse_yaml(text, f"--set {override}", items=MAX_SETTINGS)})
     return _validate(values)
 
 
 def with_settings(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
-    """`recipe` with other values for some dotted keys."""
-    return _validate(dict(flatten(recipe.model_dump())) | _known(changes))
+    """A copy of `recipe` with `changes` applied, whose keys are dotted as in `train.epochs`."""
+    return _validate(_flat(recipe) | _check_keys(changes))
 
 
 def unused_settings(recipe: Recipe, source: str) -> list[str]:
     """The settings that differ from the built-in recipe and do nothing for this kind of model."""
-    base = dict(
-        flatten(load_recipe(source if source.lower() in BUILT_IN else "default").model_dump())
-    )
-    idle = ["broad.", "model.landmarks"]
+    built_in = _flat(load_recipe(source if source.lower() in BUILT_IN else "default"))
+    unused = ["broad.", "model.landmarks"]
     if recipe.model.head == "broad":
         used = "train.sharing", "train.stages", "train.guard", "train.balance"
-        idle = [key for key in base if key.startswith("train.") and key not in used]
-    shaping = BACKBONE_SETTINGS.get(recipe.model.backbone, ())
-    idle += [f"model.{name}" for name in DART_SETTINGS if name not in shaping]
-    idle += ["fusion.graph", "fusion.rounds", "fusion.step"] * (recipe.fusion.method == "relay")
-    idle += recipe.front_end.modality.unused_settings
-    own = flatten(recipe.model_dump())
-    return [key for key, value in own if value != base[key] and key.startswith(tuple(idle))]
+        unused = [key for key in built_in if key.startswith("train.") and key not in used]
+    backbone_settings = BACKBONE_SETTINGS.get(recipe.model.backbone, ())
+    unused += [f"model.{name}" for name in DART_SETTINGS if name not in backbone_settings]
+    if recipe.fusion.method == "relay":
+        unused += ["fusion.graph", "fusion.rounds", "fusion.step"]
+    unused += recipe.front_end.modality.unused_settings
+    changed = (key for key, value in _flat(recipe).items() if value != built_in[key])
+    return [key for key in changed if key.startswith(tuple(unused))]
 
 
 def as_overrides(changes: Mapping[str, Any]) -> list[str]:
@@ -57,11 +56,15 @@ def as_overrides(changes: Mapping[str, Any]) -> list[str]:
 def flatten(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Nested values as (dotted key, value) pairs."""
     for key, value in values.items():
-        # The search space is one setting, whose keys are the names of others.
+        # The search space is one setting, whose keys are the names of other settings.
         if isinstance(value, Mapping) and f"{prefix}{key}".lower() != "tune.space":
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def _flat(recipe: Recipe) -> dict[str, Any]:
+    return dict(flatten(recipe.model_dump()))
 
 
 def _validate(values: Mapping[str, Any]) -> Recipe:
@@ -73,11 +76,11 @@ def _validate(values: Mapping[str, Any]) -> Recipe:
         return Recipe.model_validate(nested)
     except ValidationError as error:
         problem = error.errors()[0]
-        where = ".".join(map(str, problem["loc"][:3]))
-        given = f" (it is {values[where]!r})" if where in values else ""
+        key = ".".join(map(str, problem["loc"][:3]))
+        actual = f" (it is {values[key]!r})" if key in values else ""
         reason = problem["msg"].removeprefix("Value error, ")
-        subject = f"Setting {where}" if where else "The settings disagree"
-        raise UserError(f"{subject}: {reason}{given}.") from None
+        subject = f"Setting {key}" if key else "The settings disagree"
+        raise UserError(f"{subject}: {reason}{actual}.") from None
 
 
 def _read(source: str) -> dict[str, Any]:
@@ -89,21 +92,25 @@ def _read(source: str) -> dict[str, Any]:
         raise UserError(f"{path} must hold settings as 'key: value' lines.")
     values = {str(key).lower(): value for key, value in values.items()}
     if path in BUILT_IN.values():
-        return _known(values)
+        return _check_keys(values)
     base = str(values.pop("extends", "default")).lower()
     if base not in BUILT_IN:
         raise UserError(f"{path} extends {base!r}. It can extend {', '.join(BUILT_IN)}.")
-    return _read(base) | _known(values)
+    return _read(base) | _check_keys(values)
 
 
-def _known(values: Mapping[str, Any]) -> dict[str, Any]:
-    known = dict(flatten(Recipe().model_dump()))
+def _check_keys(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Flatten `values` and normalise their keys. Refuse a key that is not a setting."""
+    known = _flat(Recipe())
     # A section whose lines are all commented out reads as null.
     sections = {key.split(".")[0] for key in known if "." in key}
     flat = {key.strip().lower(): value for key, value in flatten(values)}
     flat = {key: value for key, value in flat.items() if value is not None or key not in sections}
-    for key in flat.keys() - known.keys():
-        near = [name for name in known if key in name.split(".")] or get_close_matches(key, known)
-        hint = f"Did you mean {' or '.join(near[:3])}? " if near else ""
+    if unknown := flat.keys() - known.keys():
+        key = min(unknown)
+        similar = [name for name in known if key in name.split(".")] or get_close_matches(
+            key, known
+        )
+        hint = f"Did you mean {' or '.join(similar[:3])}? " if similar else ""
         raise UserError(f"Unknown setting {key!r}. {hint}`hydrofleet recipe` lists them all.")
     return flat

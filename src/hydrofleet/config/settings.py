@@ -1,4 +1,7 @@
-"""Every setting of a run, with its default. Light to import, so mistakes are refused at once."""
+"""Every setting of a run, with its default. docs/reference/settings.md explains each.
+
+This module imports nothing heavy, so that a mistake is refused at once.
+"""
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -9,20 +12,13 @@ from hydrofleet.config.modality import AUDIO, IMAGES, Modality
 from hydrofleet.util.plugins import plugin_names
 
 MAX_USVS = 256
-HUB_FILE = "model.safetensors"  # what `start.folder` holds
-DART_SETTINGS: tuple[str, ...] = (
-    "resnext",
-    "cbam",
-    "stem",
-    "widths",
-    "groups",
-    "depth",
-    "heads",
-    "mlp_ratio",
-)
+HUB_FILE = "model.safetensors"  # the file of pretrained weights in `start.folder`
+DART_SETTINGS = "resnext", "cbam", "stem", "widths", "groups", "depth", "heads", "mlp_ratio"
 # The backbones that are not timm's, with the settings that shape each.
-BACKBONE_SETTINGS = dict.fromkeys(plugin_names("models.backbones"), DART_SETTINGS)
-BACKBONE_SETTINGS["compact"] = ("widths",)
+BACKBONE_SETTINGS: dict[str, tuple[str, ...]] = {
+    name: ("widths",) if name == "compact" else DART_SETTINGS
+    for name in plugin_names("models.backbones")
+}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
@@ -30,6 +26,9 @@ Positive = Annotated[float, Field(gt=0)]
 Decibels = Annotated[float, Field(ge=-60, le=60)]
 BackboneName = Annotated[str, Field(pattern=r"^[a-z0-9_.]+$")]
 StageName = Literal["self-supervised", "supervised", "semi-supervised", "self-distillation"]
+FrontEndKind = Literal["trifusion", "cqt", "mfcc", "fbank", "mfcc-deltas", "log-mel", "image"]
+Stages = Annotated[tuple[StageName, ...], Field(min_length=1, max_length=8)]
+Text = Annotated[str, Field(coerce_numbers_to_str=True)]  # YAML input_shape a name like 3 as a number.
 if TYPE_CHECKING:
     LayoutName = str
     LossName = str
@@ -45,19 +44,17 @@ class Settings(BaseModel):
 
 
 class FrontEnd(Settings):
-    kind: Literal["trifusion", "cqt", "mfcc", "fbank", "mfcc-deltas", "log-mel", "image"] = (
-        "trifusion"
-    )
+    kind: FrontEndKind = "trifusion"
     cqt_fmin: Annotated[float, Field(ge=4, le=39)] = 32.70319566257483
     wavelet: Literal["db2", "db4", "db8", "sym4", "sym8"] = "db4"
     wavelet_levels: Annotated[int, Field(ge=3, le=6)] = 5
-    # Ingest chooses these where the classes' recordings differ in their band.
+    # Ingest sets these limits if the classes' recordings differ in bandwidth.
     min_hz: Annotated[int, Field(ge=1, le=5_000)] | None = None
     max_hz: Annotated[int, Field(ge=100, le=RATE // 2)] | None = None
-    pixels: Annotated[int, Field(ge=32, le=1_024)] | None = None  # ingest chooses, for images
+    pixels: Annotated[int, Field(ge=32, le=1_024)] | None = None  # Ingest sets it for images.
 
     @model_validator(mode="after")
-    def _has_a_band(self) -> Self:
+    def _check_band(self) -> Self:
         if self.min_hz and self.max_hz and self.min_hz >= self.max_hz:
             raise ValueError("min_hz must be below max_hz")
         return self
@@ -76,10 +73,10 @@ class FrontEnd(Settings):
 
     @property
     def size(self) -> tuple[int, int]:
-        """The height and width of a clip's maps."""
-        return (
-            (self.pixels, self.pixels) if self.kind == "image" and self.pixels else (BANDS, FRAMES)
-        )
+        """The height and width of a clip's feature maps."""
+        if self.kind == "image" and self.pixels:
+            return self.pixels, self.pixels
+        return BANDS, FRAMES
 
 
 class NoiseSettings(Settings):
@@ -89,7 +86,7 @@ class NoiseSettings(Settings):
     test_snr: Decibels | None = None
 
     @model_validator(mode="after")
-    def _has_a_source(self) -> Self:
+    def _check_source(self) -> Self:
         if self.kind == "sea" and not self.folder:
             raise ValueError("sea noise needs noise.folder, a folder of recordings")
         return self
@@ -98,7 +95,7 @@ class NoiseSettings(Settings):
 class DataSettings(Settings):
     layout: LayoutName = "auto"
     channel: Count = 1
-    classes: tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] = ()
+    classes: tuple[Text, ...] = ()
     max_unreadable: Share = 0.25
     shipsear_classes: Literal[5, 12] = 5
     dates: Literal["day-first", "month-first"] | None = None
@@ -113,7 +110,7 @@ class EventSettings(Settings):
 
     @property
     def slack_seconds(self) -> float:
-        """USVs cut their clips where they like, so the nearest two can be half a clip apart."""
+        """USVs cut their clips independently, so two matching clips can be half a clip apart."""
         return SECONDS / 2 + self.clock_tolerance
 
 
@@ -127,11 +124,11 @@ class SplitSettings(Settings):
     test_list: str | None = None
     table: str | None = None
     column: str = "split"
-    fold: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    fold: Text | None = None
     folds: Annotated[int, Field(ge=2, le=100)] = 5
 
     @model_validator(mode="after")
-    def _folds_keep_groups(self) -> Self:
+    def _check_folds(self) -> Self:
         if self.fold is not None and self.by == "clip":
             raise ValueError("folds keep recordings whole, so they cannot be split by clip")
         return self
@@ -153,7 +150,7 @@ class Architecture(Settings):
     undo_dct: bool = True
 
     @model_validator(mode="after")
-    def _fits(self) -> Self:
+    def _check_sizes(self) -> Self:
         if any(width % self.groups for width in (self.stem, *self.widths)):
             raise ValueError(f"stem and widths must be multiples of groups ({self.groups})")
         if self.widths[-1] % self.heads:
@@ -163,18 +160,18 @@ class Architecture(Settings):
         return self
 
     def of_backbone(self, front_end: FrontEnd) -> dict[str, Any]:
-        """Only the settings that shape the backbone."""
+        """The settings that shape the backbone, and the shape of its input."""
         names = {"backbone", *BACKBONE_SETTINGS.get(self.backbone, ())}
-        reads = {"channels": front_end.channels, "size": front_end.size}
-        return self.model_dump(include=names) | reads
+        input_shape = {"channels": front_end.channels, "size": front_end.size}
+        return self.model_dump(include=names) | input_shape
 
 
 class StartSettings(Settings):
-    weights: Annotated[str, Field(coerce_numbers_to_str=True)] = "sonar"
+    weights: Text = "sonar"
     folder: str | None = None
 
     @model_validator(mode="after")
-    def _is_known(self) -> Self:
+    def _check_weights(self) -> Self:
         names = "random", "sonar", "imagenet", "imagenet+sonar", "champion", "latest"
         if self.weights not in names and not self.weights.isdigit():
             raise ValueError(f"weights must be {', '.join(names)} or a version number")
@@ -202,7 +199,7 @@ class Schedule(Settings):
     weight_decay: Annotated[float, Field(ge=0)] = 0.1
 
     def steps(self, examples: int) -> int:
-        """The number of updates that `epochs` passes over `examples` take, within the bounds."""
+        """The optimiser steps in `epochs` passes over `examples`, within the two bounds."""
         steps = max(self.min_steps, -(-self.epochs * examples // self.batch))
         return min(steps, self.max_steps or steps)
 
@@ -210,7 +207,7 @@ class Schedule(Settings):
 class TrainingSettings(Schedule):
     sharing: Literal["shared", "finetune", "own"] = "finetune"
     finetune_share: Annotated[float, Field(gt=0, le=1)] = 0.05
-    stages: Annotated[tuple[StageName, ...], Field(min_length=1, max_length=8)] = (
+    stages: Stages = ("semi-supervised",)] = (
         "semi-supervised",
     )
     stage_share: Annotated[float, Field(gt=0, le=1)] = 0.3
@@ -228,7 +225,7 @@ class TrainingSettings(Schedule):
     sea: bool = False
 
     @model_validator(mode="after")
-    def _leaves_room_for_labels(self) -> Self:
+    def _check_labels_count(self) -> Self:
         if self.alpha + self.beta >= 1:
             raise ValueError("alpha + beta must be below 1, or the labels count for nothing")
         if not {"supervised", "semi-supervised"} & set(self.stages):
@@ -281,7 +278,7 @@ class SearchRange(Settings):
     log: bool = False
 
     @model_validator(mode="after")
-    def _in_order(self) -> Self:
+    def _check_bounds(self) -> Self:
         if self.low >= self.high or (self.log and self.low <= 0):
             raise ValueError("low must be below high, and above 0 where log is true")
         return self
@@ -318,7 +315,7 @@ class Recipe(Settings):
     tune: TuningSettings = TuningSettings()
 
     @model_validator(mode="after")
-    def _agrees(self) -> Self:
+    def _check_consistency(self) -> Self:
         if self.start.imagenet and self.model.backbone in BACKBONE_SETTINGS:
             raise ValueError(
                 f"{self.model.backbone} has no ImageNet weights. "

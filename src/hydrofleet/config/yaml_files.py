@@ -1,4 +1,4 @@
-"""Reading YAML that people type, and writing it. Both are YAML 1.1, as kubectl's is."""
+"""Reading YAML that people type, and writing it. Both use YAML 1.1, as kubectl does."""
 
 import io
 import re
@@ -14,7 +14,7 @@ from ruamel.yaml.resolver import VersionedResolver
 from hydrofleet.errors import UserError
 from hydrofleet.storage.locations import Location, read_file
 
-# y, n, 1e-4 and 2.5e3 may be names. A setting that takes a truth value or a number converts them.
+# y, n, 1e-4 and 2.5e3 stay text, as they may be names. Boolean and numeric settings convert them.
 _AMBIGUOUS = re.compile(r"[yYnN]|[-+]?[\d_]+([eE][-+]?|\.[\d_]*[eE])\d+|[-+.]_.*")
 
 
@@ -25,9 +25,10 @@ def read_yaml(path: Location, *, items: int, as_text: bool = False) -> Any:
 def parse_yaml(text: str | bytes, origin: str, *, items: int, as_text: bool = False) -> Any:
     """With `as_text` every value stays as it was typed, so that 007 and "no" can be names."""
     yaml = _yaml()
-    yaml.Resolver, yaml.Constructor = _Resolver, _Text if as_text else _Values
+    yaml.Resolver = _Resolver
+    yaml.Constructor = _TextConstructor if as_text else _TypedConstructor
     try:
-        _check(text, origin, items)
+        _check_size(text, origin, items)
         return yaml.load(text)
     # ruamel.yaml asserts that it knows the version in a %YAML line.
     except (YAMLError, RecursionError, ValueError, AssertionError) as error:
@@ -48,7 +49,7 @@ def _yaml() -> Any:
     return yaml
 
 
-def _check(text: str | bytes, origin: str, items: int) -> None:
+def _check_size(text: str | bytes, origin: str, items: int) -> None:
     for count, event in enumerate(_yaml().parse(text)):
         # Aliases can nest without end, and none of our files is long enough to need them.
         if isinstance(event, AliasEvent) or count > items:
@@ -64,9 +65,9 @@ class _Resolver(VersionedResolver):
         return super().resolve(kind, value, implicit)
 
 
-class _Text(BaseConstructor):
+class _TextConstructor(BaseConstructor):
     def construct_mapping(self, node: MappingNode, deep: bool = False) -> Any:
-        """Two keys that differ only in case are one key to us, and may hide a forgotten dash."""
+        """Refuse a repeated key, in any case. A repeat often means that a list item has no dash."""
         seen = set()
         for key, _ in node.value:
             line = key.start_mark.line + 1
@@ -78,5 +79,5 @@ class _Text(BaseConstructor):
         return super().construct_mapping(node, deep)
 
 
-class _Values(_Text, SafeConstructor):
+class _TypedConstructor(_TextConstructor, SafeConstructor):
     pass

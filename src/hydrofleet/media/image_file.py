@@ -1,4 +1,4 @@
-"""Image files to the pixels that a network reads. Ingest, `predict` and the endpoint come here."""
+"""Decoding image files to a network's input, for ingest, `predict` and the endpoint alike."""
 
 import warnings
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ Pixels = NDArray[np.uint8]
 
 @contextmanager
 def open_image(stream: BinaryIO) -> Iterator[Image.Image]:
-    """Pillow decodes late, so damage that shows inside the block is reported as the file's."""
+    """Pillow decodes lazily, so an error inside the block is reported as damage to the file."""
     warnings.filterwarnings("ignore", module="PIL")
     too_large = UnusableFile(f"larger than the limit of {MAX_PIXELS:,} pixels")
     try:
@@ -33,30 +33,30 @@ def open_image(stream: BinaryIO) -> Iterator[Image.Image]:
         raise UnreadableFile(f"not readable as an image ({', '.join(_FORMATS)})") from None
     except UserError:
         raise
-    except Exception as error:  # each of its decoders has its own kinds
+    except Exception as error:  # Each of Pillow's decoders raises different types.
         raise UnreadableFile(f"not readable as an image ({error})") from None
 
 
-def read_pixels(stream: BinaryIO, side: int) -> Pixels:
-    """(3, side, side): the whole picture, upright, in red, green and blue."""
+def read_pixels(stream: BinaryIO, size: int) -> Pixels:
+    """The whole image, upright and in RGB, resized to (3, size, size)."""
     with open_image(stream) as image:
-        image.draft(None, (2 * side, 2 * side))  # a large JPEG decodes faster at a smaller size
+        image.draft(None, (2 * size, 2 * size))  # a large JPEG decodes faster at a smaller size
         image.load()
-        with suppress(Exception):  # from writing a camera's faulty tags back, once it has turned
+        with suppress(Exception):  # Faulty EXIF tags raise an error only after the image is turned.
             ImageOps.exif_transpose(image, in_place=True)
         if image.mode[0] in "IF":
             # Thermal and sonar images: converting them straight to 8 bits would clip them.
             image = Image.fromarray(stretch_contrast(np.asarray(image)))
         elif image.has_transparency_data:
-            image = Image.alpha_composite(
-                Image.new("RGBA", image.size, "white"), image.convert("RGBA")
+            white = Image.new("RGBA", image.size, "white")
+            image = Image.alpha_composite(white, image.convert("RGBA")), image.convert("RGBA")
             )
-        square = image.convert("RGB").resize((side, side), Image.Resampling.BILINEAR)
+        square = image.convert("RGB").resize((size, size), Image.Resampling.BILINEAR)
     return np.ascontiguousarray(np.array(square).transpose(2, 0, 1))
 
 
 def stretch_contrast(grey: NDArray[np.generic]) -> Pixels:
-    """From black at its lowest to white at its highest."""
+    """Scale grey levels so that the lowest is black and the highest is white."""
     levels = grey.astype(np.float32)
     if not np.isfinite(levels).all():
         raise ValueError("it holds NaN")
@@ -64,5 +64,5 @@ def stretch_contrast(grey: NDArray[np.generic]) -> Pixels:
 
 
 def is_uniform(pixels: Pixels) -> bool:
-    """One colour all over, as from a covered lens."""
+    """Whether the image is one colour all over, as from a covered lens."""
     return bool((pixels == pixels[:, :1, :1]).all())

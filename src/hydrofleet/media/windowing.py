@@ -1,4 +1,4 @@
-"""Sounds to clips, in bounded memory. Ingest, `predict` and the endpoint all cut audio here."""
+"""Cutting audio into windows in bounded memory, for ingest, `predict` and the endpoint alike."""
 
 import hashlib
 from collections import deque
@@ -17,15 +17,15 @@ from hydrofleet.media.calibration_tone import MAX_TONE_SECONDS, tone_seconds
 from hydrofleet.media.xwav import Segment
 
 FINGERPRINT_BYTES = 8
-_MARK_SAMPLES = 48
+_FINGERPRINT_SAMPLES = 48
 
 
 @dataclass(frozen=True)
 class Window:
-    """One clip and the seconds of its recording that it stands for.
+    """Five seconds of samples, with their start and end in seconds of the file.
 
-    `marks` are hashes of the file's own samples at each second's peak. An excerpt shares some
-    with the file that it was cut from, wherever the cut fell.
+    `fingerprints` are hashes of the file's original samples at each second's peak. An excerpt shares
+    some of them with the file that it was cut from, wherever the cut fell.
     """
 
     start: float
@@ -33,11 +33,11 @@ class Window:
     samples: Samples
     silent: bool
     fingerprints: bytes
-    origin: float | None = None  # its segment's, where the file's header gives times
+    origin: float | None = None  # `Segment.origin`, if the file's header gives times
 
 
 def cut_windows(
-    sound: AudioFile,
+    audio: AudioFile,
     *,
     channel: int = 1,
     start: float = 0.0,
@@ -45,48 +45,51 @@ def cut_windows(
     cover_end: bool = False,
     overlap: float = 0,
 ) -> Iterator[Window]:
-    """Consecutive clips of one channel (counted from 1) between `start` and `end` seconds.
+    """Consecutive windows of one channel (counted from 1) between `start` and `end` seconds.
 
     They begin after any calibration tone, and begin anew after each pause of a duty cycle.
     A recording of 1 to 5 s is looped to one clip. A longer one's last partial clip is dropped or,
     with `cover_end`, covered by a window over the last 5 s.
-    Each shares `overlap` seconds with the next.
+    Each window shares `overlap` seconds with the next.
     """
-    tone = 0.0
+    tone_end = 0.0
     if start < MAX_TONE_SECONDS:
-        tone = sound.peek(channel, partial(tone_seconds, rate=sound.rate))
+        tone_end = audio.peek(channel, partial(tone_seconds, rate=audio.rate))
     longest = 0.0
-    for segment, until in sound.spans(max(start, tone), end):
-        faults = len(sound.faults)
-        blocks = sound.blocks(channel, segment.start, until)
-        longest = max(longest, (yield from _cut(blocks, sound.rate, segment, cover_end, overlap)))
-        if len(sound.faults) > faults:
+    for segment, segment_end in audio.spans(max(start, tone_end), end):
+        fault_count = len(audio.faults)
+        blocks = audio.blocks(channel, segment.start, segment_end)
+        seconds = yield from _cut(blocks, audio.rate, segment, cover_end, overlap)
+        longest = max(longest, seconds)
+        if len(audio.faults) > fault_count:
             break
     if longest < 1:
-        if sound.faults:
-            raise UnreadableFile(sound.faults[0])
-        after = " after its calibration tone" * (tone > start)
+        if audio.faults:
+            raise UnreadableFile(audio.faults[0])
+        after = " after its calibration tone" if tone_end > start else ""
         raise UnusableFile(f"shorter than 1 s{after} ({longest:.2f} s)")
 
 
 def _cut(
     blocks: Iterator[Samples], rate: int, segment: Segment, cover_end: bool, overlap: float
 ) -> Generator[Window, None, float]:
-    """The windows of unbroken audio. Returns its seconds."""
+    """Yield the windows of one unbroken segment, and return its length in seconds."""
     peaks = _Peaks(rate)
 
     def window(first: int, last: int, samples: Samples) -> Window:
-        marks = peaks.between(first / RATE, last / RATE)
+        fingerprints = peaks.between(first / RATE, last / RATE)
         start, end = segment.start + first / RATE, segment.start + last / RATE
-        return Window(start, end, samples, not marks, b"".join(marks), segment.origin)
+        silent = not fingerprints
+        return Window(start, end, samples, silent, b"".join(fingerprints), segment.origin)
 
     hop = SAMPLES - round(overlap * RATE)
     pending = previous = np.empty(0, np.float32)
     first = covered = 0  # where `pending` starts, and where `previous` ends
-    for block in _resampled(map(peaks.note, blocks), rate):
+    for block in _resampled(map(peaks.observe, blocks), rate):
         pending = np.concatenate([pending, block])
         while len(pending) >= SAMPLES:
-            previous, pending, covered = pending[:SAMPLES], pending[hop:], first + SAMPLES
+            previous, pending = pending[:SAMPLES], pending[hop:]
+            covered = first + SAMPLES
             yield window(first, covered, previous)
             first += hop
     total = first + len(pending)
@@ -98,9 +101,9 @@ def _cut(
 
 
 def quantised(clip: Samples) -> tuple[NDArray[np.int16], np.float32]:
-    """A clip less its mean, as counts of a step that suits its own peak.
+    """Remove a clip's mean and scale its peak to 16 bits. Returns the integers and their step.
 
-    Sixteen bits keep the rounding below TriFusion's floor.
+    Sixteen bits keep the rounding error below TriFusion's floor.
     """
     centred = clip - np.float32(clip.mean(dtype=np.float64))
     step = np.float32(max(np.abs(centred).max() / 32_767, np.finfo(np.float32).tiny))
@@ -108,31 +111,32 @@ def quantised(clip: Samples) -> tuple[NDArray[np.int16], np.float32]:
 
 
 class _Peaks:
-    """The peak of every second that is not constant. Resampling would hide which those are."""
+    """Fingerprints each second that is not constant, before resampling hides which those are."""
 
     def __init__(self, rate: int) -> None:
-        self.rate, self.seen = rate, 0
-        self.found: deque[tuple[float, bytes]] = deque()
+        self.rate, self.sample_count = rate, 0
+        self.peaks: deque[tuple[float, bytes]] = deque()
 
-    def note(self, block: Samples) -> Samples:
+    def observe(self, block: Samples) -> Samples:
         for first in range(0, len(block), self.rate):
             second = block[first : first + self.rate]
             peak = int(second.argmax())
             if second[peak] > second.min():
-                self.found.append(((self.seen + first + peak) / self.rate, _mark(second[peak:])))
-        self.seen += len(block)
+                time = (self.sample_count + first + peak) / self.rate
+                self.peaks.append((time, _fingerprint(second[peak:])))
+        self.sample_count += len(block)
         return block
 
     def between(self, start: float, end: float) -> list[bytes]:
-        while self.found and self.found[0][0] < start:
-            self.found.popleft()
-        return [mark for time, mark in self.found if time < end]
+        while self.peaks and self.peaks[0][0] < start:
+            self.peaks.popleft()
+        return [fingerprint for time, fingerprint in self.peaks if time < end]
 
 
-def _mark(samples: Samples) -> bytes:
-    samples = samples[:_MARK_SAMPLES]
+def _fingerprint(samples: Samples) -> bytes:
+    samples = samples[:_FINGERPRINT_SAMPLES]
     # Clicks, clipping and the last few bits of noise look alike in unrelated files.
-    if len(set(samples.tolist())) < _MARK_SAMPLES // 3:
+    if len(set(samples.tolist())) < _FINGERPRINT_SAMPLES // 3:
         return b""
     return hashlib.blake2b(samples.tobytes(), digest_size=FINGERPRINT_BYTES).digest()
 

@@ -1,6 +1,6 @@
-"""The `harp` chunk of an XWAV file, which says when each part of its audio was recorded.
+"""The `harp` chunk of an XWAV file, which says when each duty cycle was recorded.
 
-The layout is that of `rdxwavhd.m` in Scripps's Triton, which calls each part a raw file.
+The layout is that of `rdxwavhd.m` in Scripps's Triton, where each entry is called a raw file.
 """
 
 import struct
@@ -9,28 +9,30 @@ from typing import NamedTuple
 
 from hydrofleet.errors import UnreadableFile
 
-_COUNT_AT, _HEADER_BYTES = 36, 56
+_COUNT_OFFSET, _HEADER_BYTES = 36, 56
 _RAW_FILE = struct.Struct("<6BH4xI4xI8x")  # date and time, milliseconds, bytes of audio, rate
 _JITTER_SECONDS = 0.5
 
 
 class Segment(NamedTuple):
-    """Audio that was recorded without a pause, from `start` seconds of its file until the next."""
+    """Audio recorded without a pause, from `start` seconds of its file to the next segment."""
 
     start: float
-    origin: float | None  # add seconds of the file to get seconds since 1970 UTC
+    origin: float | None  # Add this to seconds of the file to get seconds since 1970 UTC.
 
 
 def read_harp(chunk: bytes, channels: int, sample_bytes: int) -> tuple[int, list[Segment]]:
     """The sample rate, which the WAV header may misstate, and the segments."""
     # Version 2 adds a float for each channel. Some writers give the version as a character.
-    extra = 4 * channels * (chunk[:1] in (b"\x02", b"2"))
+    extra = 4 * channels if chunk[:1] in (b"\x02", b"2") else 0
     segments: list[Segment] = []
     start, rate = 0.0, 0
     try:
-        (count,) = struct.unpack_from("<H", chunk, _COUNT_AT)
+        (count,) = struct.unpack_from("<H", chunk, _COUNT_OFFSET)
         for number in range(count):
-            at = _HEADER_BYTES + extra + number * (_RAW_FILE.size + extra)
+            offset = _HEADER_BYTES + extra + number * (_RAW_FILE.size + extra)
+            fields = _RAW_FILE.unpack_from(chunk, offset)
+            year, month, day, hour, minute, second, ms, size, hertz = fields
             year, month, day, hour, minute, second, ms, size, hertz = _RAW_FILE.unpack_from(
                 chunk, at
             )

@@ -1,4 +1,4 @@
-"""The names that hydrofleet has in MLflow."""
+"""The names of the registered model and of MLflow's database, usable without importing MLflow."""
 
 MODEL = "hydrofleet"
 DATABASE = "mlflow.db"

@@ -1,7 +1,8 @@
 """Lets MLflow find a version's bundle in a store that has been moved, copied or mounted elsewhere.
 
-MLflow keeps a version's absolute address, and fails on it before any code of ours is loaded. So
-pyproject.toml registers this as its model registry on SQLite. Other models are left as they are.
+MLflow records a version's absolute address, and would fail on a stale one before it loads
+hydrofleet. So pyproject.toml registers this module as MLflow's model registry on SQLite. Other
+models are not affected.
 """
 
 from pathlib import Path
@@ -15,8 +16,8 @@ from hydrofleet.registry.database import MODEL
 
 
 def sqlite_registry(store_uri: str) -> Any:
-    kind: Any = WorkspaceAwareSqlAlchemyStore if MLFLOW_ENABLE_WORKSPACES.get() else SqlAlchemyStore
-    registry = kind(store_uri)
+    base: Any = WorkspaceAwareSqlAlchemyStore if MLFLOW_ENABLE_WORKSPACES.get() else SqlAlchemyStore
+    registry = base(store_uri)
     recorded_address = registry.get_model_version_download_uri
     root = Path(registry.engine.url.database or "").absolute().parent
 

@@ -9,11 +9,11 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
-from unittest.mock import patch
 from urllib.parse import unquote
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
+from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_MAX_RETRIES
 from mlflow.exceptions import MlflowException
 
 from hydrofleet.errors import StorageError, explanation
@@ -22,9 +22,9 @@ from hydrofleet.storage.store import Store
 from hydrofleet.storage.writing import atomic
 
 EXPERIMENT = "hydrofleet"
-# Without it, the UI opens on a page about language models.
-_KIND = {"mlflow.experimentKind": "custom_model_development"}
-_ADDRESSES = (
+# Without this tag, the UI opens on a page about language models.
+_EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
+_ADDRESS_COLUMNS = (
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),
     ("model_versions", "source"),
@@ -33,13 +33,13 @@ _ADDRESSES = (
 
 
 def server_of(store: Store) -> str:
-    """MLflow's server, if any. Others could not reach the files of a store that is a folder."""
+    """The MLflow server's URL, if any. A store in a folder uses none, as its files are local."""
     address = os.environ.get("MLFLOW_TRACKING_URI", "")
     return address if store.bucket and address.startswith(("http://", "https://")) else ""
 
 
 def is_tracked(store: Store) -> bool:
-    """Whether there is a database. Connecting would make one."""
+    """Whether the store has an MLflow database yet. Unlike `connect`, this creates none."""
     return bool(server_of(store)) or (store.root / DATABASE).exists()
 
 
@@ -60,13 +60,18 @@ def connect(store: Store) -> MlflowClient:
 
 @contextmanager
 def logging_a_failure() -> Iterator[None]:
-    """For noting a failure, which must neither hide it nor wait minutes for a server."""
-    with suppress(Exception), patch.dict(os.environ, MLFLOW_HTTP_REQUEST_MAX_RETRIES="1"):
-        yield
+    """While a failure is recorded, MLflow must neither hide it with an error nor retry for long."""
+    retries = MLFLOW_HTTP_REQUEST_MAX_RETRIES.get()
+    MLFLOW_HTTP_REQUEST_MAX_RETRIES.set(1)
+    try:
+        with suppress(Exception):
+            yield
+    finally:
+        MLFLOW_HTTP_REQUEST_MAX_RETRIES.set(retries)
 
 
 def _make_database(store: Store) -> None:
-    """Whole or not at all. MLflow cannot open one whose making was cut off."""
+    """Create the database atomically, as MLflow cannot open a half-created one."""
     with Store(store.root / ".making").locked():  # The caller may hold the store's lock.
         if not is_tracked(store):
             with atomic(store.root / DATABASE) as partial:
@@ -75,11 +80,11 @@ def _make_database(store: Store) -> None:
 
 
 def open_experiment(store: Store) -> str:
-    """The experiment's id, once it exists, is not in the bin, and knows where the store is now."""
+    """Return the experiment's id. Create or restore it, and update its addresses, as needed."""
     client, artifacts = connect(store), store.address("artifacts")
     try:
         if not client.get_experiment_by_name(EXPERIMENT):
-            client.create_experiment(EXPERIMENT, artifacts, _KIND)
+            client.create_experiment(EXPERIMENT, artifacts, _EXPERIMENT_TAGS)
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
@@ -87,15 +92,14 @@ def open_experiment(store: Store) -> str:
     assert experiment
     if experiment.lifecycle_stage == "deleted":
         client.restore_experiment(experiment.experiment_id)
-    before = experiment.artifact_location
-    if unquote(before) != unquote(artifacts) and not server_of(store):
+    recorded = experiment.artifact_location
+    if unquote(recorded) != unquote(artifacts) and not server_of(store):
         # MLflow has no call for this, and would go on writing to the folder that was moved.
         with closing(sqlite3.connect(store.root / DATABASE)) as database, database:
-            old, new = (uri.removesuffix("artifacts") for uri in (before, artifacts))
-            for table, column in _ADDRESSES:
-                database.execute(
-                    f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, new)
-                )
+            old, new = (uri.removesuffix("artifacts") for uri in (recorded, artifacts))
+            for table, column in _ADDRESS_COLUMNS:
+                update = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
+                database.execute(update, (old, new))
     return experiment.experiment_id
 
 
@@ -111,9 +115,8 @@ class Run:
 
     def child(self, name: str) -> Self:
         experiment = self.client.get_run(self.id).info.experiment_id
-        run = self.client.create_run(
-            experiment, run_name=name, tags={"mlflow.parentRunId": self.id}
-        )
+        tags = {"mlflow.parentRunId": self.id}
+        run = self.client.create_run(experiment, run_name=name, tags=tags)
         return type(self)(self.client, run.info.run_id)
 
     def rename(self, name: str) -> None:

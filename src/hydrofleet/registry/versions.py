@@ -12,10 +12,10 @@ from hydrofleet.registry.tracking import connect, is_tracked
 from hydrofleet.storage.store import Store
 
 CHAMPION = "champion"
-BEST = "best"  # overall, of all champions so far
-FLOOR = "floor"  # the last champion that was behind in no class and on no USV
+BEST = "best"  # the champion with the best overall score so far
+FLOOR = "floor"  # the latest champion that lost no accuracy in any class or on any USV
 ALIASES = CHAMPION, BEST, FLOOR
-_PREVIOUS = "previous_champion"
+_PREVIOUS_TAG = "previous_champion"
 
 
 @dataclass(frozen=True)
@@ -25,23 +25,21 @@ class Version:
 
     @property
     def bundle(self) -> str:
-        """By name and not by address, so that a store can be moved."""
+        """The bundle's entry in the store. Unlike an address, it holds if the store is moved."""
         return self.tags["bundle"]
 
 
 def register(store: Store, bundle: str, *, run_id: str, tags: Mapping[str, Any]) -> Version:
-    """The run's version, which a step that is tried again finds there. Hold `store.exclusive`."""
+    """Register the run's version, unless an earlier attempt has. Call under `store.exclusive`."""
     client = connect(store)
     if not client.search_registered_models(f"name = '{MODEL}'"):
         client.create_registered_model(MODEL)
-    found = client.search_model_versions(f"name = '{MODEL}' AND run_id = '{run_id}'")
-    texts = {"bundle": bundle} | {name: str(value) for name, value in tags.items()}
-    made = (
-        found[0]
-        if found
-        else client.create_model_version(MODEL, store.address(bundle), run_id, texts)
-    )
-    return Version(int(made.version), dict(made.tags))
+    if existing := client.search_model_versions(f"name = '{MODEL}' AND run_id = '{run_id}'"):
+        version = existing[0]
+    else:
+        tags = {"bundle": bundle} | {name: str(value) for name, value in tags.items()}
+        version = client.create_model_version(MODEL, store.address(bundle), run_id, tags)
+    return Version(int(version.version), dict(version.tags))
 
 
 def tag_version(store: Store, version: Version, tags: Mapping[str, Any]) -> None:
@@ -51,28 +49,28 @@ def tag_version(store: Store, version: Version, tags: Mapping[str, Any]) -> None
 
 def aliased_versions(store: Store) -> dict[str, Version]:
     """The versions that a challenger must be no worse than, by their aliases."""
-    registered = _model(store)
+    registered = _registered_model(store)
     aliases = registered.aliases if registered else {}
     return {name: find_version(store, str(aliases[name])) for name in ALIASES if name in aliases}
 
 
 def set_champion(store: Store, version: Version, aliases: Sequence[str] = ALIASES) -> None:
-    """Hold `store.exclusive`."""
-    if (before := aliased_versions(store).get(CHAMPION)) and before.number != version.number:
-        tag_version(store, version, {_PREVIOUS: before.number})
-    _alias(store, version, aliases)
+    """Point `aliases` at `version`, and note whom it replaced. Call under `store.exclusive`."""
+    if (champion := aliased_versions(store).get(CHAMPION)) and champion.number != version.number:
+        tag_version(store, version, {_PREVIOUS_TAG: champion.number})
+    _set_aliases(store, version, aliases)
 
 
 def restore_champion(store: Store, version: Version) -> None:
-    """Make an earlier champion the champion again, and forget those since."""
-    _alias(store, version, ALIASES)
+    """Move every alias to an earlier champion, so that later champions no longer count."""
+    _set_aliases(store, version, ALIASES)
 
 
 def previous_champion(store: Store) -> Version:
     champion = find_version(store, CHAMPION)
-    if _PREVIOUS not in champion.tags:
+    if _PREVIOUS_TAG not in champion.tags:
         raise UserError(f"Version {champion.number} replaced no champion, so there is no way back.")
-    return find_version(store, champion.tags[_PREVIOUS])
+    return find_version(store, champion.tags[_PREVIOUS_TAG])
 
 
 def bundle_entry(store: Store, model: str) -> str:
@@ -84,10 +82,10 @@ def bundle_entry(store: Store, model: str) -> str:
 
 
 def find_version(store: Store, model: str) -> Version:
-    registered = _model(store)
+    registered = _registered_model(store)
     if not registered or not registered.latest_versions:
-        where = store.bucket or store.root
-        raise UserError(f"No model in {where} yet. Train one with `hydrofleet run DATA`.")
+        location = store.bucket or store.root
+        raise UserError(f"No model in {location} yet. Train one with `hydrofleet run DATA`.")
     latest = max(registered.latest_versions, key=lambda version: int(version.version))
     wanted = str({"latest": latest.version, **registered.aliases}.get(model.lower(), model))
     if wanted.lower() == CHAMPION:
@@ -98,19 +96,19 @@ def find_version(store: Store, model: str) -> Version:
         )
     query = f"name = '{MODEL}' AND version_number = {wanted}"
     is_number = wanted.isascii() and wanted.isdigit() and len(wanted) < 10
-    if not (found := is_number and connect(store).search_model_versions(query)):
+    if not (matches := is_number and connect(store).search_model_versions(query)):
         raise UserError(
             f"No model {model!r}. Use champion, latest or a version from 1 to {latest.version}."
         )
-    return Version(int(wanted), dict(found[0].tags))
+    return Version(int(wanted), dict(matches[0].tags))
 
 
-def _alias(store: Store, version: Version, aliases: Sequence[str]) -> None:
+def _set_aliases(store: Store, version: Version, aliases: Sequence[str]) -> None:
     for alias in aliases:
         connect(store).set_registered_model_alias(MODEL, alias, str(version.number))
 
 
-def _model(store: Store) -> Any:
+def _registered_model(store: Store) -> Any:
     try:
         return connect(store).get_registered_model(MODEL) if is_tracked(store) else None
     except MlflowException as error:

@@ -15,43 +15,44 @@ from hydrofleet.errors import Damaged
 from hydrofleet.storage.formats import FORMAT, require_known_format
 
 Arrays = dict[str, NDArray[Any]]
-_CHECKS = "crc32."  # and an array's name
+_CHECKSUM_PREFIX = "crc32."  # followed by the array's name
 
 
 def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], *, by_row: bool = False) -> None:
     """`by_row` lets `read_row` check one row without reading the rest."""
-    whole = {name: np.asarray(own, order="C") for name, own in arrays.items()}
-    checks = {_CHECKS + name: _checks(own, by_row=by_row) for name, own in whole.items()}
-    path.write_bytes(save(whole | checks, {"format": str(FORMAT)}))
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    checksums = {_CHECKSUM_PREFIX + name: _checksums(contiguous[name], by_row) for name in arrays}
+    path.write_bytes(save(contiguous | checksums, {"format": str(FORMAT)}))
 
 
 def read_arrays(path: Path, names: Sequence[str] = ()) -> Arrays:
-    """Those named, or all."""
-    with _opened(path) as file:
-        names = names or [own for own in file.offset_keys() if not own.startswith(_CHECKS)]
+    """Read and verify the arrays in `names`, or all arrays if it is empty."""
+    with _open_arrays(path) as file:
+        names = names or [key for key in file.offset_keys() if not key.startswith(_CHECKSUM_PREFIX)]
         arrays = {name: file.get_tensor(name) for name in names}
-        for name, own in arrays.items():
-            checks = file.get_tensor(_CHECKS + name)
-            if not np.array_equal(checks, _checks(own, by_row=checks.ndim > 0)):
+        for name, array in arrays.items():
+            checksums = file.get_tensor(_CHECKSUM_PREFIX + name)
+            if not np.array_equal(checksums, _checksums(array, by_row=checksums.ndim > 0)):
                 raise Damaged(path)
     return arrays
 
 
 def read_row(path: Path, names: Sequence[str], row: int) -> Arrays:
-    with _opened(path) as file:
+    with _open_arrays(path) as file:
         arrays = {name: file.get_slice(name)[row] for name in names}
-        if any(file.get_tensor(_CHECKS + name)[row] != zlib.crc32(arrays[name]) for name in names):
-            raise Damaged(path)
+        for name, array in arrays.items():
+            if file.get_tensor(_CHECKSUM_PREFIX + name)[row] != zlib.crc32(array):
+                raise Damaged(path)
     return arrays
 
 
-def _checks(array: NDArray[Any], *, by_row: bool) -> NDArray[np.uint32]:
+def _checksums(array: NDArray[Any], by_row: bool) -> NDArray[np.uint32]:
     crc = [zlib.crc32(row.data) for row in array] if by_row else zlib.crc32(array.data)
     return np.array(crc, np.uint32)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _open_arrays(path: Path) -> Iterator[Any]:
     try:
         with safe_open(path, "np") as file:
             require_known_format(int(file.metadata()["format"]), path)

@@ -12,8 +12,8 @@ from pathlib import Path
 from hydrofleet.storage.formats import digest
 from hydrofleet.util.plugins import LIBRARY, plugin_names
 
-# Imports of these are not followed. The first only store and report. What the others make is
-# itself part of each name.
+# Imports of these modules are not followed. Plumbing only stores and reports, and the output of
+# the input modules is itself hashed into each result's name.
 _PLUMBING = "errors", "registry.", "storage.", "util.parallel", "util.progress"
 _INPUTS = {"config.recipe", "config.settings", "runs.job", "data.dataset", "data.multiview"}
 _INPUTS |= {"data.recording", "data.shards", "data.splitting.groups", "data.splitting.partition"}
@@ -29,12 +29,12 @@ _PLUGINS = re.compile(r'load_plugin\(\s*"([\w.]+)"')
 def code_hash(*modules: str, libraries: tuple[str, ...] = ()) -> str:
     """`modules` are named as in "data.shards". The versions of `libraries` count too."""
     hashes: dict[str, str] = {}
-    waiting = list(modules)
-    while waiting:
-        module = waiting.pop()
+    pending = list(modules)
+    while pending:
+        module = pending.pop()
         if module not in hashes and (path := _source_of(module)):
-            hashes[module], imported = _read(path)
-            waiting += (name for name in imported - _INPUTS if not name.startswith(_PLUMBING))
+            hashes[module], imported = _scan(path)
+            pending += (name for name in imported - _INPUTS if not name.startswith(_PLUMBING))
     if missing := set(modules) - hashes.keys():
         raise ModuleNotFoundError(f"hydrofleet has no {', '.join(missing)}")
     return digest(hashes, list(map(version, libraries)))
@@ -47,7 +47,7 @@ def _source_of(module: str) -> Path | None:
 
 
 @cache
-def _read(path: Path) -> tuple[str, set[str]]:
+def _scan(path: Path) -> tuple[str, set[str]]:
     """The hash of a file's code, and the names that it imports from the library."""
     source = _PROSE_OR_STRING.sub(lambda match: match["string"] or "", path.read_text("utf-8"))
     imported = set()

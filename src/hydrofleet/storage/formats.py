@@ -1,4 +1,4 @@
-"""Names and format numbers for what the store keeps."""
+"""Hashes that name the store's entries, and JSON files with a format number and a checksum."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ from hydrofleet.errors import Damaged, UserError
 from hydrofleet.util.plugins import LIBRARY
 
 FORMAT = 2
-_UNCHECKED = b"00000000"
+_BLANK_CHECKSUM = b"00000000"
 
 
 class Readable(Protocol):
@@ -31,23 +31,23 @@ def file_hash(path: Path) -> str:
 
 
 def read_json(path: Readable) -> dict[str, Any]:
-    """A document that `write_json` wrote, refused if it is damaged or from a newer hydrofleet."""
+    """Read what `write_json` wrote. Refuse a file that is damaged or from a newer hydrofleet."""
     try:
         content = path.read_bytes()
         document: dict[str, Any] = json.loads(content)
         require_known_format(int(document.pop("format")), path)
-        check = document.pop("crc32").encode()
+        checksum = document.pop("crc32").encode()
     except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise Damaged(path) from None
-    if check != _check(content.replace(check, _UNCHECKED, 1)):
+    if checksum != _checksum(content.replace(checksum, _BLANK_CHECKSUM, 1)):
         raise Damaged(path)
     return document
 
 
 def write_json(path: Path, document: Mapping[str, Any]) -> None:
-    whole = {"format": FORMAT, "crc32": _UNCHECKED.decode(), **document}
-    content = json.dumps(whole, separators=(",", ":")).encode()
-    path.write_bytes(content.replace(_UNCHECKED, _check(content), 1))
+    fields = {"format": FORMAT, "crc32": _BLANK_CHECKSUM.decode(), **document}
+    content = json.dumps(fields, separators=(",", ":")).encode()
+    path.write_bytes(content.replace(_BLANK_CHECKSUM, _checksum(content), 1))
 
 
 def require_known_format(number: int, path: object) -> None:
@@ -58,7 +58,7 @@ def require_known_format(number: int, path: object) -> None:
         )
 
 
-def _check(content: bytes) -> bytes:
+def _checksum(content: bytes) -> bytes:
     return b"%08x" % zlib.crc32(content.strip())
 
 

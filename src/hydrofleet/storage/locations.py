@@ -8,27 +8,28 @@ from hydrofleet.errors import UserError
 from hydrofleet.storage.s3 import SCHEME, S3Path
 
 Location = Path | S3Path
+_HIDDEN_PREFIXES = ".", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+paths"
 
 
 def locate(text: str, base: Location | None = None) -> Location:
-    """An `s3://` address, or a path that counts from `base`."""
+    """Parse an `s3://` address, or a path relative to `base`."""
     if text.lower().startswith(SCHEME):
         return S3Path.parse(text)
     return base / text if base else Path(text)
 
 
 def address_of(path: Location) -> str:
-    """Equal for two spellings of one path."""
+    """An absolute, normalised address, so that two spellings of one path compare equal."""
     return os.path.normpath(path.absolute()) if isinstance(path, Path) else str(path)
 
 
 def is_file(path: Location) -> bool:
-    # Unlike Path.is_file, it takes names that are too long, or hold a null.
+    # Unlike Path.is_file, this accepts names that are too long or hold a null character.
     return os.path.isfile(path) if isinstance(path, Path) else path.is_file()  # noqa: PTH113
 
 
 def version_of(path: Location) -> tuple[str, int, str] | None:
-    """The file's address, its size, and what changes whenever it does. None if it is missing."""
+    """A file's address, its size, and a tag that any write changes. None if the file is missing."""
     if isinstance(path, S3Path):
         head = path.head()
         return (str(path), *head) if head else None
@@ -40,7 +41,7 @@ def version_of(path: Location) -> tuple[str, int, str] | None:
 
 
 def read_file(path: Location, *, limit: int) -> bytes:
-    """The whole of a file that may be no larger than `limit` bytes."""
+    """Read a whole file, and refuse one that is larger than `limit` bytes."""
     version = version_of(path)
     if version is None:
         raise UserError(f"{path} is not a file. Check its path.")
@@ -53,16 +54,14 @@ def read_file(path: Location, *, limit: int) -> bytes:
 
 
 def visible_files(root: Location) -> dict[tuple[str, ...], Location]:
-    """Every file that is not hidden, by its folders and name below `root`, in order."""
-    found = root.objects() if isinstance(root, S3Path) else _walk(root)
-    files = {path.parts[len(root.parts) :]: path for path in found}
-    return {parts: files[parts] for parts in sorted(files) if not any(map(_hidden, parts))}
+    """Every file that is not hidden, keyed and sorted by the parts of its path below `root`."""
+    paths = root.objects() if isinstance(root, S3Path) else _walk(root)
+    files = {path.parts[len(root.parts) :]: path for path in paths}
+    return {parts: files[parts] for parts in sorted(files) if not any(map(_is_hidden, parts))}
 
 
-def _hidden(name: str) -> bool:
-    return name.startswith(
-        (".", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found")
-    )
+def _is_hidden(name: str) -> bool:
+    return name.startswith(_HIDDEN_PREFIXES)
 
 
 def _walk(root: Path) -> Iterator[Path]:
@@ -71,7 +70,8 @@ def _walk(root: Path) -> Iterator[Path]:
 
     for folder, children, names in os.walk(root, onerror=refuse, followlinks=True):
         here = Path(folder)
-        # A link to a folder above would never end.
-        above = {parent.resolve() for parent in (here, *here.parents)}
-        children[:] = [c for c in children if not _hidden(c) and (here / c).resolve() not in above]
+        # Following a link to an ancestor would never end.
+        ancestors = {parent.resolve() for parent in (here, *here.parents)}
+        visible = (child for child in children if not _is_hidden(child))
+        children[:] = [child for child in visible if (here / child).resolve() not in ancestors]
         yield from (here / name for name in names)

@@ -1,4 +1,4 @@
-"""Outputs that people may correct. A checksum beside each tells whether anyone has."""
+"""Output files that people may edit. A checksum beside each keeps edits from being overwritten."""
 
 import codecs
 import hashlib
@@ -13,7 +13,7 @@ from hydrofleet.storage.writing import replacing, require_writable
 from hydrofleet.util.names import printable
 from hydrofleet.util.progress import log
 
-# Whether a file that has no checksum is, by its content, an output of this kind.
+# Tells from the content of a file without a checksum whether it is one of hydrofleet's outputs.
 Recogniser = Callable[[Location], bool]
 
 
@@ -22,7 +22,7 @@ def has_checksum(path: Location) -> bool:
 
 
 def is_unchanged(path: Location) -> bool:
-    """Whether it is still as `replacing_output` wrote it."""
+    """Whether the file is still as `replacing_output` wrote it."""
     return has_checksum(path) and _checksum(path).encode() in _checksum_file(path).read_bytes()
 
 
@@ -44,14 +44,14 @@ def require_replaceable(path: Location, recognise: Recogniser) -> None:
 
 @contextmanager
 def replacing_output(path: Location, recognise: Recogniser) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` unless that holds people's work."""
+    """Yield a file to write, which then replaces `path` unless `path` holds someone's work."""
     with replacing(path) as partial:
         yield partial
-        # Someone may have edited it during the hours that the new one took.
+        # Someone may have edited the old file during the hours that the new file took.
         require_replaceable(path, recognise)
         checksums = [_checksum(partial)]
         if _has_content(path):
-            # The old one stays valid, lest a kill just now make the old file look corrected.
+            # Keep the old checksum too, or a kill at this point would leave the file looking edited.
             checksums.append(_checksum(path))
             if not has_checksum(path):
                 _back_up(path, path.parent / f"{path.name[:200]}.{checksums[1][:8]}.bak")
@@ -71,13 +71,13 @@ def _has_content(path: Location) -> bool:
 
 
 def _checksum_file(path: Location) -> Location:
-    # Beside the file itself, as that is what a write through a link replaces.
+    # The checksum lies beside a link's target, as a write through the link replaces the target.
     file = path.resolve() if isinstance(path, Path) else path
     return file.parent / f".{file.name[-200:]}.sha256"
 
 
 def _checksum(path: Location) -> str:
-    """Without carriage returns or a byte order mark, which git and editors add on their own."""
+    """Ignores carriage returns and a byte order mark, which git and editors add unasked."""
     digest = hashlib.sha256()
     with path.open("rb") as stream:
         while block := stream.read(1 << 20):

@@ -3,6 +3,8 @@
 No library does this. cloudpathlib downloads a whole object to open it. s3fs, which is behind
 universal-pathlib, needs aiobotocore, which pins an older botocore. smart_open drops its buffer and
 its connection at each seek back, and libsndfile seeks back all through a FLAC file.
+
+boto3 is imported on first use, as it is slow to import and work on a disk does not need it.
 """
 
 import io
@@ -20,7 +22,7 @@ from hydrofleet.errors import StorageError
 
 SCHEME = "s3://"
 _ATTEMPTS = 6
-_READ_AHEAD = (1 << 16, 1 << 23)
+_READ_AHEAD_BYTES = (1 << 16, 1 << 23)
 
 
 @cache
@@ -40,7 +42,7 @@ def client() -> Any:
 class S3Path:
     bucket: str
     key: str
-    # The size and ETag, where a listing gave them, which saves a request for each object.
+    # The size and ETag, if a listing gave them. They save a HEAD request for each object.
     listed: tuple[int, str] | None = field(default=None, compare=False)
 
     @classmethod
@@ -80,14 +82,14 @@ class S3Path:
         """The size and ETag, or None if there is no such object."""
         if self.listed or not self.key:
             return self.listed
-        with self.explained():
+        with self._translated_errors():
             try:
-                answer = client().head_object(Bucket=self.bucket, Key=self.key)
+                response = client().head_object(Bucket=self.bucket, Key=self.key)
             except client().exceptions.ClientError as error:
                 if error.response["Error"]["Code"] in ("404", "NoSuchKey"):
                     return None
                 raise
-        return answer["ContentLength"], answer["ETag"]
+        return response["ContentLength"], response["ETag"]
 
     def is_file(self) -> bool:
         return self.head() is not None
@@ -96,12 +98,12 @@ class S3Path:
         return next(self.objects(), None) is not None
 
     def objects(self, *, deep: bool = True) -> Iterator[Self]:
-        """The objects under this prefix, over as many pages as it takes."""
+        """The objects under this prefix. Without `deep`, those in subfolders are left out."""
         prefix = f"{self.key}/" if self.key else ""
-        with self.explained():
+        with self._translated_errors():
             pages = client().get_paginator("list_objects_v2")
-            level = {} if deep else {"Delimiter": "/"}
-            for page in pages.paginate(Bucket=self.bucket, Prefix=prefix, **level):
+            delimiter = {} if deep else {"Delimiter": "/"}
+            for page in pages.paginate(Bucket=self.bucket, Prefix=prefix, **delimiter):
                 for item in page.get("Contents", ()):
                     if not item["Key"].endswith("/"):
                         yield type(self)(self.bucket, item["Key"], (item["Size"], item["ETag"]))
@@ -116,22 +118,22 @@ class S3Path:
             return stream.read()
 
     def write_bytes(self, content: bytes) -> None:
-        with self.explained():
+        with self._translated_errors():
             client().put_object(Bucket=self.bucket, Key=self.key, Body=content)
 
     def claim(self, *, stale_seconds: float) -> bool:
-        """Make this object, unless another has made it lately. Of rival claims, one wins."""
-        where = {"Bucket": self.bucket, "Key": self.key}
-        with self.explained():
+        """Create this object as a lock, or take over a stale lock. Only one claim can succeed."""
+        address = {"Bucket": self.bucket, "Key": self.key}
+        with self._translated_errors():
             try:
                 condition = {"IfNoneMatch": "*"}
                 if self.is_file():
-                    held = client().head_object(**where)
-                    now = parsedate_to_datetime(held["ResponseMetadata"]["HTTPHeaders"]["date"])
-                    if (now - held["LastModified"]).total_seconds() < stale_seconds:
+                    lock = client().head_object(**address)
+                    now = parsedate_to_datetime(lock["ResponseMetadata"]["HTTPHeaders"]["date"])
+                    if (now - lock["LastModified"]).total_seconds() < stale_seconds:
                         return False
-                    condition = {"IfMatch": held["ETag"]}
-                client().put_object(**where, **condition, Body=os.urandom(16))
+                    condition = {"IfMatch": lock["ETag"]}
+                client().put_object(**address, **condition, Body=os.urandom(16))
             except client().exceptions.ClientError as error:
                 if error.response["ResponseMetadata"]["HTTPStatusCode"] in (404, 409, 412):
                     return False
@@ -139,19 +141,19 @@ class S3Path:
         return True
 
     def upload(self, source: Path) -> None:
-        with self.explained():
+        with self._translated_errors():
             client().upload_file(str(source), self.bucket, self.key)
 
     def download(self, target: Path) -> None:
-        with self.explained():
+        with self._translated_errors():
             client().download_file(self.bucket, self.key, str(target))
 
     def unlink(self) -> None:
-        with self.explained():
+        with self._translated_errors():
             client().delete_object(Bucket=self.bucket, Key=self.key)
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def _translated_errors(self) -> Iterator[None]:
         from boto3.exceptions import Boto3Error
         from botocore.exceptions import BotoCoreError, ClientError
 
@@ -169,8 +171,8 @@ class _RangedReader(io.RawIOBase):
 
     def __init__(self, path: S3Path, size: int, etag: str) -> None:
         self.path, self.size, self.etag = path, size, etag
-        self.position = self.start = 0
-        self.held = b""
+        self.position = self.cache_start = 0
+        self.cache = b""
         self.failure: StorageError | None = None
 
     def readable(self) -> bool:
@@ -185,17 +187,17 @@ class _RangedReader(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         view, filled = memoryview(buffer), 0
         while filled < len(view) and self.position < self.size and not self.failure:
-            if not self.start <= self.position < self.start + len(self.held):
+            if not 0 <= self.position - self.cache_start < len(self.cache):
                 self._fetch()
-            skip = self.position - self.start
-            part = self.held[skip : skip + len(view) - filled]
+            offset = self.position - self.cache_start
+            part = self.cache[offset : offset + len(view) - filled]
             view[filled : filled + len(part)] = part
             filled += len(part)
             self.position += len(part)
         return filled
 
     def close(self) -> None:
-        """Raises what went wrong in a read. To libsndfile it looked like the file's end."""
+        """Raise the error of any failed read, which libsndfile took for the end of the file."""
         super().close()
         if self.failure:
             raise self.failure
@@ -203,23 +205,18 @@ class _RangedReader(io.RawIOBase):
     def _fetch(self) -> None:
         from botocore.exceptions import HTTPClientError, IncompleteReadError
 
-        least, most = _READ_AHEAD
-        onward = self.position == self.start + len(self.held)
-        length = min(most, max(least, 8 * len(self.held) * onward))
+        length, max_length = _READ_AHEAD_BYTES
+        if self.position == self.cache_start + len(self.cache):
+            length = min(max_length, max(length, 8 * len(self.cache)))
         span = f"bytes={self.position}-{min(self.size, self.position + length) - 1}"
-        self.start, self.held = self.position, b""
-        request = {
-            "Bucket": self.path.bucket,
-            "Key": self.path.key,
-            "Range": span,
-            "IfMatch": self.etag,
-        }
+        self.cache_start, self.cache = self.position, b""
+        request = {"Bucket": self.path.bucket, "Key": self.path.key, "IfMatch": self.etag}
         try:
-            with self.path.explained():
+            with self.path._translated_errors():
                 for attempts_left in reversed(range(_ATTEMPTS)):
-                    body = client().get_object(**request)["Body"]
+                    body = client().get_object(**request, Range=span)["Body"]
                     try:
-                        self.held = body.read()
+                        self.cache = body.read()
                         return
                     # boto3 retries a request, but not a body that breaks off.
                     except (HTTPClientError, IncompleteReadError):

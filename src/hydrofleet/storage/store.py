@@ -13,7 +13,7 @@ from hydrofleet.storage.formats import digest
 from hydrofleet.storage.s3 import SCHEME, S3Path
 from hydrofleet.storage.writing import PARTIAL, atomic, can_make, delete
 
-_DURABLE = *ONLY_COPIES, "models/"  # which must outlast a power cut
+_DURABLE = *ONLY_COPIES, "models/"  # These entries must survive a power cut.
 _ABANDONED_SECONDS = 86_400
 
 
@@ -43,7 +43,7 @@ class Store:
         return self.root / name
 
     def address(self, name: str) -> str:
-        """Where other programs find it."""
+        """The URI at which other programs find entry `name`."""
         return (self.root / name).as_uri()
 
     def has(self, name: str) -> bool:
@@ -54,13 +54,13 @@ class Store:
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
-        """A path to make a file or folder at, which becomes entry `name` only if all goes well."""
+        """Yield a path for a file or folder, which becomes entry `name` if the block succeeds."""
         final = self.root / name
-        self._make(final.parent)
+        self._make_folder(final.parent)
         with atomic(final) as partial:
             yield partial
             if name.startswith(_DURABLE):
-                _flush(partial)
+                _fsync(partial)
             if not final.exists():
                 self._added.append(final)
 
@@ -70,8 +70,8 @@ class Store:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Hold the store against this machine's other runs."""
-        self._make(self.root)
+        """Lock the store against other runs on this machine."""
+        self._make_folder(self.root)
         folder = os.open(self.root, os.O_RDONLY)
         try:
             fcntl.flock(folder, fcntl.LOCK_EX)
@@ -80,36 +80,36 @@ class Store:
             os.close(folder)
 
     def exclusive(self) -> AbstractContextManager[None]:
-        """Hold the store against the runs of every machine, for a few seconds."""
+        """Lock the store against runs on every machine. Hold this lock for a few seconds at most."""
         return self.locked()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Hold the store, and take back the files that were added if the data is refused."""
+        """Lock the store. If the data is refused, delete the files that the block added."""
         self._added = []
         with self.locked():
-            self._sweep()
+            self._delete_abandoned()
             try:
                 yield
             except UserError as error:
                 if not isinstance(error, StorageError):
-                    self._take_back()
+                    self._roll_back()
                 raise
 
-    def _sweep(self) -> None:
-        """Away with what killed runs left half-written."""
+    def _delete_abandoned(self) -> None:
+        """Delete the half-written files that killed runs left."""
         for folders in "", "*/", "*/*/":
             for partial in self.root.glob(f"{folders}{PARTIAL}*"):
                 with suppress(OSError):
                     if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
                         delete(partial)
 
-    def _take_back(self) -> None:
+    def _roll_back(self) -> None:
         for path in sorted(set(self._added), reverse=True):
             with suppress(OSError):
                 (path.rmdir if path.is_dir() else path.unlink)()
 
-    def _make(self, folder: Path) -> None:
+    def _make_folder(self, folder: Path) -> None:
         self._added += [path for path in (folder, *folder.parents) if not path.exists()]
         if not can_make(folder):
             raise StorageError(
@@ -121,18 +121,18 @@ class Store:
 class BucketStore(Store):
     """Entries in S3, each copied to a folder under `home` when it is first read.
 
-    A folder's files are uploaded first, and it counts as an entry once its index is there too.
+    A folder counts as an entry only once its index is there, which is uploaded after its files.
     """
 
     _INDEX = ".index"
-    _STALE_SECONDS = 600  # after which a lock's holder is taken for dead
+    _STALE_SECONDS = 600  # The holder of an older lock is presumed dead.
 
     def __init__(self, home: Path, prefix: S3Path) -> None:
         super().__init__(home)
         self.prefix, self.bucket = prefix, str(prefix)
         self.root = home / "buckets" / digest(self.bucket)[:12]
-        self._listed: dict[str, set[str]] = {}
-        self._listing = threading.Lock()
+        self._listings: dict[str, set[str]] = {}
+        self._listings_lock = threading.Lock()
         self._uploaded: list[S3Path] = []
 
     def path(self, name: str) -> Path:
@@ -154,7 +154,7 @@ class BucketStore(Store):
         return name in self._entries(name.rpartition("/")[0])
 
     def names(self, folder: str) -> list[str]:
-        self._listed.pop(folder, None)
+        self._listings.pop(folder, None)
         return sorted(self._entries(folder))
 
     @contextmanager
@@ -189,24 +189,22 @@ class BucketStore(Store):
             lock.unlink()
 
     def _entries(self, folder: str) -> set[str]:
-        """One listing answers for a thousand entries. Missing a later one only repeats its work."""
-        with self._listing:
-            if folder not in self._listed:
-                found = (
-                    item.name.removesuffix(self._INDEX)
-                    for item in (self.prefix / folder).objects(deep=False)
-                )
-                self._listed[folder] = {f"{folder}/{name}".lstrip("/") for name in found}
-            return self._listed[folder]
+        """A cached listing. An entry that another run adds later is merely computed again."""
+        with self._listings_lock:
+            if folder not in self._listings:
+                objects = (self.prefix / folder).objects(deep=False)
+                names = (item.name.removesuffix(self._INDEX) for item in objects)
+                self._listings[folder] = {f"{folder}/{name}".lstrip("/") for name in names}
+            return self._listings[folder]
 
-    def _take_back(self) -> None:
-        super()._take_back()
+    def _roll_back(self) -> None:
+        super()._roll_back()
         while self._uploaded:
             self._uploaded.pop().unlink()
-        self._listed.clear()
+        self._listings.clear()
 
 
-def _flush(entry: Path) -> None:
+def _fsync(entry: Path) -> None:
     for path in entry.iterdir() if entry.is_dir() else [entry]:
         with path.open("rb") as file:
             os.fsync(file.fileno())

@@ -1,4 +1,4 @@
-"""Writing files whole or not at all."""
+"""Writing files atomically: whole or not at all."""
 
 import fcntl
 import os
@@ -18,38 +18,36 @@ PARTIAL = ".partial-"
 
 
 def as_text(cell: str) -> str:
-    """On one line, and never a formula to a spreadsheet."""
+    """Escape a cell so that it stays on one line and no spreadsheet takes it for a formula."""
     cell = printable(cell)
     return f"'{cell}" if cell.lstrip(' "').startswith(FORMULA) else cell
 
 
 def can_make(folder: Path) -> bool:
-    """Whether files can be written in `folder`, once it is made."""
+    """Whether files can be written in `folder`, once it is created."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
 def require_writable(path: Location) -> None:
-    """Before work whose result would have nowhere to go."""
+    """Fail early, before doing work whose result could not be saved."""
     if isinstance(path, Path):
-        # Not a folder, and not a device or a pipe, which would be replaced and not written to.
-        odd = (path.exists() and not path.is_file()) or str(path) in ("-", "/dev/stdout")
-        if odd or not os.access(path.resolve().parent, os.W_OK):
-            raise UserError(
-                f"Cannot write {path}. Name a file in a folder that exists and is yours."
-            )
+        # A folder, a device or a pipe would be replaced, not written to.
+        is_special = (path.exists() and not path.is_file()) or str(path) in ("-", "/dev/stdout")
+        if is_special or not os.access(path.resolve().parent, os.W_OK):
+            raise UserError(f"Cannot write {path}. Name a file in a writable folder that exists.")
 
 
 def partial_of(path: Path) -> Path:
-    """The same at every try, so that a run that was killed leaves nothing once it is repeated."""
+    """A fixed temporary name for `path`, so that a rerun replaces what a killed run left."""
     return path.with_name(f"{PARTIAL}{path.name[-200:]}")
 
 
 @contextmanager
 def atomic(path: Path, partial: Path | None = None, *, resumable: bool = False) -> Iterator[Path]:
-    """Where to make a file or folder, which takes the place of `path` only if all goes well.
+    """Yield a temporary path for a file or folder, which replaces `path` if the block succeeds.
 
-    That is `partial`, or else a name that no other writer has. If `resumable`, a failure keeps it.
+    The temporary path is `partial`, or else a unique name. If `resumable`, a failure keeps it.
     """
     partial = partial or path.with_name(f"{PARTIAL}{uuid.uuid4().hex}")
     try:
@@ -72,9 +70,9 @@ def replacing(path: Location) -> Iterator[Path]:
     require_writable(path)
     if isinstance(path, Path):
         path = path.resolve()
-        with partial_of(path).open("a") as held:
+        with partial_of(path).open("a") as lock:
             try:
-                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise UserError(f"Another command is writing {path}. Wait for it.") from None
             with atomic(path, partial_of(path)) as partial:
@@ -86,4 +84,7 @@ def replacing(path: Location) -> Iterator[Path]:
 
 
 def delete(path: Path) -> None:
-    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,7 +1,8 @@
-"""Columns of text as times and positions. A few bad rows are counted and skipped."""
+"""Parsing text columns into position fixes. A few bad rows are counted and skipped."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,12 @@ from hydrofleet.util.names import is_blank
 from hydrofleet.util.progress import log
 
 Floats = NDArray[np.float64]
-_FEW_ROWS, _FEW_SHARE = 3, 0.02
+_TOLERATED_ROWS, _TOLERATED_SHARE = 3, 0.02
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 def text_table(cells: Mapping[str, Any], rows: Sequence[int] | NDArray[np.int64]) -> pa.Table:
-    """Trimmed text columns, and under "row" the number by which a user finds each row."""
+    """A table of trimmed text columns, plus a "row" column with each row's number in its file."""
     table = pa.table(cells)
     columns = {
         name: pc.utf8_trim_whitespace(table[name].cast(pa.string())).fill_null("") for name in cells
@@ -29,10 +30,10 @@ def text_table(cells: Mapping[str, Any], rows: Sequence[int] | NDArray[np.int64]
 
 
 def convert(column: pa.ChunkedArray, function: Callable[[str], Any], dtype: type) -> NDArray[Any]:
-    """`function` of each cell. Logs repeat themselves, so it is called once for equal cells."""
-    coded = column.combine_chunks().dictionary_encode()
-    values: NDArray[Any] = np.fromiter(map(function, coded.dictionary.to_pylist()), dtype)
-    return values[coded.indices.to_numpy()]
+    """Apply `function` to each cell. Logs repeat values, so it runs once for each distinct cell."""
+    encoded = column.combine_chunks().dictionary_encode()
+    values: NDArray[Any] = np.fromiter(map(function, encoded.dictionary.to_pylist()), dtype)
+    return values[encoded.indices.to_numpy()]
 
 
 def has_position(lat: Floats, lon: Floats) -> NDArray[np.bool_]:
@@ -41,7 +42,7 @@ def has_position(lat: Floats, lon: Floats) -> NDArray[np.bool_]:
 
 
 class FixParser:
-    """Parses one file, a table at a time. `tables` reads it anew, to settle the order of dates."""
+    """Parses one file, a table at a time. `tables` rereads the file to settle the date order."""
 
     def __init__(
         self, source: str, order: DateOrder | None, tables: Callable[[], Iterable[pa.Table]]
@@ -52,24 +53,21 @@ class FixParser:
 
     def parse(self, table: pa.Table, units_per_degree: int = 1) -> tuple[Floats, Floats, Floats]:
         """Time, latitude and longitude. The latitude is NaN where a row gives no usable fix."""
-        lat, lon = _numbers(table["lat"]), _numbers(table["lon"])
+        lat, lon = _parse_numbers(table["lat"]), _parse_numbers(table["lon"])
         if units_per_degree > 1:
             scaled = (lat == lat.round()) & (lon == lon.round()) & (abs(lat) + abs(lon) > 360)
             lat, lon = np.where(scaled, np.divide([lat, lon], units_per_degree), [lat, lon])
-        placed = has_position(lat, lon)
+        usable = has_position(lat, lon)
         on_earth = (abs(lat) <= 90) & (lon >= -180) & (lon <= 360)
-        self.reject(
-            table,
-            placed & ~on_earth,
-            "{lat!r}, {lon!r} is not a latitude and a longitude in degrees.",
-        )
-        placed &= on_earth
+        problem = "{lat!r}, {lon!r} is not a latitude and a longitude in degrees."
+        self.reject(table, usable & ~on_earth, problem)
+        usable &= on_earth
         table = table.append_column("when", _time_texts(table))
-        times = convert(table["when"], self._time, float)
-        self.reject(table, placed & np.isnan(times), f"{{when!r}} {NOT_A_TIME}")
-        placed &= ~np.isnan(times)
-        self.good += int(placed.sum())
-        return times, np.where(placed, lat, np.nan), lon
+        times = convert(table["when"], self._parse_time, float)
+        self.reject(table, usable & np.isnan(times), f"{{when!r}} {NOT_A_TIME}")
+        usable &= ~np.isnan(times)
+        self.good += int(usable.sum())
+        return times, np.where(usable, lat, np.nan), lon
 
     def reject(self, table: pa.Table, bad: NDArray[np.bool_], problem: str) -> None:
         """Count the `bad` rows. `problem` is a format string over a row's cells."""
@@ -79,25 +77,25 @@ class FixParser:
             self.first_problem = f"{self.source}, row {row['row']}: {problem.format(**row)}"
 
     def finish(self) -> None:
-        """Many bad rows mean that the file is misread, and that whole ships may be missing."""
-        if self.bad > min(self.good, max(_FEW_ROWS, _FEW_SHARE * (self.good + self.bad))):
+        """Refuse a file with many bad rows, as it is misread and whole ships may be missing."""
+        if self.bad > min(
+            self.good, max(_TOLERATED_ROWS, _TOLERATED_SHARE * (self.good + self.bad))
+        ):
             raise UserError(f"{self.first_problem} Bad rows in all: {self.bad:,}.")
         if self.bad:
             log.info("Bad rows skipped: %s. The first is %s", f"{self.bad:,}", self.first_problem)
 
-    def _time(self, text: str) -> float:
+    def _parse_time(self, text: str) -> float:
         if not self.order and LOCAL_DATE.fullmatch(text):
-            texts = (
-                text for table in self.tables() for text in _time_texts(table).unique().to_pylist()
-            )
-            self.order = date_order(texts, self.source)
+            columns = (_time_texts(table).unique().to_pylist() for table in self.tables())
+            self.order = date_order(chain.from_iterable(columns), self.source)
         try:
             return parse_time(text, self.order)
         except ValueError:
             return math.nan
 
 
-def _numbers(column: pa.ChunkedArray) -> Floats:
+def _parse_numbers(column: pa.ChunkedArray) -> Floats:
     """NaN for a blank cell, and infinite for one that is not a number."""
     try:
         return np.array(column.cast(pa.float64()))
@@ -110,13 +108,10 @@ def _numbers(column: pa.ChunkedArray) -> Floats:
 
 
 def _time_texts(table: pa.Table) -> pa.ChunkedArray:
-    """With the date in front, where that has a column of its own."""
+    """The time column, with the date put in front if the date is in a separate column."""
     if "date" not in table.column_names:
         return table["time"]
     date = pc.replace_substring_regex(table["date"], r"[T ]00:00:00[.0]*$", "")
     clock_only = pc.match_substring_regex(table["time"], r"^\d\d?:")
-    return pc.if_else(
-        clock_only,
-        pc.utf8_ltrim_whitespace(pc.binary_join_element_wise(date, table["time"], " ")),
-        table["time"],
-    )
+    joined = pc.binary_join_element_wise(date, table["time"], " ")
+    return pc.if_else(clock_only, pc.utf8_ltrim_whitespace(joined), table["time"])

@@ -1,4 +1,7 @@
-"""A file's cells as text, whether it is CSV, TSV, xlsx or Parquet."""
+"""Reading the cells of a CSV, TSV, xlsx or Parquet file as text.
+
+Each format's library is imported on first use, to keep start-up fast.
+"""
 
 import codecs
 import csv
@@ -22,7 +25,7 @@ MAX_COLUMNS = 1_000
 _MERGED = re.compile(r'<mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _UNCALCULATED = re.compile(r'<c (?![^>]*t="str")[^>]*><f>[^<]*</f>(<v ?/>|<v></v>)?</c>')
 _BYTE_ORDER_MARKS = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # first, as one starts like UTF-16's
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # first, as it starts like UTF-16's
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
 }
 Rows = Iterator[list[str]]
@@ -41,12 +44,12 @@ class Sheet:
 def read_sheets(path: Location) -> list[Sheet]:
     content = read_file(path, limit=MAX_BYTES)
     if content.startswith(b"PAR1"):
-        return _parquet(path, content)
+        return _parquet_sheets(path, content)
     if content.startswith(b"PK\x03\x04"):
-        return _workbook(path, content)
+        return _workbook_sheets(path, content)
     encoding = _encoding(path, content)
     length = content.count(b"\n")
-    rows = partial(_text, path, content, encoding)
+    rows = partial(_text_rows, path, content, encoding)
     return [Sheet(partial(rows, separator), "", separator, length) for separator in "\t;|,"]
 
 
@@ -56,7 +59,7 @@ def read_lines(path: Location) -> list[str]:
 
 
 def read_head(path: Location) -> str:
-    """Enough of a file's first few kilobytes, whatever its encoding, to tell what kind it is."""
+    """A file's first few kilobytes, roughly decoded, for telling what kind of table it is."""
     try:
         with path.open("rb") as stream:
             head = stream.read(8_192).replace(b"\0", b"").decode("utf-8-sig", "ignore")
@@ -66,9 +69,9 @@ def read_head(path: Location) -> str:
 
 
 def unicode_encoding(start: bytes) -> str:
-    """The codec for the byte-order mark at a file's `start`, or else UTF-8. It drops the mark."""
-    marked = (name for name, marks in _BYTE_ORDER_MARKS.items() if start.startswith(marks))
-    return next(marked, "utf-8-sig")
+    """The codec that reads and drops the byte-order mark at a file's `start`, or else UTF-8."""
+    encodings = (name for name, marks in _BYTE_ORDER_MARKS.items() if start.startswith(marks))
+    return next(encodings, "utf-8-sig")
 
 
 def _encoding(path: Location, content: bytes) -> str:
@@ -81,7 +84,7 @@ def _encoding(path: Location, content: bytes) -> str:
 
 
 def _likely_encodings(content: bytes) -> Iterator[str]:
-    """A guess comes last, as it takes short tables in Windows-1252 for other code pages."""
+    """Detection comes last, as it mistakes short Windows-1252 tables for other code pages."""
     yield from (unicode_encoding(content), "cp1252")
     import charset_normalizer
 
@@ -89,7 +92,7 @@ def _likely_encodings(content: bytes) -> Iterator[str]:
         yield guess.encoding
 
 
-def _text(path: Location, content: bytes, encoding: str, separator: str) -> Rows:
+def _text_rows(path: Location, content: bytes, encoding: str, separator: str) -> Rows:
     text = io.TextIOWrapper(io.BytesIO(content), encoding)
     try:
         yield from csv.reader(text, delimiter=separator, skipinitialspace=True)
@@ -99,23 +102,23 @@ def _text(path: Location, content: bytes, encoding: str, separator: str) -> Rows
         ) from None
 
 
-def _parquet(path: Location, content: bytes) -> list[Sheet]:
+def _parquet_sheets(path: Location, content: bytes) -> list[Sheet]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     def rows() -> Rows:
         yield file.schema_arrow.names
-        with _readable(path, "Parquet file", pa.ArrowException):
+        with _reporting_damage(path, "Parquet file", pa.ArrowException):
             for batch in file.iter_batches():
-                columns = (map(_cell, column.to_pylist()) for column in batch.columns)
+                columns = (map(_cell_text, column.to_pylist()) for column in batch.columns)
                 yield from map(list, zip(*columns, strict=True))
 
-    with _readable(path, "Parquet file", pa.ArrowException):
+    with _reporting_damage(path, "Parquet file", pa.ArrowException):
         file = pq.ParquetFile(io.BytesIO(content))
     return [Sheet(rows, length=file.metadata.num_rows)]
 
 
-def _workbook(path: Location, content: bytes) -> list[Sheet]:
+def _workbook_sheets(path: Location, content: bytes) -> list[Sheet]:
     from openpyxl.reader.excel import ExcelReader
     from openpyxl.utils import range_boundaries
 
@@ -124,27 +127,27 @@ def _workbook(path: Location, content: bytes) -> list[Sheet]:
     def rows(sheet: Any, merged: list[tuple[int, int, int, int]]) -> Rows:
         # The size that a sheet declares is often wrong, and would cut it short.
         sheet.reset_dimensions()
-        filling: dict[int, tuple[int, str]] = {}  # by column: to which row, and with what
-        with _readable(path, "xlsx workbook", *damage):
+        merged_cells: dict[int, tuple[int, str]] = {}  # column: (last row, text)
+        with _reporting_damage(path, "xlsx workbook", *damage):
             for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-                cells = dict(enumerate(map(_cell, values[:MAX_COLUMNS]), 1))
+                cells = dict(enumerate(map(_cell_text, values[:MAX_COLUMNS]), 1))
                 while merged and merged[-1][1] <= number:
                     column, _, _, last = merged.pop()
-                    filling[column] = last, cells.get(column, "")
+                    merged_cells[column] = last, cells.get(column, "")
                 cells |= {
-                    column: text for column, (last, text) in filling.items() if number <= last
+                    column: text for column, (last, text) in merged_cells.items() if number <= last
                 }
                 yield [cells.get(column, "") for column in range(1, max(cells, default=0) + 1)]
 
     def sheet_of(sheet: Any, part: str) -> Sheet:
-        # Streaming, openpyxl shows a merged cell, and a formula without its result, as empty.
+        # In read-only mode, openpyxl shows merged cells and uncalculated formulas as empty.
         source = reader.archive.read(part).decode()
         if _UNCALCULATED.search(source):
             raise UserError(f"{path} has formulas without results. Open it, and save it again.")
         merged = [range_boundaries(cells) for cells in _MERGED.findall(source)]
         return Sheet(lambda: rows(sheet, sorted(merged, key=lambda box: -box[1])), sheet.title)
 
-    with _readable(path, "xlsx workbook", *damage):
+    with _reporting_damage(path, "xlsx workbook", *damage):
         reader = ExcelReader(io.BytesIO(content), read_only=True, data_only=True)
         if (unpacked := sum(item.file_size for item in reader.archive.infolist())) > MAX_BYTES:
             raise UserError(f"{path} unpacks to {unpacked:,} bytes. The limit is {MAX_BYTES:,}.")
@@ -154,7 +157,7 @@ def _workbook(path: Location, content: bytes) -> list[Sheet]:
 
 
 @contextmanager
-def _readable(path: Location, kind: str, *errors: type[Exception]) -> Iterator[None]:
+def _reporting_damage(path: Location, kind: str, *errors: type[Exception]) -> Iterator[None]:
     errors += (OSError, ValueError)
     try:
         yield
@@ -162,8 +165,8 @@ def _readable(path: Location, kind: str, *errors: type[Exception]) -> Iterator[N
         raise UserError(f"{path} is not a readable {kind}. Save it again, or as CSV.") from None
 
 
-def _cell(value: Any) -> str:
-    if value is None or value != value:
+def _cell_text(value: Any) -> str:
+    if value is None or value != value:  # NaN
         return ""
     if isinstance(value, date):
         return value.isoformat()

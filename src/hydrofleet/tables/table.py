@@ -1,4 +1,4 @@
-"""A table's rows under its header, past any title and empty rows."""
+"""Finding a table's header below any title, and reading the wanted columns of its rows."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -12,7 +12,7 @@ from hydrofleet.tables.sheets import Sheet, read_sheets
 from hydrofleet.util.names import is_blank, normalise_name
 
 MAX_ROWS = 2_000_000
-_HEADER_WITHIN = 50
+_HEADER_SEARCH_ROWS = 50
 _FORMULA_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _NUMBER = re.compile(r"[+-]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][+-]?0*\d)?", re.ASCII)
 
@@ -22,7 +22,7 @@ Columns = Mapping[str, Sequence[str]]
 
 @dataclass(frozen=True)
 class Row:
-    """One row's wanted cells, and where a user finds it."""
+    """One row's wanted cells, with its file and line for error messages."""
 
     table: Location
     line: int
@@ -35,7 +35,7 @@ class Row:
         return UserError(f"{self.table}, row {self.line}: {message}")
 
     def number(self, column: str) -> float | None:
-        """With a decimal point or a decimal comma. None if the cell is empty."""
+        """Parse a number with a decimal point or a decimal comma. None if the cell is empty."""
         text = self[column].replace("\N{MINUS SIGN}", "-")
         if _NUMBER.fullmatch(digits := text if text.isascii() else normalise_name(text)):
             return float(digits.replace(",", "."))
@@ -66,12 +66,13 @@ class Table:
 
     @cached_property
     def headings(self) -> dict[str, str]:
-        """The heading of each wanted column that it has."""
-        return {name: self.header[at] for name, at in _places(self.header, self.columns).items()}
+        """The heading of each wanted column that the table has."""
+        indices = _column_indices(self.header, self.columns)
+        return {name: self.header[index] for name, index in indices.items()}
 
     @property
     def unread(self) -> list[str]:
-        """The headings of its other columns."""
+        """The headings of the columns that are not wanted."""
         return [text.strip() for text in self.header if text not in self.headings.values()]
 
     def rows(self, *, also: Columns | None = None, max_rows: int = MAX_ROWS) -> Iterator[Row]:
@@ -79,22 +80,23 @@ class Table:
         too_long = UserError(f"{path} has more than {max_rows:,} rows, the limit. Split it.")
         if sheet.length - self.header_line > max_rows:
             raise too_long
-        places = _places(header, {**self.columns, **(also or {})})
-        for place in places.values():
-            if list(map(heading_key, header)).count(heading_key(name := header[place])) > 1:
+        indices = _column_indices(header, {**self.columns, **(also or {})})
+        keys = list(map(heading_key, header))
+        for index in indices.values():
+            if keys.count(heading_key(name := header[index])) > 1:
                 raise UserError(f"{path} has two columns named {name!r}. Remove or rename one.")
         for line, cells in islice(enumerate(sheet.rows(), 1), self.header_line, None):
             if line - self.header_line > max_rows:
                 raise too_long
-            wanted = {name: cells[at].strip() for name, at in places.items() if at < len(cells)}
+            wanted = {name: cells[i].strip() for name, i in indices.items() if i < len(cells)}
             if any(wanted.values()) and cells != header:
                 row = Row(path, line, wanted)
-                _check(row, sheet.separator, spills=any(map(str.strip, cells[len(header) :])))
+                _check_row(row, sheet.separator, extra_cells=cells[len(header) :])
                 yield row
 
 
 def find_table(path: Location, columns: Columns, *, required: Collection[str]) -> Table:
-    """Its header is the first row that has every `required` column."""
+    """The table whose header is the first row that has every `required` column."""
     return Table(path, columns, *_find_header(path, columns, required))
 
 
@@ -104,8 +106,8 @@ def read_table(
     yield from find_table(path, columns, required=required).rows(max_rows=max_rows)
 
 
-def _check(row: Row, separator: str, *, spills: bool) -> None:
-    if separator and spills:
+def _check_row(row: Row, separator: str, *, extra_cells: list[str]) -> None:
+    if separator and any(map(str.strip, extra_cells)):
         raise row.problem(
             f"it has more cells than the header. Put quotes round a cell that holds {separator!r}."
         )
@@ -113,42 +115,38 @@ def _check(row: Row, separator: str, *, spills: bool) -> None:
         if separator and "\n" in text and separator in text:
             raise row.problem('a quote (") opens here and swallows the next rows. Close it.')
         if text.startswith("#") and _FORMULA_ERROR.fullmatch(text):
-            raise row.problem(f"{column} is {text}, a failed formula. Mend it.")
+            raise row.problem(f"{column} is {text}, a failed formula. Fix it.")
 
 
 @lru_cache(1 << 12)
 def heading_key(text: str) -> str:
-    """Equal for "Start (s)" and "start_s"."""
+    """A key that is equal for headings such as "Start (s)" and "start_s"."""
     return re.sub(r"[\W_]", "", normalise_name(text))
 
 
-def _places(header: Sequence[str], columns: Columns) -> dict[str, int]:
-    headings = list(map(heading_key, header))
-    found = {
-        column: [
-            headings.index(heading_key(name)) for name in names if heading_key(name) in headings
-        ]
-        for column, names in columns.items()
-    }
-    return {column: places[0] for column, places in found.items() if places}
+def _column_indices(header: Sequence[str], columns: Columns) -> dict[str, int]:
+    keys, indices = list(map(heading_key, header)), {}
+    for column, headings in columns.items():
+        if matches := [key for key in map(heading_key, headings) if key in keys]:
+            indices[column] = keys.index(matches[0])
+    return indices
 
 
 def _find_header(
     path: Location, columns: Columns, required: Collection[str]
 ) -> tuple[Sheet, int, list[str]]:
-    found: list[tuple[Sheet, int, list[str]]] = []
+    headers = []
     for sheet in read_sheets(path):
-        headers = (
-            (sheet, line, cells)
-            for line, cells in enumerate(islice(sheet.rows(), _HEADER_WITHIN), 1)
-            if _places(cells, columns).keys() >= set(required)
-        )
-        found += islice(headers, 1)
-    if not found:
+        for line, cells in enumerate(islice(sheet.rows(), _HEADER_SEARCH_ROWS), 1):
+            if _column_indices(cells, columns).keys() >= set(required):
+                headers.append((sheet, line, cells))
+                break
+    if not headers:
         names = " and ".join(repr(columns[column][0]) for column in required)
         wanted = f"{names} column" if len(required) == 1 else f"header with all of {names}"
-        raise UserError(f"{path} has no {wanted} in its first {_HEADER_WITHIN} rows. Add one.")
-    if len(found) > 1 and found[0][0].name:
-        sheets = " and ".join(repr(sheet.name) for sheet, _, _ in found)
+        raise UserError(f"{path} has no {wanted} in its first {_HEADER_SEARCH_ROWS} rows. Add one.")
+    if len(headers) > 1 and headers[0][0].name:
+        sheets = " and ".join(repr(sheet.name) for sheet, _, _ in headers)
         raise UserError(f"{path} has such a table on the sheets {sheets}. Keep only one.")
-    return max(found, key=lambda candidate: (len(candidate[2]), -candidate[1]))
+    # Of a text file's separators, the one that gives the most columns wins, then the earliest.
+    return max(headers, key=lambda header: (len(header[2]), -header[1]))

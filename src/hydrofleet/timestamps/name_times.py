@@ -40,17 +40,18 @@ _PATTERNS = tuple(
 
 
 def find_time(stem: str, day_first: bool | None) -> tuple[re.Match[str], datetime] | None:
+    """The first valid date and time in a file's name: its match, and its value without a zone."""
     for pattern in _PATTERNS:
-        at = 0
-        while match := pattern.search(stem, at):
-            if written := _written(match, day_first):
-                return match, written
-            at = match.start() + 1
+        position = 0
+        while match := pattern.search(stem, position):
+            if time := _local_time(match, day_first):
+                return match, time
+            position = match.start() + 1
     return None
 
 
-def _written(match: re.Match[str], day_first: bool | None) -> datetime | None:
-    """The time as it stands in the name, in no zone."""
+def _local_time(match: re.Match[str], day_first: bool | None) -> datetime | None:
+    """None if the date is impossible, or if its day cannot be told from its month."""
     parts = match.groupdict("")
     if not parts["month"].isdigit():
         parts["month"] = str(_MONTHS.index(parts["month"].casefold()) + 1)
@@ -58,21 +59,21 @@ def _written(match: re.Match[str], day_first: bool | None) -> datetime | None:
         int(parts.get(name) or 0) for name in ("year", "month", "day", "hour", "minute", "second")
     )
     if "between" in parts and day != month:
-        if (shown := is_day_first(match)) is None and day_first is None:
+        if (evident := is_day_first(match)) is None and day_first is None:
             return None
-        if not (day_first if shown is None else shown):
+        if not (day_first if evident is None else evident):
             day, month = month, day
     if parts.get("meridiem") and hour <= 12:
-        hour = hour % 12 + 12 * ("p" in parts["meridiem"].lower())
+        hour = hour % 12 + (12 if "p" in parts["meridiem"].lower() else 0)
     try:
-        time = datetime(year + 2000 * (year < 100), month, day, hour, minute, second)
+        time = datetime(year + 2000 if year < 100 else year, month, day, hour, minute, second)
     except ValueError:
         return None
     return time + timedelta(seconds=float(f"0.{parts.get('fraction', '').lstrip('.')}0"))
 
 
 def is_day_first(match: re.Match[str]) -> bool | None:
-    """Of a date that ends in its year, if it shows. Only day-first dates are written with dots."""
+    """The order of a date that ends in its year, or None if unclear. Dots mean day-first."""
     if "between" not in match.re.groupindex:
         return None
     if int(match["month"]) > 12:

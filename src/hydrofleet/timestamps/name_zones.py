@@ -13,7 +13,7 @@ _HOURS_EAST = {
     **{"NST": -3.5, "NDT": -2.5},
 }
 _SHARED_ABBREVIATIONS = "AST", "BST", "CST", "IST"  # each is used in several zones
-_MOST_ZONES = 2  # in one recorder's names: summer's and winter's
+_MAX_ZONES = 2  # One recorder may use summer time and winter time.
 
 _OFFSET = (
     r"(?P<sign>[-+\N{MINUS SIGN}])"
@@ -36,7 +36,7 @@ class NamedZone(NamedTuple):
 
 
 def read_zone(time: re.Match[str], *, numbered: bool) -> NamedZone:
-    """What follows the `time` in its name. In `numbered` names, -0700 is a counter."""
+    """The zone that follows `time` in a file's name. In `numbered` names, -0700 is a counter."""
     if not (match := _ZONE.match(time.string, time.end())):
         return NamedZone()
     if word := match["word"]:
@@ -48,9 +48,10 @@ def read_zone(time: re.Match[str], *, numbered: bool) -> NamedZone:
     offset = timedelta(hours=int(match["hours"]), minutes=int(match["minutes"] or 0))
     iso = not match["lead"] and len(time["year"]) == 4
     if match["sign"] == "+":
-        whole = bool(match["minutes"]) or match.end() == len(time.string)
-        return NamedZone(timezone(offset), iso=iso and whole)
-    zone, has_t = timezone(-offset), time["link"].upper() == "T"
+        complete = bool(match["minutes"]) or match.end() == len(time.string)
+        return NamedZone(timezone(offset), iso=iso and complete)
+    zone = timezone(-offset)
+    has_t = time["link"].upper() == "T"  # ISO 8601's separator between date and time
     if match["lead"] or match["sign"] != "-" or (":" in match.group()):
         return NamedZone(zone, iso=iso and has_t)
     if numbered or not timedelta() < offset <= timedelta(hours=12):
@@ -58,20 +59,20 @@ def read_zone(time: re.Match[str], *, numbered: bool) -> NamedZone:
     if match["minutes"]:
         return NamedZone(zone, iso=iso and has_t)
     # Two digits may number a piece or a channel, and -01 mostly does.
-    extended = time.end("hour") < time.start("minute")
-    if match["hours"] == "01" and not (has_t and extended):
+    has_separators = time.end("hour") < time.start("minute")
+    if match["hours"] == "01" and not (has_t and has_separators):
         return NamedZone()
     return NamedZone(zone) if has_t else NamedZone(ambiguous=True)
 
 
 def are_numbered(times: Sequence[re.Match[str]]) -> bool:
-    """Of one recorder's names. A counter takes many values, or ones that are no zone's."""
+    """Whether a counter follows a recorder's times: too many values, or ones that fit no zone."""
     endings = (re.match(r"-([0-9]+)", time.string[time.end() :]) for time in times)
     numbers = {ending[1] if ending else "" for ending in endings}
     # A second piece is -02, and the first is -01 or has no number.
     pieces = "02" in numbers and bool(numbers & {"", "01"})
     return (
         pieces
-        or len(numbers - {""}) > _MOST_ZONES
+        or len(numbers - {""}) > _MAX_ZONES
         or any(len(number) == 4 and number[2:] not in ("00", "30") for number in numbers)
     )

@@ -45,12 +45,12 @@ def parse_time(text: str, order: DateOrder | None = None) -> float:
     if _UNIX.fullmatch(text):
         # Digits past the tenth are milli-, micro- or nanoseconds.
         return float(f"{text[:10]}.{text[10:]}" if text.isdigit() else text.replace(",", "."))
-    moment = datetime.fromisoformat(_as_iso(text, order))
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    time = datetime.fromisoformat(_as_iso(text, order))
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
 def date_order(texts: Iterable[str], source: object) -> DateOrder:
-    """As the first date that can be read only one way has it."""
+    """The order of day and month, from the first date that can be read in only one way."""
     ambiguous = ""
     for date in filter(None, map(LOCAL_DATE.fullmatch, texts)):
         first, second = int(date[1]), int(date[3])
@@ -79,5 +79,7 @@ def _as_iso(text: str, order: DateOrder | None) -> str:
     parts = _YEAR_FIRST.fullmatch(text)
     if not (parts and (time := _CLOCK.fullmatch(parts[4]))):
         raise ValueError(text)
-    hours = int(time[1]) % 12 + 12 * (time[3].upper() == "PM") if time[3] else int(time[1])
+    hours = int(time[1])
+    if meridiem := time[3]:
+        hours = hours % 12 + (12 if meridiem.upper() == "PM" else 0)
     return f"{parts[1]}-{int(parts[2]):02}-{int(parts[3]):02}T{hours:02}{time[2]}{time[4].strip()}"

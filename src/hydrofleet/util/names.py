@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 BACKGROUND = "Background"
-NO_VESSEL = {"background", "ambient", "noise", "none", "no ship"}  # as labels, folded
-# How people and programs write "not known". `unknown` is also the model's own word for it.
+NO_VESSEL = {"background", "ambient", "noise", "none", "no ship"}  # normalised labels
+# The ways in which people and programs write "not known". The model itself predicts `unknown`.
 _BLANKS = {
     "unlabelled",
     "unlabeled",
@@ -22,13 +22,14 @@ _BLANKS = {
 
 
 def normalise_name(name: str) -> str:
-    """The form in which two spellings of a name are equal, whatever their case and width."""
+    """A key that is equal for spellings that differ only in case, spacing or character width."""
     return tidy_name(unicodedata.normalize("NFKC", name)).casefold()
 
 
 def tidy_name(name: str) -> str:
+    """Undo stray spaces, and the changes that spreadsheets make to a name."""
     name = " ".join(unicodedata.normalize("NFC", name).split())
-    name = re.sub("^'(?=[=+@-])", "", name)  # which keeps a name from being a formula
+    name = re.sub("^'(?=[=+@-])", "", name)  # the apostrophe that escapes a formula
     # An MMSI comes out of pandas as 316001234.0, and out of a spreadsheet as 316,001,234.
     if re.fullmatch(r"\d{3}([,. ]\d{3}){2}", name):
         return re.sub(r"\D", "", name)
@@ -40,5 +41,5 @@ def is_blank(name: str) -> bool:
 
 
 def printable(text: str) -> str:
-    """Names come from users' files, and must not reach a terminal or a chart as control codes."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    """Escape control codes, which must not pass from users' files to a terminal or a chart."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,4 +1,4 @@
-"""Sharing a stream of work among the cores, in bounded memory."""
+"""Processing a stream of items on all the cores, in bounded memory."""
 
 import os
 from collections import deque
@@ -8,22 +8,22 @@ from itertools import islice
 
 
 def ordered_map[Item, Result](
-    work: Callable[[Item], Result], items: Iterable[Item]
+    function: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
-    """`map` on threads, a few items ahead. The first starts no thread, as it is often the last."""
+    """Like `map`, but on threads that run a few items pending of the caller."""
     items = iter(items)
-    yield from map(work, islice(items, 1))
+    yield from map(function, islice(items, 1))  # A lone item should start no thread.
     with ThreadPoolExecutor(workers := usable_cores()) as pool:
-        ahead: deque[Future[Result]] = deque()
+        pending: deque[Future[Result]] = deque()
         for item in items:
-            ahead.append(pool.submit(work, item))
-            if len(ahead) > 4 * workers:
-                yield ahead.popleft().result()
-        yield from (own.result() for own in ahead)
+            pending.append(pool.submit(function, item))
+            if len(pending) > 4 * workers:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def usable_cores() -> int:
-    """A pod sees all of its node's, and OMP_NUM_THREADS gives its share."""
-    seen = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(seen, int(asked))) if asked.isdecimal() else seen
+    """A pod is shown all of its node's cores, so OMP_NUM_THREADS limits it to its share."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    available, limit = cores or 1, os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(available, int(limit))) if limit.isdecimal() else available

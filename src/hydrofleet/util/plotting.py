@@ -1,4 +1,4 @@
-"""Figures in which users' names stay text."""
+"""Matplotlib figures that show users' names as plain text, never as mathematics or outlines."""
 
 import warnings
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _STYLE: Any = {
     "axes.spines.right": False,
     "legend.frameon": False,
 }
-_NAME_LENGTH = 24
+_MAX_NAME_LENGTH = 24
 
 
 @contextmanager
@@ -31,4 +31,4 @@ def new_figure(width: float = 5.4, height: float = 3.6) -> Iterator[Figure]:
 
 
 def short_name(name: str) -> str:
-    return printable(name[:_NAME_LENGTH]) + "…" * (len(name) > _NAME_LENGTH)
+    return printable(f"{name[:_MAX_NAME_LENGTH]}…" if len(name) > _MAX_NAME_LENGTH else name)

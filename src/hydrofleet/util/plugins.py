@@ -9,7 +9,7 @@ LIBRARY = Path(__file__).parents[1]
 
 
 def plugin_names(package: str) -> list[str]:
-    """Without importing any, so that checking a setting stays quick."""
+    """List a package's modules without importing them, so that checking a setting stays quick."""
     modules = iter_modules([LIBRARY.joinpath(*package.split("."))])
     return sorted(module.name.replace("_", "-") for module in modules)
 

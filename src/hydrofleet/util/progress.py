@@ -1,4 +1,4 @@
-"""Saying how long work is going, and how many cores it may use."""
+"""The library's logger, and progress lines for slow loops."""
 
 import logging
 import time
@@ -7,28 +7,29 @@ from contextlib import contextmanager
 
 log = logging.getLogger("hydrofleet")
 EVERY_SECONDS = 5
-_HUSHED_SECONDS = 30
+_THROTTLED_SECONDS = 30
 
 
-def with_progress[Item](items: Iterable[Item], total: int, what: str) -> Iterator[Item]:
-    """`items`, with a line in the log every few seconds."""
-    last = time.monotonic()
+def with_progress[Item](items: Iterable[Item], total: int, unit: str) -> Iterator[Item]:
+    """Yield `items`, and log how many are done every few seconds."""
+    last_logged = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
-        if time.monotonic() - last > EVERY_SECONDS:
-            last = time.monotonic()
-            log.info("%s of %s %s", f"{done:,}", f"{total:,}", what)
+        if time.monotonic() - last_logged > EVERY_SECONDS:
+            last_logged = time.monotonic()
+            log.info("%s of %s %s", f"{done:,}", f"{total:,}", unit)
 
 
 @contextmanager
 def throttled_log() -> Iterator[None]:
-    """Let a line of progress through only now and then, where many runs would drown each other."""
-    last = time.monotonic()
+    """Drop all but an occasional log line, for when many runs would flood the log."""
+    last_logged = time.monotonic()
 
     def is_due(record: logging.LogRecord) -> bool:
-        nonlocal last
-        due = time.monotonic() - last > _HUSHED_SECONDS
-        last = time.monotonic() if due else last
+        nonlocal last_logged
+        due = time.monotonic() - last_logged > _THROTTLED_SECONDS
+        if due:
+            last_logged = time.monotonic()
         return due
 
     log.addFilter(is_due)

@@ -1,47 +1,48 @@
-"""Who receives from whom. In a matrix of links, [i, j] is true where USV i receives from USV j."""
+"""Communication graphs. In a matrix of links, [i, j] is true if USV i receives from USV j."""
 
 from collections.abc import Callable, Iterable
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
 
 Links = NDArray[np.bool_]
-Edge = tuple[int, int]  # from, to
+Edge = tuple[int, int]  # (source, target)
 
-# Whether USV `to` receives from USV `source`, in a fleet of `size`.
+# Each function says whether USV `target` receives from USV `source`, in a fleet of `size`.
 GRAPHS: dict[str, Callable[[int, int, int], bool]] = {
-    "ring": lambda to, source, size: to == (source + 1) % size,
-    "line": lambda to, source, size: abs(to - source) == 1,
-    "star": lambda to, source, size: 0 in (to, source),
-    "complete": lambda to, source, size: True,
+    "ring": lambda source, target, size: target == (source + 1) % size,
+    "line": lambda source, target, size: abs(target - source) == 1,
+    "star": lambda source, target, size: 0 in (source, target),
+    "complete": lambda source, target, size: True,
 }
 
 
 def edges_of(graph: str, size: int) -> list[Edge]:
-    pairs = ((source, to) for source in range(size) for to in range(size) if source != to)
-    return [(source, to) for source, to in pairs if GRAPHS[graph](to, source, size)]
+    pairs = permutations(range(size), 2)
+    return [(source, target) for source, target in pairs if GRAPHS[graph](source, target, size)]
 
 
 def links_of(edges: Iterable[Edge], size: int) -> Links:
     links = np.zeros((size, size), bool)
-    for source, to in edges:
-        links[to, source] = True
+    for source, target in edges:
+        links[target, source] = True
     return links
 
 
 def hops(links: Links) -> NDArray[np.float64]:
-    """[i, j]: the fewest links from USV j to USV i, infinite where there is no way."""
-    count = np.where(links, 1, np.inf)
-    np.fill_diagonal(count, 0)
-    for between in range(len(links)):
-        count = np.minimum(count, count[:, between, None] + count[between])
-    return count
+    """At [i, j], the length of the shortest path from USV j to USV i, or infinity if none."""
+    distances = np.where(links, 1, np.inf)
+    np.fill_diagonal(distances, 0)
+    for via in range(len(links)):
+        distances = np.minimum(distances, distances[:, via, None] + distances[via])
+    return distances
 
 
 def cut_off(links: Links) -> tuple[int, list[int]]:
-    """The USV that reaches the most others, and those that it does not reach.
+    """The USV whose messages reach the most others, and the USVs that they do not reach.
 
-    Consensus needs one that reaches all: a directed spanning tree (DMTC, section 3.3).
+    Consensus needs a USV that reaches all: a directed spanning tree (DMTC, section 3.3).
     """
     reached = np.isfinite(hops(links))
     root = int(reached.sum(0).argmax())
@@ -49,7 +50,7 @@ def cut_off(links: Links) -> tuple[int, list[int]]:
 
 
 def among(links: Links, present: NDArray[np.bool_]) -> Links:
-    """The links between the `present` USVs, where the others only pass messages on."""
+    """The links among the `present` USVs, given that the other USVs relay messages."""
     links = links.copy()
     for absent in np.flatnonzero(~present):
         links |= links[:, absent, None] & links[absent]
