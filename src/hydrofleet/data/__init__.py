@@ -1,1 +1,1 @@
-"""Recordings in, a split table of clips out."""
+"""Listing recordings, storing their clips, and splitting them into a data set."""

@@ -1,4 +1,4 @@
-"""A simulated channel for each USV, over recordings that only one hydrophone made."""
+"""Simulating what each USV would have recorded, for data that a single hydrophone recorded."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -25,33 +25,32 @@ from hydrofleet.util.progress import with_progress
 
 
 def through_channels(dataset: Dataset, store: Store, recipe: Recipe) -> Dataset:
-    """Each clip as every USV would hear it. Its label, group and side stay."""
+    """Repeat each clip once for each USV's channel. Its label, group and split stay the same."""
     clips, usvs = dataset.clips, range(len(dataset.usvs))
     recipe.front_end.modality.require_audio("fleet.channels")
     if (clips.usv != EVERY_USV).any():
         raise UserError(
-            "fleet.channels is for audio that names no USV, and the data names its own USVs."
+            "fleet.channels is for audio that names no USV, and the data names its USVs. Unset it."
         )
-    wanted = list(product(dict.fromkeys(clips.shard.tolist()), usvs))
+    pairs = list(product(dict.fromkeys(clips.shard.tolist()), usvs))
     with ThreadPoolExecutor(usable_cores()) as pool:
-        made = pool.map(lambda own: _heard(store, recipe.seed, *own), wanted)
-        shards = dict(
-            zip(wanted, with_progress(made, len(wanted), "channels simulated"), strict=True)
-        )
-    columns = {name: own.repeat(len(usvs)) for name, own in vars(clips).items()}
+        names = pool.map(lambda pair: _simulate_shard(store, recipe.seed, *pair), pairs)
+        names = with_progress(names, len(pairs), "channels simulated")
+        shards = dict(zip(pairs, names, strict=True))
+    columns = {name: column.repeat(len(usvs)) for name, column in vars(clips).items()}
     columns["usv"] = np.tile(usvs, len(clips.usv))
-    columns["shard"] = np.array([shards[own] for own in product(clips.shard.tolist(), usvs)])
+    columns["shard"] = np.array([shards[pair] for pair in product(clips.shard.tolist(), usvs)])
     return replace(dataset, clips=Clips(**columns), channels=True)
 
 
-def _heard(store: Store, seed: int, shard: str, usv: int) -> str:
+def _simulate_shard(store: Store, seed: int, shard: str, usv: int) -> str:
     name = digest("channel", code_hash("data.channels"), shard, usv, seed)
     if not store.has(shard_entry(name)):
         source = soxr.resample(read_shard(store, shard).ravel(), RATE, signals.RATE)
-        # The sea is the same for all, and a USV is the same for every recording.
+        # All USVs share a shard's sea, and a USV keeps its traits in every shard.
         sea = draw_sea(np.random.default_rng([seed, int(shard, 16)]))
-        listener = draw_usv("", np.random.default_rng([seed, usv]))
-        heard = simulate_channel(source, listener, sea, np.random.default_rng(int(name, 16)))
-        clips = soxr.resample(heard.astype(np.float32), signals.RATE, RATE).reshape(-1, SAMPLES)
+        receiver = draw_usv("", np.random.default_rng([seed, usv]))
+        audio = simulate_channel(source, receiver, sea, np.random.default_rng(int(name, 16)))
+        clips = soxr.resample(audio.astype(np.float32), signals.RATE, RATE).reshape(-1, SAMPLES)
         write_shard(store, clips, name)
     return name

@@ -1,6 +1,6 @@
-"""Whether a trait of the files, and not the ship in them, predicts the class.
+"""Finding cues: traits of the files, and not of the ships in them, that predict the class.
 
-A model learns such a cue in place of the sound, and scores as well on held-out files that have it.
+A model learns a cue in place of the sound, and still scores well on held-out files with that cue.
 """
 
 import math
@@ -21,14 +21,14 @@ Value = float | str
 State = Literal["removed", "weak", "strong"]
 BAND_EDGES = "bandwidth", "low cut-off"
 _SIGNIFICANCE = 0.05
-_STRONG = 0.75  # balanced accuracy. Under it, the gate asks for skill beyond the cue
+_STRONG_ACCURACY = (
+    0.75  # balanced accuracy. For a weaker cue, the gate asks a model to beat the cue
+)
 _NARROWEST_HZ = 400
 
 
 @dataclass(frozen=True)
 class LabelledTraits:
-    """A labelled recording."""
-
     traits: Traits
     label: str
     group: int
@@ -36,7 +36,7 @@ class LabelledTraits:
 
 @dataclass(frozen=True)
 class Cue:
-    """A trait that alone tells `label` from the other classes, with that balanced accuracy."""
+    """A trait that alone separates `label` from the other classes. `accuracy` is balanced."""
 
     trait: str
     label: str
@@ -48,20 +48,20 @@ class Cue:
 @dataclass(frozen=True)
 class _Trait:
     value: Callable[[Traits], Value]
-    audible: Callable[[Traits, FrontEnd], Value]  # what of it reaches a model
-    removal: str = ""  # a format string over the front end's settings
+    audible: Callable[[Traits, FrontEnd], Value]  # the part of the value that reaches a model
+    removal: str = ""  # how the front end removes the trait, as a format string over its settings
     advice: str = ""
 
 
-def _step(value: float, per_octave: int) -> float:
-    """Rounded down, so that files that differ by a hair are alike."""
+def _round_down(value: float, per_octave: int) -> float:
+    """Round down on a log scale, so that files that barely differ get the same value."""
     return 2 ** (math.floor(per_octave * math.log2(max(value, 1))) / per_octave)
 
 
 def _top_hz(traits: Traits) -> int:
-    """Below where any anti-aliasing filter sets in."""
+    """The top of the usable band, below where any anti-aliasing filter starts to act."""
     measured = 0.9 * traits.high_hz if traits.high_hz < 0.45 * RATE else math.inf
-    return int(_step(min(0.4 * traits.rate, measured, RATE / 2), 6))
+    return int(_round_down(min(0.4 * traits.rate, measured, RATE / 2), 6))
 
 
 def _bottom_hz(traits: Traits) -> int:
@@ -70,7 +70,7 @@ def _bottom_hz(traits: Traits) -> int:
 
 _SAME_RECORDERS = "Add recordings of each class from the same recorders"
 _TRAITS = {
-    # What is left of a rate is a bandwidth.
+    # Resampling leaves only a bandwidth, which is the next trait.
     "sample rate": _Trait(
         lambda traits: traits.rate, lambda *_: 0, "all are resampled to one rate"
     ),
@@ -95,8 +95,8 @@ _TRAITS = {
         lambda traits: traits.level_db // 3, lambda *_: 0, "each clip is scaled to one level"
     ),
     "length": _Trait(
-        lambda traits: _step(traits.seconds, 2),
-        # A short recording is looped or padded to one clip, which can be heard.
+        lambda traits: _round_down(traits.seconds, 2),
+        # A short recording is looped or padded to one clip, which a model can detect.
         lambda traits, _: min(round(traits.seconds), SECONDS),
         f"all are cut into clips of {SECONDS} s",
         f"Label at least {SECONDS} s of sound at a time in every class",
@@ -105,42 +105,44 @@ _TRAITS = {
 
 
 def within_common_band(examples: Sequence[LabelledTraits], front_end: FrontEnd) -> FrontEnd:
-    """`front_end` with the widest band in which the recordings' own bands say nothing of the class.
+    """Limit `front_end` to the widest band in which the files' bands do not predict the class.
 
-    A limit that it has already stays.
+    A limit that is already set stays.
     """
 
-    def limit(edge: Callable[[Traits], int], sign: int) -> int | None:
+    def find_limit(edge: Callable[[Traits], int], sign: int) -> int | None:
+        """`sign` is 1 for the upper edge of the band and -1 for the lower edge."""
+
         def accuracy(limit: float) -> float:
             return _best_rule(examples, lambda traits: min(sign * edge(traits), limit))[0]
 
-        if accuracy(math.inf) < _STRONG:
+        if accuracy(math.inf) < _STRONG_ACCURACY:
             return None
         limits = sorted({sign * edge(example.traits) for example in examples}, reverse=True)
         return sign * next(limit for limit in limits if not accuracy(limit))
 
-    low, high = front_end.min_hz or limit(_bottom_hz, -1), front_end.max_hz or limit(_top_hz, 1)
+    low = front_end.min_hz or find_limit(_bottom_hz, -1)
+    high = front_end.max_hz or find_limit(_top_hz, 1)
     if (high or RATE) - (low or 0) < _NARROWEST_HZ:
         return front_end
     return front_end.model_copy(update={"min_hz": low, "max_hz": high})
 
 
 def find_cues(examples: Sequence[LabelledTraits], front_end: FrontEnd) -> list[Cue]:
-    found = (_cue(examples, name, front_end) for name in _TRAITS)
-    return [cue for cue in found if cue]
+    return [cue for name in _TRAITS if (cue := _find_cue(examples, name, front_end))]
 
 
 def strata(
     recordings: Sequence[Traits | None], cues: Sequence[Cue], front_end: FrontEnd
 ) -> list[int]:
-    """A number for each recording, equal where the cues that a model can hear are equal."""
+    """Number the recordings, giving equal numbers where the cues that reach a model are equal."""
     audible = [_TRAITS[cue.trait].audible for cue in cues if cue.state != "removed"]
     numbers: dict[tuple[Value, ...], int] = {}
     keys = (tuple(part(traits, front_end) for part in audible if traits) for traits in recordings)
     return [numbers.setdefault(key, len(numbers)) for key in keys]
 
 
-def _cue(examples: Sequence[LabelledTraits], name: str, front_end: FrontEnd) -> Cue | None:
+def _find_cue(examples: Sequence[LabelledTraits], name: str, front_end: FrontEnd) -> Cue | None:
     trait = _TRAITS[name]
 
     def cue(accuracy: float, label: str, state: State, remedy: str) -> Cue:
@@ -148,15 +150,15 @@ def _cue(examples: Sequence[LabelledTraits], name: str, front_end: FrontEnd) -> 
         return Cue(name, label, accuracy, state, f"{finding} {remedy}.")
 
     accuracy, label = _best_rule(examples, lambda traits: trait.audible(traits, front_end))
-    if accuracy >= _STRONG:
+    if accuracy >= _STRONG_ACCURACY:
         return cue(accuracy, label, "strong", trait.advice)
     if accuracy:
         return cue(accuracy, label, "weak", "The gate asks a model to do better than that")
     accuracy, label = _best_rule(examples, trait.value)
-    if accuracy < _STRONG:
+    if accuracy < _STRONG_ACCURACY:
         return None
-    how = trait.removal.format(**front_end.model_dump())
-    return cue(accuracy, label, "removed", f"The model cannot use that, as {how}")
+    removal = trait.removal.format(**front_end.model_dump())
+    return cue(accuracy, label, "removed", f"The model cannot use that, as {removal}")
 
 
 def _best_rule(
@@ -164,28 +166,28 @@ def _best_rule(
 ) -> tuple[float, str]:
     """The balanced accuracy of the best rule for one class against the rest, and that class.
 
-    A rule is a threshold, or for names one name. Each group is one observation. The accuracy is 0
-    where chance could have given it, by the two-sample Kolmogorov-Smirnov bound.
+    A rule is a threshold on a number, or a match with one name. Each group is one observation. The
+    accuracy is 0 if chance could explain it, by the two-sample Kolmogorov-Smirnov bound.
     """
     by_group = defaultdict(list)
     for example in examples:
         by_group[example.label, example.group].append(value(example.traits))
     labels = np.array([label for label, _ in by_group])
-    values = np.array([median_low(alike) for alike in by_group.values()])
+    values = np.array([median_low(group_values) for group_values in by_group.values()])
     classes, best = sorted(set(labels.tolist())), (0.0, "")
     for label in classes if len(classes) > 1 else ():
-        inside = labels == label
-        gap = _largest_gap(values, inside)
-        p_value = 2 * math.exp(-2 * gap**2 * inside.sum() * (~inside).mean())
+        in_class = labels == label
+        gap = _largest_gap(values, in_class)
+        p_value = 2 * math.exp(-2 * gap**2 * in_class.sum() * (~in_class).mean())
         # The gate can pass on fewer groups than the bound needs, so a perfect rule always counts.
-        perfect = math.isclose(gap, 1) and min(inside.sum(), (~inside).sum()) > 1
+        perfect = math.isclose(gap, 1) and min(in_class.sum(), (~in_class).sum()) > 1
         if perfect or p_value * len(classes) < _SIGNIFICANCE:
             best = max(best, ((1 + gap) / 2, label))
     return best
 
 
-def _largest_gap(values: NDArray[np.generic], inside: NDArray[np.bool_]) -> float:
-    """Between the shares of the groups `inside` and of the others that one rule picks."""
-    weights = np.where(inside, 1 / inside.sum(), -1 / (~inside).sum())
+def _largest_gap(values: NDArray[np.generic], in_class: NDArray[np.bool_]) -> float:
+    """The most by which a rule's true positive rate and false positive rate can differ."""
+    weights = np.where(in_class, 1 / in_class.sum(), -1 / (~in_class).sum())
     gaps = np.bincount(np.unique(values, return_inverse=True)[1], weights)
     return float(np.abs(gaps if values.dtype.kind == "U" else gaps.cumsum()).max())

@@ -1,4 +1,4 @@
-"""A data set as the steps see it: one row per clip, with its label, group and side."""
+"""A data set as the steps read it: one row for each clip, with its label, group and split."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -24,23 +24,23 @@ from hydrofleet.util.names import normalise_name
 Indices = NDArray[np.int64]
 UNLABELLED = -1
 EVERY_USV = -1
-_STORED_NAMES = {"split": "side", "multiview": "moment"}  # of columns, in clips.parquet
+_STORED_NAMES = {"split": "side", "multiview": "moment"}  # the columns' names in clips.parquet
 
 
 @dataclass(frozen=True)
 class Clips:
-    """Columns of equal length. All but `shard` and `side` hold numbers."""
+    """Columns of equal length. All but `shard` and `split` hold numbers."""
 
     shard: NDArray[Any]
     row: Indices
-    start: NDArray[np.float64]  # in seconds of its file
-    label: Indices  # into the classes; UNLABELLED also where a label budget hid it
+    start: NDArray[np.float64]  # seconds into the clip's file
+    label: Indices  # an index into the classes, or UNLABELLED (also if a label budget hid it)
     split: NDArray[Any]
     group: Indices
-    usv: Indices  # into the fleet, or EVERY_USV
+    usv: Indices  # an index into the fleet, or EVERY_USV
     recording: Indices
-    passage: Indices  # an event's recordings together, else one recording
-    multiview: Indices  # the clips in which several USVs heard the same stretch of a passage
+    passage: Indices  # shared by the recordings of one event. Other recordings get one each
+    multiview: Indices  # shared by the clips in which several USVs recorded the same five seconds
 
 
 @dataclass(frozen=True)
@@ -52,21 +52,21 @@ class Dataset:
     shared_groups: int
     unnamed_ships: int
     simulated: bool
-    channels: bool = False  # each USV hears the recordings through a simulated one
+    channels: bool = False  # whether each USV gets the recordings through a simulated channel
 
     @property
     def leaks(self) -> bool:
         return self.split_by == "clip" or self.shared_groups > 0
 
-    def labelled(self, side: Split) -> Indices:
-        return np.flatnonzero((self.clips.split == side) & (self.clips.label != UNLABELLED))
+    def labelled(self, split: Split) -> Indices:
+        return np.flatnonzero((self.clips.split == split) & (self.clips.label != UNLABELLED))
 
     def training(self) -> Indices:
         return np.flatnonzero(self.clips.split == "train")
 
-    def shard_labels(self, *sides: Split) -> dict[str, str]:
-        """The class of each labelled shard on those sides, or on any."""
-        clips = np.concatenate([self.labelled(side) for side in sides or SPLITS])
+    def shard_labels(self, *splits: Split) -> dict[str, str]:
+        """The class of each labelled shard in these splits, or by default in all splits."""
+        clips = np.concatenate([self.labelled(split) for split in splits or SPLITS])
         names = (self.classes[label] for label in self.clips.label[clips])
         return dict(zip(self.clips.shard[clips].tolist(), names, strict=True))
 
@@ -77,116 +77,115 @@ class Dataset:
         return np.isin(self.clips.usv[clips], (usv, EVERY_USV))
 
     def views(self, clips: Indices) -> Indices:
-        """(moments, USVs): the position in `clips` of what each USV heard, or -1."""
-        moments, row = np.unique(self.clips.multiview[clips], return_inverse=True)
-        views = np.full((len(moments), len(self.usvs)), -1)
+        """(multi-view samples, USVs): the position in `clips` of each USV's clip, or -1."""
+        samples, row = np.unique(self.clips.multiview[clips], return_inverse=True)
+        views = np.full((len(samples), len(self.usvs)), -1)
         for usv in range(len(self.usvs)):
-            heard = np.flatnonzero(self.recorded_by(usv, clips))
-            views[row[heard], usv] = heard
+            positions = np.flatnonzero(self.recorded_by(usv, clips))
+            views[row[positions], usv] = positions
         return views
 
     def segments(self) -> Indices:
-        """For each clip, its minute of its passage. All that any USV heard then is one sound."""
-        passage, moment = self.clips.passage, self.clips.multiview
-        pairs, pair = np.unique(np.stack([passage, moment], 1), axis=0, return_inverse=True)
-        place = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
-        return np.cumsum(place % (60 // SECONDS) == 0)[pair]
+        """Cut each passage into one-minute segments, and return each clip's segment number.
+
+        A segment holds the clips of every USV that recorded that minute.
+        """
+        columns = np.stack([self.clips.passage, self.clips.multiview], 1)
+        samples, sample_of_clip = np.unique(columns, axis=0, return_inverse=True)
+        place_in_passage = np.arange(len(samples)) - np.searchsorted(samples[:, 0], samples[:, 0])
+        return np.cumsum(place_in_passage % (60 // SECONDS) == 0)[sample_of_clip]
 
     def digest(self) -> str:
-        return digest(
-            {name: column.tolist() for name, column in self._columns().items()}, self._facts()
-        )
+        columns = {name: column.tolist() for name, column in self._columns().items()}
+        return digest(columns, self._metadata())
 
     def save(self, folder: Path) -> None:
         pq.write_table(pa.table(self._columns()), folder / "clips.parquet")
         check = {"clips": file_hash(folder / "clips.parquet")}
-        write_json(folder / "dataset.json", self._facts() | check)
+        write_json(folder / "dataset.json", self._metadata() | check)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        facts = read_json(folder / "dataset.json")
-        if facts.pop("clips") != file_hash(folder / "clips.parquet"):
+        metadata = read_json(folder / "dataset.json")
+        if metadata.pop("clips") != file_hash(folder / "clips.parquet"):
             raise Damaged(folder / "clips.parquet")
         table = pq.ParquetFile(folder / "clips.parquet").read().to_pydict()
         names = (_STORED_NAMES.get(field.name, field.name) for field in fields(Clips))
-        return cls(Clips(*(np.array(table[name]) for name in names)), **facts)
+        return cls(Clips(*(np.array(table[name]) for name in names)), **metadata)
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         return {_STORED_NAMES.get(name, name): column for name, column in vars(self.clips).items()}
 
-    def _facts(self) -> dict[str, Any]:
+    def _metadata(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
 
 
 def build_dataset(
     stored: Sequence[StoredRecording],
-    split: Partition,
-    shared: Sequence[MultiViewClips] = (),
+    partition: Partition,
+    multiview_samples: Sequence[MultiViewClips] = (),
     *,
     usvs: int | list[str],
 ) -> Dataset:
-    """The fleet is the `usvs` named, or else those that the recordings name, or else that many.
+    """`usvs` names the fleet, or gives its size for the case that no recording names a USV.
 
-    A recording that names no USV is heard by all.
+    A recording that names no USV belongs to every USV.
     """
     classes = sorted({item.recording.label for item in stored} - {""})
-    named = sorted({item.recording.usv for item in stored} - {""})
-    fleet = usvs if isinstance(usvs, list) else named or [f"usv-{n + 1}" for n in range(usvs)]
+    named_usvs = sorted({item.recording.usv for item in stored} - {""})
+    fleet = usvs if isinstance(usvs, list) else named_usvs or [f"usv-{n + 1}" for n in range(usvs)]
     class_number = {name: number for number, name in enumerate(classes)}
     usv_number = {normalise_name(name): number for number, name in enumerate(fleet)}
-    found = {clip: number for number, moment in enumerate(shared) for clip in moment}
-    passages = _passages(stored, split, shared)
-    moments: dict[Any, int] = {}
-    heard: Counter[Any] = Counter()
+    matched = {clip: number for number, sample in enumerate(multiview_samples) for clip in sample}
+    passages = _passages(stored, partition.groups, multiview_samples)
+    sample_numbers: dict[Any, int] = {}
+    next_slot: Counter[tuple[int, int]] = Counter()
     rows = []
-    for index in sorted(range(len(stored)), key=lambda index: _time_order(stored[index])):
-        recording, passage, group = stored[index].recording, passages[index], split.groups[index]
+    for index, item in sorted(enumerate(stored), key=lambda pair: _time_order(pair[1])):
+        recording, passage, group = item.recording, passages[index], partition.groups[index]
         label = class_number.get(recording.label, UNLABELLED)
         usv = usv_number.get(normalise_name(recording.usv), EVERY_USV)
-        places = [
-            (shard, row)
-            for shard, starts in stored[index].record.shards
-            for row in range(len(starts))
-        ]
-        first = heard[passage, usv]
-        for clip, (place, side, start) in enumerate(
-            zip(places, split.splits[index], stored[index].record.starts, strict=True)
-        ):
+        first_slot = next_slot[passage, usv]
+        for clip, (shard, row, start) in enumerate(item.record.places):
             if recording.event:
-                # The USVs' first five seconds of an event are one moment, and so on.
-                slot = first + round((start - recording.start) / SECONDS)
+                # The USVs' first five seconds of an event are one multi-view sample, and so on.
+                slot = first_slot + round((start - recording.start) / SECONDS)
                 key: Any = "event", passage, slot
-                heard[passage, usv] = slot + 1
+                next_slot[passage, usv] = slot + 1
             else:
-                key = found.get((index, clip), (index, clip)), label
-            moment = moments.setdefault(key, len(moments))
-            rows.append((*place, start, label, side, group, usv, index, passage, moment))
-    clips = Clips(*map(np.array, zip(*rows, strict=True)))
-    simulated = any(item.record.simulated for item in stored)
+                key = matched.get((index, clip), (index, clip)), label
+            sample = sample_numbers.setdefault(key, len(sample_numbers))
+            split = partition.splits[index][clip]
+            rows.append((shard, row, start, label, split, group, usv, index, passage, sample))
     return Dataset(
-        clips, classes, fleet, split.by, split.shared_groups, split.unnamed_ships, simulated
+        Clips(*map(np.array, zip(*rows, strict=True))),
+        classes,
+        fleet,
+        partition.by,
+        partition.shared_groups,
+        partition.unnamed_ships,
+        simulated=any(item.record.simulated for item in stored),
     )
 
 
 def _passages(
-    stored: Sequence[StoredRecording], split: Partition, shared: Sequence[MultiViewClips]
+    stored: Sequence[StoredRecording], groups: list[int], samples: Sequence[MultiViewClips]
 ) -> list[int]:
-    """Recordings of one group and label that share an event, or some moment, are one passage."""
-    links: list[set[Any]] = [set() for _ in stored]
-    for own, item in zip(links, stored, strict=True):
+    """Recordings of one group and label are one passage if they share an event or a sample."""
+    keys: list[list[str]] = [[] for _ in stored]
+
+    def link(index: int, shared: str | int) -> None:
+        keys[index].append(repr((shared, groups[index], stored[index].recording.label)))
+
+    for index, item in enumerate(stored):
         if item.recording.event and item.recording.usv:
-            own.add(item.recording.event)
-    for moment in shared:
-        for index, _ in moment:
-            links[index].add(moment[0][0])
-    return connected_groups(
-        [
-            [repr((link, group, item.recording.label)) for link in own]
-            for own, group, item in zip(links, split.groups, stored, strict=True)
-        ]
-    )
+            link(index, item.recording.event)
+    for sample in samples:
+        for index, _ in sample:
+            link(index, sample[0][0])
+    return connected_groups(keys)
 
 
 def _time_order(item: StoredRecording) -> tuple[float, str, float]:
-    stamp = item.recording.timestamp
-    return stamp.time if stamp else 0.0, item.recording.path.name, item.recording.start
+    timestamp = item.recording.timestamp
+    return timestamp.time if timestamp else 0.0, item.recording.path.name, item.recording.start

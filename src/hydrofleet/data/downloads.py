@@ -30,7 +30,7 @@ _TIMEOUT_SECONDS = 30
 class PublicDataset:
     repository: str
     commit: str
-    wanted: str  # a pattern for the files to take
+    pattern: str  # a regular expression for the files to download
     terms: str
 
 
@@ -54,19 +54,16 @@ SOURCES = {
 
 
 def fetch(source: PublicDataset, folder: Path, mirror: str | None = None) -> int:
-    """Download `source` into `folder`, resuming an earlier try, and count its files.
+    """Download `source` into `folder`, resuming any earlier attempt. Returns the number of files.
 
-    A `mirror` answers for both of GitHub's hosts, at the same paths.
+    A `mirror` stands in for both of GitHub's hosts, with the same paths.
     """
     api, raw = (mirror or "https://api.github.com"), (mirror or "https://raw.githubusercontent.com")
     with requests.Session() as session:
-        index = f"{api}/repos/{source.repository}/git/trees/{source.commit}?recursive=1"
-        tree = _retry(index, lambda: _get(session, index).json()["tree"])
-        files = [
-            item
-            for item in tree
-            if item["type"] == "blob" and re.fullmatch(source.wanted, item["path"])
-        ]
+        tree_url = f"{api}/repos/{source.repository}/git/trees/{source.commit}?recursive=1"
+        tree = _retry(tree_url, lambda: _get(session, tree_url).json()["tree"])
+        blobs = (item for item in tree if item["type"] == "blob")
+        files = [item for item in blobs if re.fullmatch(source.pattern, item["path"])]
         for item in with_progress(files, len(files), "files"):
             target = _inside(folder, item["path"])
             url = f"{raw}/{source.repository}/{source.commit}/{quote(item['path'])}"
@@ -77,7 +74,7 @@ def fetch(source: PublicDataset, folder: Path, mirror: str | None = None) -> int
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """All of it or nothing, and nothing outside `folder`."""
+    """Unpack the whole archive or none of it, and write nothing outside `folder`."""
     try:
         with zipfile.ZipFile(archive) as packed, atomic(folder, partial_of(folder)) as partial:
             members = packed.infolist()
@@ -102,11 +99,11 @@ def _inside(folder: Path, name: str) -> Path:
     return path
 
 
-def _download(session: requests.Session, url: str, target: Path, size: int, blob: str) -> None:
+def _download(session: requests.Session, url: str, target: Path, size: int, git_hash: str) -> None:
     if size > MAX_FILE_BYTES:
         raise UserError(f"{url} has {size:,} bytes. The limit is {MAX_FILE_BYTES:,}.")
     if target.exists():
-        if _git_hash(target) != blob:
+        if _git_hash(target) != git_hash:
             raise UserError(f"{target} is not the published file, and is left alone. Move it away.")
         return
     with atomic(target, partial_of(target), resumable=True) as partial:
@@ -116,21 +113,21 @@ def _download(session: requests.Session, url: str, target: Path, size: int, blob
         except OSError as error:
             raise UserError(f"Cannot write in {target.parent}: {error.strerror}.") from None
         _retry(url, lambda: _resume(session, url, partial, size))
-        if _git_hash(partial) != blob:
+        if _git_hash(partial) != git_hash:
             partial.unlink()
             raise UserError(f"{url} arrived damaged. Run the command again.")
 
 
 def _resume(session: requests.Session, url: str, partial: Path, size: int) -> None:
-    if (have := partial.stat().st_size) >= size:
+    if (received := partial.stat().st_size) >= size:
         return
-    # A range would count in the compressed bytes.
-    headers = {"Range": f"bytes={have}-", "Accept-Encoding": "identity"}
+    # With compression, the range would count compressed bytes.
+    headers = {"Range": f"bytes={received}-", "Accept-Encoding": "identity"}
     with (
-        _get(session, url, headers) as answer,
-        partial.open("ab" if answer.status_code == 206 else "wb") as file,
+        _get(session, url, headers) as response,
+        partial.open("ab" if response.status_code == 206 else "wb") as file,
     ):
-        for block in answer.iter_content(1 << 16):
+        for block in response.iter_content(1 << 16):
             file.write(block)
             if file.tell() > size:
                 break
@@ -139,11 +136,13 @@ def _resume(session: requests.Session, url: str, partial: Path, size: int) -> No
 def _get(
     session: requests.Session, url: str, headers: dict[str, str] | None = None
 ) -> requests.Response:
-    answer = session.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS)
-    if 400 <= answer.status_code < 500:
-        raise UserError(f"{url} answered {answer.status_code} {answer.reason}. Try again later.")
-    answer.raise_for_status()
-    return answer
+    response = session.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS)
+    if 400 <= response.status_code < 500:
+        raise UserError(
+            f"{url} answered {response.status_code} {response.reason}. Try again later."
+        )
+    response.raise_for_status()
+    return response
 
 
 def _retry[T](url: str, attempt: Callable[[], T]) -> T:
@@ -154,13 +153,12 @@ def _retry[T](url: str, attempt: Callable[[], T]) -> T:
         except requests.RequestException as error:
             cause = type(error).__name__
             log.info("%s: %s", url, cause)
-            time.sleep(0.25 * 2**number * (number + 1 < _ATTEMPTS))
-    raise UserError(f"Cannot download {url} ({cause}). Run the command again to go on from here.")
+            if number + 1 < _ATTEMPTS:
+                time.sleep(0.25 * 2**number)
+    raise UserError(f"Cannot download {url} ({cause}). Run the command again to resume.")
 
 
 def _git_hash(path: Path) -> str:
-    header = f"blob {path.stat().st_size}\0".encode()
+    sha1 = hashlib.sha1(f"blob {path.stat().st_size}\0".encode(), usedforsecurity=False)
     with path.open("rb") as file:
-        return hashlib.file_digest(
-            file, lambda: hashlib.sha1(header, usedforsecurity=False)
-        ).hexdigest()
+        return hashlib.file_digest(file, lambda: sha1).hexdigest()

@@ -1,6 +1,6 @@
-"""Finding a recording that is there twice, as when a WAV is kept beside its FLAC.
+"""Finding a recording that is in two files, as when a WAV is kept beside its FLAC.
 
-Names say which files to compare, and their sound decides.
+Files with similar names are the candidates, and a comparison of their audio decides.
 """
 
 import re
@@ -27,16 +27,16 @@ _FORMAT_WORD = re.compile(
     rf"(?<![a-z])({'|'.join(suffix[1:] for suffix in AUDIO.suffixes)})s?(?![a-z])"
 )
 _COPY_ENDING = re.compile(r"(( -)? copy( \d+)?| ?\(\d+\))+$")
-_LOW_HZ, _HIGH_HZ = 100, 3_000  # which every codec keeps
+_LOW_HZ, _HIGH_HZ = 100, 3_000  # every codec keeps this band
 _SAME_WAVEFORM, _SAME_PHASES = 0.9, 0.7
-_MOST_SILENT_WINDOWS = 12
+_MAX_SILENT_WINDOWS = 12
 
 
 @dataclass(frozen=True)
 class _Opening:
     path: Location
-    spectrum: NDArray[np.complex64]  # of its first audible window, from _LOW_HZ up
-    merit: tuple[float, ...]
+    spectrum: NDArray[np.complex64]  # of the file's first audible window, from _LOW_HZ up
+    quality: tuple[float, ...]  # the copy with the highest is used
 
 
 def find_duplicates(paths: Iterable[Location]) -> dict[Location, Location]:
@@ -44,71 +44,72 @@ def find_duplicates(paths: Iterable[Location]) -> dict[Location, Location]:
     namesakes: defaultdict[tuple[str, str], list[Location]] = defaultdict(list)
     for path in dict.fromkeys(paths):
         if path.suffix.lower() in AUDIO.suffixes:
-            namesakes[_name(path)].append(path)
-    # Several USVs may give their files equal names, each in a folder of its own.
-    suspects = (
+            namesakes[_name_key(path)].append(path)
+    # Several USVs may give their files the same names, each USV in a separate folder.
+    candidates = (
         files
         for files in namesakes.values()
-        if len({path.suffix for path in files}) > 1 or len({p.parent for p in files}) < len(files)
+        if len({path.suffix for path in files}) > 1
+        or len({path.parent for path in files}) < len(files)
     )
-    return {copy: best for found in ordered_map(_compare, suspects) for copy, best in found.items()}
+    return dict(pair for pairs in ordered_map(_compare, candidates) for pair in pairs.items())
 
 
 def duplicate_remark(duplicate: Location, original: Location) -> Remark:
     return Remark(str(duplicate), f"the same recording as {original}")
 
 
-def _name(path: Location) -> tuple[str, str]:
-    """Equal for files that may be one recording. A name without a time holds only in its folder."""
+def _name_key(path: Location) -> tuple[str, str]:
+    """A key for files that may be copies. Names without a time match only within a folder."""
     if read_timestamp(path.stem):
         return "", _COPY_ENDING.sub("", normalise_name(path.stem))
     return _FORMAT_WORD.sub("", str(path.parent).lower()).rstrip("/"), normalise_name(path.stem)
 
 
 def _compare(paths: list[Location]) -> dict[Location, Location]:
-    openings = filter(None, map(_opening, paths))
+    openings = filter(None, map(_read_opening, paths))
     originals: list[_Opening] = []
     duplicates = {}
-    for opening in sorted(openings, key=lambda opening: opening.merit, reverse=True):
-        if same := next((other for other in originals if _same(opening, other)), None):
-            duplicates[opening.path] = same.path
+    for opening in sorted(openings, key=lambda opening: opening.quality, reverse=True):
+        if match := next((other for other in originals if _is_copy(opening, other)), None):
+            duplicates[opening.path] = match.path
         else:
             originals.append(opening)
     return duplicates
 
 
-def _opening(path: Location) -> _Opening | None:
-    """None for a file that cannot be used, which whoever reads it next will report."""
+def _read_opening(path: Location) -> _Opening | None:
+    """Returns None for an unusable file, which the next reader reports."""
     try:
         with path.open("rb") as stream, open_audio(stream) as sound:
-            merit = (
+            quality = (
                 round(sound.seconds),
                 sound.segments[0].origin is not None,
                 sound.file.channels,
                 sound.file.format not in LOSSY,
                 sound.rate,
-                sound.file.format != "FLAC",  # whose header does not show that it was cut short
+                sound.file.format
+                != "FLAC",  # a FLAC header does not show that the file is cut short
                 -len(path.stem),
             )
-            first = islice(cut_windows(sound), _MOST_SILENT_WINDOWS)
-            window = next((window for window in first if not window.silent), None)
+            windows = islice(cut_windows(sound), _MAX_SILENT_WINDOWS)
+            window = next((window for window in windows if not window.silent), None)
     except (UnusableFile, OSError):
         return None
     if not window:
         return None
-    # Looping is undone, as it leaves most frequencies empty.
+    # Drop the looped part of a short window, as looping leaves most frequencies empty.
     samples = window.samples[: round((window.end - window.start) * RATE)]
     spectrum = np.fft.rfft(samples * np.hanning(len(samples)), SAMPLES)
     low, high = (round(hz * SAMPLES / RATE) for hz in (_LOW_HZ, min(_HIGH_HZ, 0.4 * sound.rate)))
-    return _Opening(path, spectrum[low:high].astype(np.complex64), merit)
+    return _Opening(path, spectrum[low:high].astype(np.complex64), quality)
 
 
-def _same(one: _Opening, other: _Opening) -> bool:
-    """Two recordings of one ship share its lines. Only copies share the noise between them."""
-    bins = min(len(one.spectrum), len(other.spectrum))
-    ours, theirs = one.spectrum[:bins], other.spectrum[:bins]
-    cross = ours * theirs.conj()
-    energy = float(np.linalg.norm(ours) * np.linalg.norm(theirs))
+def _is_copy(first: _Opening, second: _Opening) -> bool:
+    """Two recordings of one ship share its tonal lines. Only copies also share the noise."""
+    bins = min(len(first.spectrum), len(second.spectrum))
+    cross = first.spectrum[:bins] * second.spectrum[:bins].conj()
+    energy = float(np.linalg.norm(first.spectrum[:bins]) * np.linalg.norm(second.spectrum[:bins]))
     return (
         _peak(cross) > _SAME_WAVEFORM * energy
         and _peak(np.exp(1j * np.angle(cross))) > _SAME_PHASES * bins

@@ -26,7 +26,7 @@ from hydrofleet.storage.formats import digest
 from hydrofleet.storage.store import Store
 from hydrofleet.util.progress import with_progress
 
-_KEPT_BYTES = 1 << 29
+_IMAGE_CACHE_BYTES = 1 << 29
 
 
 class FeatureCache:
@@ -36,12 +36,12 @@ class FeatureCache:
         self, store: Store, clips: Clips, front_end: FrontEnd, noise: AddedNoise | None = None
     ) -> None:
         self.store, self.clips, self.front_end, self.noise = store, clips, front_end, noise
-        added = noise and (noise.name, noise.snr)
+        noise_key = noise and (noise.name, noise.snr)
         code = code_hash("data.feature_cache", libraries=("librosa", "pywavelets"))
-        self.name = f"features/{digest(code, front_end.model_dump(), added)}"
+        self.name = f"features/{digest(code, front_end.model_dump(), noise_key)}"
 
     def fill(self, clips: Indices, device: torch.device) -> int:
-        """Featurise the uncached shards of `clips`, and return how many clips that took."""
+        """Featurise the uncached shards of `clips`, and return how many clips were featurised."""
         shards = dict.fromkeys(self.clips.shard[clips].tolist())
         missing = [shard for shard in shards if not self.store.has(self._entry(shard))]
         if not missing:
@@ -51,13 +51,13 @@ class FeatureCache:
         for batch in self._shard_batches(missing):
             with torch.inference_mode():
                 maps, profiles = extractor(torch.cat(list(batch.values())).to(device)).as_cached()
-            sizes = [len(own) for own in batch.values()]
-            parts = zip(maps.cpu().split(sizes), profiles.cpu().split(sizes), strict=True)
-            for shard, own in zip(batch, parts, strict=True):
+            maps, profiles, first = maps.cpu(), profiles.cpu(), 0
+            for shard, samples in batch.items():
+                rows = slice(first, first + len(samples))
+                arrays = {"maps": maps[rows].numpy(), "profile": profiles[rows].numpy()}
                 with self.store.writing(self._entry(shard)) as partial:
-                    write_arrays(
-                        partial, {"maps": own[0].numpy(), "profile": own[1].numpy()}, by_row=True
-                    )
+                    write_arrays(partial, arrays, by_row=True)
+                first = rows.stop
             computed += len(maps)
         return computed
 
@@ -80,7 +80,7 @@ class FeatureCache:
         return self.samples(self.clips.shard[clip])[int(self.clips.row[clip])].numpy()
 
     def preview(self, clip: int) -> NDArray[Any]:
-        """A picture of a clip for people: (height, width), or (height, width, 3) in colour."""
+        """An image of a clip for display: (height, width), or (height, width, 3) in colour."""
         samples = read_clip(self.store, self.clips.shard[clip], int(self.clips.row[clip]))
         mel = Maps(FrontEnd(kind="log-mel"))(torch.from_numpy(samples[None]))
         return np.flipud(mel[0, 0].numpy())
@@ -103,7 +103,7 @@ class FeatureCache:
         return f"{self.name}/{shard}.safetensors"
 
     def _shard_batches(self, shards: list[str]) -> Iterator[dict[str, Tensor]]:
-        """Short recordings make small shards, which would leave a GPU idle one at a time."""
+        """Batch the shards, as short recordings' small shards would leave a GPU mostly idle."""
         batch = {}
         for shard in with_progress(shards, len(shards), "shards featurised"):
             batch[shard] = self.samples(shard)
@@ -113,14 +113,14 @@ class FeatureCache:
 
 
 class ImageCache(FeatureCache):
-    """Images are their own features, and have no profile. The last ones read stay in memory."""
+    """An image's pixels are its features, with no profile. Recently read images stay in memory."""
 
     def __init__(
         self, store: Store, clips: Clips, front_end: FrontEnd, noise: AddedNoise | None = None
     ) -> None:
         super().__init__(store, clips, front_end)
-        kept = _KEPT_BYTES // (front_end.channels * math.prod(front_end.size))
-        self._pixels = lru_cache(kept)(lambda clip: read_image(store, clips.shard[clip]))
+        capacity = _IMAGE_CACHE_BYTES // (front_end.channels * math.prod(front_end.size))
+        self._pixels = lru_cache(capacity)(lambda clip: read_image(store, clips.shard[clip]))
 
     def fill(self, clips: Indices, device: torch.device) -> int:
         return 0

@@ -10,41 +10,43 @@ from hydrofleet.storage.formats import digest
 
 
 def hide_labels(dataset: Dataset, recipe: Recipe) -> None:
-    """Keep `label_ratio` of each class's labels on both sides, or `labels_per_class` in all.
+    """Keep `label_ratio` of each class's training and validation labels, or `labels_per_class`.
 
-    People label whole passages, so whole passages are hidden, except in a split by clip. Each side
-    keeps at least one of each class. With one seed, a smaller budget keeps a subset of a larger's.
+    People label whole passages, so whole passages are hidden, except in a split by clip. Both
+    splits keep every class. With one seed, a smaller budget keeps a subset of a larger budget.
     """
-    training, validation = (_passages(dataset, side, recipe.seed) for side in ("train", "val"))
-    for label, trained in training.items():
-        checked = validation[label]
+    training, validation = (_passages(dataset, split, recipe.seed) for split in ("train", "val"))
+    for label, train in training.items():
+        val, ratio = validation[label], recipe.label_ratio
         if count := recipe.labels_per_class:
             share = recipe.split.val / (1 - recipe.split.test)
-            to_check = min(len(checked), count - 1, max(1, round(count * share)))
-            hidden = [*trained[count - to_check :], *checked[to_check:]]
+            val_count = min(len(val), count - 1, max(1, round(count * share)))
+            hidden = [*train[count - val_count :], *val[val_count:]]
         else:
-            hidden = [*_beyond(trained, recipe.label_ratio), *_beyond(checked, recipe.label_ratio)]
+            hidden = [*_over_budget(train, ratio), *_over_budget(val, ratio)]
         for clips in hidden:
             dataset.clips.label[clips] = UNLABELLED
 
 
-def _passages(dataset: Dataset, side: Split, seed: int) -> defaultdict[int, list[list[int]]]:
-    """By class, each passage's clips, in an order that only the seed and their content decide."""
+def _passages(dataset: Dataset, split: Split, seed: int) -> defaultdict[int, list[list[int]]]:
+    """Each class's passages as lists of clips, shuffled by only the seed and their content."""
     clips = dataset.clips
     passages = defaultdict(list)
-    for clip in dataset.labelled(side).tolist():
+    for clip in dataset.labelled(split).tolist():
         passages[clip if dataset.split_by == "clip" else clips.passage[clip]].append(clip)
     by_class = defaultdict(list)
-    for own in sorted(
-        passages.values(), key=lambda own: digest(seed, clips.shard[own[0]], int(clips.row[own[0]]))
-    ):
-        by_class[int(clips.label[own[0]])].append(own)
+
+    def shuffle_key(passage: list[int]) -> str:
+        return digest(seed, clips.shard[passage[0]], int(clips.row[passage[0]]))
+
+    for passage in sorted(passages.values(), key=shuffle_key):
+        by_class[int(clips.label[passage[0]])].append(passage)
     return by_class
 
 
-def _beyond(passages: list[list[int]], ratio: float) -> Iterator[list[int]]:
-    allowed, before = ratio * sum(map(len, passages)), 0
+def _over_budget(passages: list[list[int]], ratio: float) -> Iterator[list[int]]:
+    budget, spent = ratio * sum(map(len, passages)), 0
     for clips in passages:
-        if before and before + len(clips) / 2 > allowed:
+        if spent and spent + len(clips) / 2 > budget:
             yield clips
-        before += len(clips)
+        spent += len(clips)

@@ -8,7 +8,13 @@ from hydrofleet.data.labels.label_tables import label_tables_in
 from hydrofleet.data.labels.manifest import OnlyPredictions, read_manifest
 from hydrofleet.data.labels.reviews import apply_reviews
 from hydrofleet.data.labels.unsure import clear_unsure_labels
-from hydrofleet.data.recording import Listing, Remark, unify_spellings, with_name_conventions
+from hydrofleet.data.recording import (
+    Listing,
+    Remark,
+    first_cause,
+    unify_spellings,
+    with_name_conventions,
+)
 from hydrofleet.data.splitting.published import apply_split_lists
 from hydrofleet.data.tree import INDEX, Tree
 from hydrofleet.errors import UserError
@@ -18,13 +24,12 @@ from hydrofleet.util.plugins import load_plugin, plugin_names
 
 
 def list_recordings(data: Location, recipe: Recipe) -> Listing:
-    """The recordings of a manifest, of a folder's own manifest, of a folder, or of a fleet."""
+    """`data` is a manifest, a folder (which may hold a manifest) or a fleet file."""
     read = _read_fleet if is_fleet_file(data) else _read
     listing = read(data, recipe.data)
     apply_reviews(listing, recipe.data.review, recipe.data.classes)
     recordings = with_name_conventions(unify_spellings(listing.recordings), recipe.data.zone or ())
-    listing = replace(listing, recordings=recordings)
-    return apply_split_lists(listing, recipe.split)
+    return apply_split_lists(replace(listing, recordings=recordings), recipe.split)
 
 
 def is_fleet_file(data: Location) -> bool:
@@ -36,13 +41,15 @@ def _read_fleet(path: Location, settings: DataSettings) -> Listing:
     listing = Listing("fleet", path.parent)
     for usv in fleet.usvs:
         if usv.data:
-            own = _read(locate(usv.data.replace("\\", "/"), path.parent), settings)
-            if address_of(own.root) != address_of(listing.root):
-                apply_reviews(own, None, settings.classes)
-                listing.reviewed.update(own.reviewed)
-            listing.recordings.extend(replace(r, usv=r.usv or usv.name) for r in own.recordings)
-            listing.skipped.extend(own.skipped)
-            listing.flagged.extend(own.flagged)
+            part = _read(locate(usv.data.replace("\\", "/"), path.parent), settings)
+            if address_of(part.root) != address_of(listing.root):
+                apply_reviews(part, None, settings.classes)
+                listing.reviewed.update(part.reviewed)
+            listing.recordings.extend(
+                replace(item, usv=item.usv or usv.name) for item in part.recordings
+            )
+            listing.skipped.extend(part.skipped)
+            listing.flagged.extend(part.flagged)
     if not listing.recordings:
         raise UserError(f"{path} gives no USV any data. Add some, or use DATA --fleet {path}.")
     return listing
@@ -58,8 +65,7 @@ def _read(data: Location, settings: DataSettings) -> Listing:
     else:
         raise UserError(f"Nothing is at {data}. Give a folder of recordings or a manifest.")
     if not listing.recordings:
-        lost = listing.skipped
-        cause = f" ({lost[0].path}: {lost[0].reason})" if lost else ""
+        cause = first_cause(listing.skipped)
         raise UserError(
             f"No recordings in {data}{cause}. Put WAV, FLAC, OGG, MP3 or AIFF files, or "
             "images, in one sub-folder per class, or list them in a manifest."

@@ -1,4 +1,4 @@
-"""Finding the clips in which several USVs heard the same moment, from their clocks and tracks."""
+"""Finding multi-view samples: the clips in which several USVs recorded the same five seconds."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +12,7 @@ from hydrofleet.data.shards import StoredRecording
 from hydrofleet.tables.tracks import Track
 from hydrofleet.util.names import normalise_name
 
-# The clips of one moment, each as its recording's number and its own within that.
+# The clips of one multi-view sample, each as (the recording's index, the clip's index within it).
 MultiViewClips = list[tuple[int, int]]
 
 
@@ -27,46 +27,47 @@ class _Clip(NamedTuple):
 def find_multiview_samples(
     stored: Sequence[StoredRecording], tracks: Mapping[str, Track], settings: EventSettings
 ) -> list[MultiViewClips]:
-    """A moment has one clip from each of several USVs, all close in time and all close in place.
+    """Match clips of different USVs that are all close in time and in place.
 
-    Every clip is held against the moment's first, and not against its neighbour, so none chain.
+    A clip's time is compared with the sample's first clip, so that matches do not form chains.
     """
     slack = settings.slack_seconds
-    moments: list[list[_Clip]] = []
-    recent = 0
-    for clip in sorted(
-        _located(stored, {normalise_name(name): own for name, own in tracks.items()})
-    ):
-        while recent < len(moments) and moments[recent][0].time < clip.time - slack:
-            recent += 1
-        for moment in moments[recent:]:
+    samples: list[list[_Clip]] = []
+    first_recent = 0
+    tracks = {normalise_name(name): track for name, track in tracks.items()}
+    for clip in sorted(_located_clips(stored, tracks)):
+        while first_recent < len(samples) and samples[first_recent][0].time < clip.time - slack:
+            first_recent += 1
+        for sample in samples[first_recent:]:
             if all(
-                own.usv != clip.usv and math.dist(own.point, clip.point) <= settings.hearing_km
-                for own in moment
+                other.usv != clip.usv and math.dist(other.point, clip.point) <= settings.hearing_km
+                for other in sample
             ):
-                moment.append(clip)
+                sample.append(clip)
                 break
         else:
-            moments.append([clip])
+            samples.append([clip])
     return [
-        [(clip.recording, clip.number) for clip in moment] for moment in moments if len(moment) > 1
+        [(clip.recording, clip.number) for clip in sample] for sample in samples if len(sample) > 1
     ]
 
 
-def _located(stored: Sequence[StoredRecording], tracks: Mapping[str, Track]) -> Iterator[_Clip]:
+def _located_clips(
+    stored: Sequence[StoredRecording], tracks: Mapping[str, Track]
+) -> Iterator[_Clip]:
     for index, item in enumerate(stored):
         recording = item.recording
         track = tracks.get(normalise_name(recording.usv))
-        if track and not recording.event and (times := _times(item)) is not None:
+        if track and not recording.event and (times := _start_times(item)) is not None:
             points = track.at(times).tolist()
             for number in np.flatnonzero(track.known(times)).tolist():
                 yield _Clip(float(times[number]), recording.usv, points[number], index, number)
 
 
-def _times(item: StoredRecording) -> NDArray[np.float64] | None:
-    """When each clip starts, by the file's header or else by its name."""
-    starts, stamp = np.array(item.record.starts), item.recording.timestamp
+def _start_times(item: StoredRecording) -> NDArray[np.float64] | None:
+    """The time at which each clip starts, from the file's header or else from its name."""
+    starts, timestamp = np.array(item.record.starts), item.recording.timestamp
     if item.record.segments:
-        firsts, origins = np.array(item.record.segments).T
-        return origins[firsts.searchsorted(starts, "right") - 1] + starts
-    return stamp.time + starts if stamp and stamp.certain else None
+        cycle_starts, origins = np.array(item.record.segments).T
+        return origins[cycle_starts.searchsorted(starts, "right") - 1] + starts
+    return timestamp.time + starts if timestamp and timestamp.certain else None

@@ -1,11 +1,11 @@
-"""What a layout says about a recording, before any audio is read."""
+"""Recordings as a layout lists them, before any audio is read."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from hydrofleet.errors import UserError
 from hydrofleet.storage.locations import Location
@@ -26,13 +26,13 @@ SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(["test", "testing"], "test"),
 }
 
-# As a label, "none" may mean no ship. As a vessel, it cannot be a name.
+# These cannot be a vessel's name. As a label, "none" may still mean that there is no ship.
 _NO_NAME = {"none", "not known", "not sure", "unsure", "don't know", "unidentified"}
 
 
 @dataclass(frozen=True)
 class Recording:
-    """A file, or its stretch from `start` to `end` seconds. Empty text means not known."""
+    """A file, or its segment from `start` to `end` seconds. An empty string means unknown."""
 
     path: Location
     label: str = ""
@@ -45,20 +45,20 @@ class Recording:
     mmsi: str = ""  # a second name for the vessel
     nearby: tuple[str, ...] = ()  # vessels that an unlabelled recording may hold
     fold: str = ""
-    reviewed: bool = False  # chosen for its label by `review`, so no fair test
-    source: str = ""  # what it seems to be a piece of, by its path
+    reviewed: bool = False  # `review` chose it for labelling, so it would not be a fair test
+    source: str = ""  # the longer recording that it is a piece of, judging by its path
     convention: NameConvention = field(default_factory=NameConvention)
     channel: int | None = None  # counted from 1, in place of `data.channel`
 
     @cached_property
     def timestamp(self) -> NameTimestamp | None:
-        """When its file starts, if the name says."""
+        """The time at which the file starts, if its name gives one."""
         return read_timestamp(self.path.stem, self.convention)
 
 
 @dataclass(frozen=True)
 class Remark:
-    """Why a file was skipped, or what is doubtful about one that was used."""
+    """The reason why a file was skipped, or a warning about a file that was used."""
 
     path: str
     reason: str
@@ -71,33 +71,37 @@ class Listing:
     recordings: list[Recording] = field(default_factory=list)
     skipped: list[Remark] = field(default_factory=list)
     flagged: list[Remark] = field(default_factory=list)
-    rounds: list[Location] = field(default_factory=list)  # of review, found among the recordings
+    rounds: list[Location] = field(default_factory=list)  # the folders of rounds of review
     reviewed: dict[Location, list[tuple[float, float]]] = field(default_factory=dict)  # in seconds
 
 
+def first_cause(skipped: Sequence[Remark]) -> str:
+    """The first skipped file and its reason, in brackets for an error message."""
+    return f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
+
+
 def shard_entry(shard: str) -> str:
-    """Where in the store a recording's clips go."""
+    """The name of a shard's entry in the store."""
     return f"clips/{shard}.safetensors"
 
 
 def vessel_key(name: str) -> str:
-    """Equal for "Mar de Onza" and "MarDeOnza"."""
-    # Not `fold`: ledgers hold these keys, with full-width letters as they were typed.
+    """A vessel's key in the ledger, which is the same for "Mar de Onza" and "MarDeOnza"."""
+    # `normalise_name` would change the full-width letters in keys that ledgers already hold.
     return "vessel:" + re.sub(r"[\s_]", "", tidy_name(name).casefold())
 
 
 def unify_spellings(recordings: list[Recording]) -> list[Recording]:
     """Give names that differ only in case or spacing their commonest spelling."""
-    label = _spellings(recording.label for recording in recordings)
-    vessel = _spellings(recording.vessel for recording in recordings)
-    usv = _spellings(recording.usv for recording in recordings)
-    event = _spellings(recording.event for recording in recordings)
-    vessel |= {name: "" for name in vessel if normalise_name(name) in _NO_NAME}
+    spellings: dict[str, dict[str, Any]] = {
+        column: _spellings(getattr(recording, column) for recording in recordings)
+        for column in ("label", "vessel", "usv", "event")
+    }
+    vessels = spellings["vessel"]
+    vessels |= {name: "" for name in vessels if normalise_name(name) in _NO_NAME}
     return [
-        replace(
-            r, label=label[r.label], vessel=vessel[r.vessel], usv=usv[r.usv], event=event[r.event]
-        )
-        for r in recordings
+        replace(item, **{column: spellings[column][getattr(item, column)] for column in spellings})
+        for item in recordings
     ]
 
 
@@ -113,25 +117,20 @@ def _spellings(names: Iterable[str]) -> dict[str, str]:
 
 
 def with_name_conventions(recordings: Iterable[Recording], zones: Zones = ()) -> list[Recording]:
-    """Each with the way to read its name. A zone that it has already stands."""
+    """Give each recording its name convention. A recording that has a zone keeps that zone."""
     recordings, stated = list(recordings), parse_zones(zones)
     inferred = infer_conventions({recording.path.stem for recording in recordings})
-    unused, named = set(stated) - {""}, []
+    unused, updated = set(stated) - {""}, []
     for recording in recordings:
-        names = (
-            [*filter(None, (*recorder_names(recording.path), normalise_name(recording.usv))), ""]
-            if stated
-            else []
-        )
+        names = [*recorder_names(recording.path), normalise_name(recording.usv)] if stated else []
         unused.difference_update(names)
-        zone = recording.convention.zone or next(
-            (stated[name] for name in names if name in stated), None
-        )
-        naming = replace(inferred.get(recording.path.stem, NameConvention()), zone=zone)
-        named.append(replace(recording, convention=naming))
+        default = next((stated[name] for name in names if name and name in stated), stated.get(""))
+        convention = inferred.get(recording.path.stem, NameConvention())
+        convention = replace(convention, zone=recording.convention.zone or default)
+        updated.append(replace(recording, convention=convention))
     if unused:
         raise UserError(
             f"A zone is given for {min(unused)!r}, and no recorder or folder has that name. A "
             "recorder's name is the text before the time in its files' names."
         )
-    return named
+    return updated

@@ -2,17 +2,17 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from hydrofleet.config.clip import SECONDS
-from hydrofleet.config.modality import AUDIO, IMAGES, Modality
-from hydrofleet.config.settings import FrontEnd, Recipe
+from hydrofleet.config.modality import IMAGES
+from hydrofleet.config.settings import Recipe
 from hydrofleet.data.image_shards import store_image
 from hydrofleet.data.recording import Recording, shard_entry
 from hydrofleet.data.traits import ClipTraits, Traits
@@ -33,19 +33,24 @@ _HASHED_BYTES = 1 << 16
 
 @dataclass(frozen=True)
 class IngestRecord:
-    """What a recording came to: its shards, each with the seconds at which its clips start."""
+    """The result of ingesting one recording, which the store caches under receipts/."""
 
     file_hash: str
-    shards: list[tuple[str, list[float]]]
+    shards: list[tuple[str, list[float]]]  # each with the seconds at which its clips start
     fingerprints: str  # of all its windows, in hexadecimal
-    traits: Traits | None  # images have none
-    faults: list[str]
-    simulated: bool
-    segments: list[list[Any]] = field(default_factory=list)  # where its header gives times
+    traits: Traits | None  # None for an image
+    faults: list[str] = field(default_factory=list)
+    simulated: bool = False
+    segments: list[list[Any]] = field(default_factory=list)  # each as [start, origin], of an XWAV
 
     @property
     def starts(self) -> list[float]:
         return [start for _, starts in self.shards for start in starts]
+
+    @property
+    def places(self) -> list[tuple[str, int, float]]:
+        """Each clip's shard, its row in that shard, and its start."""
+        return [(shard, *clip) for shard, starts in self.shards for clip in enumerate(starts)]
 
     @property
     def clips(self) -> int:
@@ -66,30 +71,28 @@ def store_recordings(
 
     def attempt(recording: Recording) -> IngestRecord | UnusableFile:
         try:
-            return _receipt(recording, store, recipe)
+            return _ingest(recording, store, recipe)
         except UnusableFile as error:
-            # Without its traceback, which would keep its audio in memory.
+            # Drop the traceback, which would keep the audio in memory.
             return type(error)(str(error))
 
     # A row that a manifest repeats is still one recording.
     distinct = list(dict.fromkeys(recordings))
+    stored, failed = [], {}
     with ThreadPoolExecutor(usable_cores()) as pool:
-        done = with_progress(pool.map(attempt, distinct), len(distinct), "recordings read")
-        results = dict(zip(distinct, done, strict=True))
-    stored = [
-        StoredRecording(own, result)
-        for own, result in results.items()
-        if isinstance(result, IngestRecord)
-    ]
-    return stored, {
-        own: result for own, result in results.items() if isinstance(result, UnusableFile)
-    }
+        results = with_progress(pool.map(attempt, distinct), len(distinct), "recordings read")
+        for recording, result in zip(distinct, results, strict=True):
+            if isinstance(result, IngestRecord):
+                stored.append(StoredRecording(recording, result))
+            else:
+                failed[recording] = result
+    return stored, failed
 
 
 def write_shard(store: Store, clips: Iterable[Samples], name: str = "") -> str:
     counts, steps = zip(*map(quantised, clips), strict=True)
     samples, step = np.stack(counts), np.array(steps)[:, None]
-    # The level is no part of the name: the same sound at another gain is the same sound.
+    # The name leaves out the level, so that the same sound at another gain is the same shard.
     shard = name or hashlib.sha256(samples.data).hexdigest()[:32]
     if not store.has(shard_entry(shard)):
         with store.writing(shard_entry(shard)) as partial:
@@ -108,53 +111,41 @@ def read_clip(store: Store, shard: str, row: int) -> Samples:
     return clip["samples"] * clip["step"]
 
 
-def _receipt(recording: Recording, store: Store, recipe: Recipe) -> IngestRecord:
+def _ingest(recording: Recording, store: Store, recipe: Recipe) -> IngestRecord:
     if not (version := version_of(recording.path)):
         raise UnreadableFile("file not found")
     front_end, channel = recipe.front_end, recording.channel or recipe.data.channel
-    reading = front_end.size, channel
+    settings = front_end.size, channel
     code = code_hash("data.shards", libraries=("soundfile", "soxr", "pillow"))
-    name = f"receipts/{digest(code, version, recording.start, recording.end, reading)}.json"
+    name = f"receipts/{digest(code, version, recording.start, recording.end, settings)}.json"
     if store.has(name):
-        kept = read_json(store.path(name))
-        kept["traits"] = kept["traits"] and Traits(**kept["traits"])
-        receipt = IngestRecord(**kept)
-        if all(store.has(shard_entry(shard)) for shard, _ in receipt.shards):
-            return receipt
+        cached = read_json(store.path(name))
+        cached["traits"] = cached["traits"] and Traits(**cached["traits"])
+        record = IngestRecord(**cached)
+        if all(store.has(shard_entry(shard)) for shard, _ in record.shards):
+            return record
     try:
         stream = recording.path.open("rb")
     except OSError as error:
         raise UnreadableFile(f"cannot be opened ({error.strerror})") from None
     with stream:
-        receipt = _STORE[front_end.modality](
-            stream, replace(recording, channel=channel), store, front_end
-        )
+        file_hash = _file_hash(stream)
+        if front_end.modality is IMAGES:
+            shard, fingerprint = store_image(stream, front_end.size[0], store)
+            record = IngestRecord(file_hash, [(shard, [0.0])], fingerprint.hex(), None)
+        else:
+            with open_audio(stream) as sound:
+                windows = cut_windows(
+                    sound, channel=channel or 1, start=recording.start, end=recording.end
+                )
+                record = _store_audio(windows, sound, file_hash, store)
     with store.writing(name) as partial:
-        write_json(partial, asdict(receipt))
-    return receipt
-
-
-def _store_audio(stream: BinaryIO, recording: Recording, store: Store, _: FrontEnd) -> IngestRecord:
-    file_hash, channel = _file_hash(stream), recording.channel or 1
-    with open_audio(stream) as sound:
-        cut = cut_windows(sound, channel=channel, start=recording.start, end=recording.end)
-        return _shard(cut, sound, file_hash, store)
-
-
-def _store_image(stream: BinaryIO, _: Recording, store: Store, front_end: FrontEnd) -> IngestRecord:
-    file_hash = _file_hash(stream)
-    shard, mark = store_image(stream, front_end.size[0], store)
-    return IngestRecord(file_hash, [(shard, [0.0])], mark.hex(), None, [], simulated=False)
-
-
-_STORE: dict[Modality, Callable[[BinaryIO, Recording, Store, FrontEnd], IngestRecord]] = {
-    AUDIO: _store_audio,
-    IMAGES: _store_image,
-}
+        write_json(partial, asdict(record))
+    return record
 
 
 def _file_hash(stream: BinaryIO) -> str:
-    """Of its size, start, middle and end, as a manifest may use one minute of a day-long file."""
+    """Hash only the size, start, middle and end, as a manifest may use a minute of a long file."""
     size = stream.seek(0, os.SEEK_END)
     content = hashlib.sha256(str(size).encode())
     for start in (0, size // 2, max(0, size - _HASHED_BYTES)):
@@ -163,31 +154,29 @@ def _file_hash(stream: BinaryIO) -> str:
     return content.hexdigest()[:32]
 
 
-def _shard(cut: Iterator[Window], sound: AudioFile, file_hash: str, store: Store) -> IngestRecord:
-    audible = (window for window in cut if not window.silent)
-    shards, marks, sampled, seconds = [], bytearray(), [], 0.0
+def _store_audio(
+    windows: Iterator[Window], sound: AudioFile, file_hash: str, store: Store
+) -> IngestRecord:
+    audible = (window for window in windows if not window.silent)
+    shards: list[tuple[str, list[float]]] = []
+    fingerprints, measured, seconds = bytearray(), [], 0.0
+
+    def note_window(window: Window) -> Samples:
+        starts.append(window.start)
+        fingerprints.extend(window.fingerprints)
+        return window.samples
+
     for first in audible:
-        sampled.append(ClipTraits.measure(first.samples, sound))
-        seconds += first.end - first.start  # under a clip's length, if it was looped
-        shards.append(_write_shard(chain([first], islice(audible, SHARD_CLIPS - 1)), store, marks))
+        measured.append(ClipTraits.measure(first.samples, sound))
+        seconds += first.end - first.start  # a looped window is shorter than a clip
+        starts: list[float] = []
+        batch = chain([first], islice(audible, SHARD_CLIPS - 1))
+        shards.append((write_shard(store, map(note_window, batch)), starts))
     if not shards:
         raise UnusableFile("silent" if sound.file.channels == 1 else "silent in the channel read")
     seconds += SECONDS * sum(len(starts) - 1 for _, starts in shards)
-    traits = Traits.of(sound, sampled, seconds)
-    timed = [list(segment) for segment in sound.segments if segment.origin is not None]
+    traits = Traits.of(sound, measured, seconds)
+    cycles = [list(cycle) for cycle in sound.segments if cycle.origin is not None]
     return IngestRecord(
-        file_hash, shards, marks.hex(), traits, sound.faults, sound.simulated, timed
+        file_hash, shards, fingerprints.hex(), traits, sound.faults, sound.simulated, cycles
     )
-
-
-def _write_shard(
-    batch: Iterator[Window], store: Store, marks: bytearray
-) -> tuple[str, list[float]]:
-    starts = []
-
-    def noted(window: Window) -> Samples:
-        starts.append(window.start)
-        marks.extend(window.fingerprints)
-        return window.samples
-
-    return write_shard(store, map(noted, batch)), starts

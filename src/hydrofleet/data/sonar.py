@@ -14,8 +14,8 @@ from PIL import Image
 
 from hydrofleet.config.clip import BANDS, FRAMES
 from hydrofleet.config.modality import IMAGES
-from hydrofleet.data.image_duplicates import Views, copy_keys, views_of
-from hydrofleet.data.recording import Remark
+from hydrofleet.data.image_duplicates import Thumbnails, copy_keys, make_thumbnails
+from hydrofleet.data.recording import Remark, first_cause
 from hydrofleet.data.splitting.groups import connected_groups
 from hydrofleet.data.splitting.ledger import draw_splits
 from hydrofleet.errors import StorageError, UnusableFile, UserError
@@ -29,7 +29,7 @@ _MAX_IMAGE_BYTES = 1 << 29
 _MAX_XML_BYTES = 1 << 22
 _UNREADABLE = (UserError, OSError, ValueError, SyntaxError)
 
-# A class, and its part of an image (left, top, right, bottom), or None for all of it.
+# A class and its part of an image: (left, top, right, bottom), or None for the whole image.
 Box = tuple[str, tuple[float, float, float, float] | None]
 
 
@@ -39,7 +39,7 @@ class SonarImages:
 
     pixels: NDArray[np.uint8]
     labels: NDArray[np.int64]
-    groups: NDArray[np.int64]  # copies and crops of one picture
+    groups: NDArray[np.int64]  # shared by the copies and crops of one image
     held_out: NDArray[np.bool_]
 
     def save(self, path: Path) -> None:
@@ -51,42 +51,42 @@ class SonarImages:
 
 
 def read_sonar(root: Location) -> tuple[SonarImages, list[Remark]]:
-    """The images under `root`, a fifth held out, with copies and crops of a picture on one side."""
+    """Read the images under `root` and hold out a fifth. An image's copies and crops stay together."""
     if not root.is_dir():
         raise UserError(f"{root} is not a folder. Give --sonar a folder of images.")
     skipped: list[Remark] = []
-    sources = list(_sources(visible_files(root), skipped))
+    sources = list(_labelled_images(visible_files(root), skipped))
     if (count := sum(len(boxes) for _, boxes in sources)) > MAX_IMAGES:
         raise UserError(f"{root} holds {count:,} images or boxes. The limit is {MAX_IMAGES:,}.")
     crops, names, origins = [], [], []
-    views: list[Views] = []
+    thumbnails: list[Thumbnails] = []
     for path, boxes in sources:
         try:
             image = _open(path)
-            own = [_scaled(image, box) for _, box in boxes]
+            image_crops = [_crop(image, box) for _, box in boxes]
         except _UNREADABLE as error:
             _skip(path, error, skipped)
             continue
-        crops += own
+        crops += image_crops
         names += [name for name, _ in boxes]
-        origins += [len(views)] * len(boxes)
-        views.append(views_of(image))
+        origins += [len(thumbnails)] * len(boxes)
+        thumbnails.append(make_thumbnails(image))
     classes, labels = np.unique(names, return_inverse=True)
     if len(classes) < 2:
-        cause = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
+        cause = first_cause(skipped)
         raise UserError(
             f"Pre-training needs sonar images of two classes or more, and {root} has "
             f"{len(classes)}{cause}. Give --sonar one sub-folder per class, or Pascal VOC files."
         )
-    copies = copy_keys(views)
-    keys = [copies[own] for own in origins]
+    copies = copy_keys(thumbnails)
+    keys = [copies[origin] for origin in origins]
     held_out = np.array(draw_splits(keys, names, {}, {"val": 0.2})) == "val"
     if not held_out.any():
         raise UserError(f"{root} has too few images to hold any out. Add more, or drop --sonar.")
     return SonarImages(np.stack(crops), labels, np.array(connected_groups(keys)), held_out), skipped
 
 
-def _sources(
+def _labelled_images(
     files: dict[tuple[str, ...], Location], skipped: list[Remark]
 ) -> Iterator[tuple[Location, list[Box]]]:
     images = {
@@ -100,24 +100,24 @@ def _sources(
     for parts, path in images.items():
         if not is_voc and len(parts) > 1:
             yield path, [(normalise_name(parts[0]), None)]
-        elif alike := annotations.get(normalise_name(path.stem)):
-            # Of several with its name, the one that shares the most folders with it.
-            _, annotation = max(alike, key=lambda own: len(set(own[0][:-1]) & set(parts[:-1])))
+        elif namesakes := annotations.get(normalise_name(path.stem)):
+            # Of several annotations with this name, take the one with the most folders in common.
+            _, annotation = max(
+                namesakes, key=lambda pair: len(set(pair[0][:-1]) & set(parts[:-1]))
+            )
             try:
                 yield path, _boxes(annotation)
             except _UNREADABLE as error:
                 _skip(annotation, error, skipped)
         else:
-            skipped.append(
-                Remark(str(path), "has no annotation" if is_voc else "is in no class folder")
-            )
+            reason = "has no annotation" if is_voc else "is in no class folder"
+            skipped.append(Remark(str(path), reason))
 
 
 def _boxes(annotation: Location) -> list[Box]:
     boxes: list[Box] = []
-    for item in ElementTree.fromstring(read_file(annotation, limit=_MAX_XML_BYTES)).findall(
-        "object"
-    ):
+    xml = ElementTree.fromstring(read_file(annotation, limit=_MAX_XML_BYTES))
+    for item in xml.findall("object"):
         left, top, right, bottom = (
             float(item.findtext(f"bndbox/{edge}", "")) for edge in ("xmin", "ymin", "xmax", "ymax")
         )
@@ -136,15 +136,13 @@ def _skip(path: Location, error: BaseException, skipped: list[Remark]) -> None:
 
 def _open(path: Location) -> Image.Image:
     with open_image(io.BytesIO(read_file(path, limit=_MAX_IMAGE_BYTES))) as image:
-        # Through floats, as converting 16-bit images straight to 8 bits would clip them.
+        # Convert to floats, as converting a 16-bit image straight to 8 bits would clip it.
         return image.convert("F")
 
 
-def _scaled(image: Image.Image, box: tuple[float, float, float, float] | None) -> NDArray[np.uint8]:
+def _crop(image: Image.Image, box: tuple[float, float, float, float] | None) -> NDArray[np.uint8]:
     left, top, right, bottom = np.clip(box or (0, 0, *image.size), 0, image.size * 2).tolist()
     if not (right > left and bottom > top):
         raise ValueError(f"the box {box} holds none of the image")
-    grey = np.asarray(
-        image.resize((FRAMES, BANDS), Image.Resampling.BILINEAR, (left, top, right, bottom))
-    )
-    return stretch_contrast(grey)
+    crop = image.resize((FRAMES, BANDS), Image.Resampling.BILINEAR, (left, top, right, bottom))
+    return stretch_contrast(np.asarray(crop))

@@ -1,4 +1,4 @@
-"""What a data set holds, for people to read."""
+"""The summary of a data set that `ingest` prints."""
 
 from collections import Counter, defaultdict
 from dataclasses import asdict
@@ -33,18 +33,18 @@ def inspect_data(data: Location, store: Store, recipe: Recipe) -> dict[str, Any]
 
 
 def summarise(intake: Intake) -> dict[str, Any]:
-    """Totals, and per side and class its clips, hours, groups and named vessels."""
-    stored, split = intake.stored, intake.partition
+    """Totals, and the clips, hours, groups and named vessels of each class in each split."""
+    stored, partition = intake.stored, intake.partition
     clips: Counter[tuple[str, str]] = Counter()
     groups, vessels = defaultdict(set), defaultdict(set)
-    for item, group, sides in zip(stored, split.groups, split.splits, strict=True):
-        for side, count in Counter(sides).items():
-            cell = side, item.recording.label
+    for item, group, splits in zip(stored, partition.groups, partition.splits, strict=True):
+        for split, count in Counter(splits).items():
+            cell = split, item.recording.label
             clips[cell] += count
             groups[cell].add(group)
             vessels[cell].add(vessel_key(item.recording.vessel))
     labels = sorted({label for _, label in clips})
-    total = {label: sum(clips[side, label] for side in (*SPLITS, LEFT_OUT)) for label in labels}
+    total = {label: sum(clips[split, label] for split in (*SPLITS, LEFT_OUT)) for label in labels}
     modality = intake.front_end.modality
     hours = modality.clip_seconds / 3600
     return {
@@ -61,20 +61,20 @@ def summarise(intake: Intake) -> dict[str, Any]:
         "shared_moments": len(intake.multiview_samples),
         "left_out_clips": sum(clips[LEFT_OUT, label] for label in labels),
         "simulated": any(item.record.simulated for item in stored),
-        "split_by": split.by,
-        "shared_groups": split.shared_groups,
-        "unnamed_ships": split.unnamed_ships,
+        "split_by": partition.by,
+        "shared_groups": partition.shared_groups,
+        "unnamed_ships": partition.unnamed_ships,
         "sides": {
-            side: {
+            split: {
                 label or "unlabelled": {
-                    "clips": clips[side, label],
-                    "hours": clips[side, label] * hours,
-                    "groups": len(groups[side, label]),
-                    "vessels": len(vessels[side, label] - {_NO_NAME}),
+                    "clips": clips[split, label],
+                    "hours": clips[split, label] * hours,
+                    "groups": len(groups[split, label]),
+                    "vessels": len(vessels[split, label] - {_NO_NAME}),
                 }
                 for label in labels
             }
-            for side in SPLITS
+            for split in SPLITS
         },
         "cues": list(map(asdict, intake.cues)),
         "skipped": list(map(asdict, intake.skipped)),

@@ -1,4 +1,4 @@
-"""A folder's files, listed once for every layout to look at."""
+"""A folder's files, listed once so that every layout can inspect them."""
 
 import re
 from dataclasses import dataclass
@@ -15,10 +15,10 @@ from hydrofleet.storage.locations import Location, visible_files
 from hydrofleet.util.names import is_blank, normalise_name
 
 Parts = tuple[str, ...]
-INDEX = "review.json"  # which marks a round of review
+INDEX = "review.json"  # a folder with this file is a round of review
 _EXCERPT = re.compile(r"(round-\d+)/\1-\d{3,}\.wav")
 _MANIFESTS = {f"manifest.{kind}" for kind in ("csv", "tsv", "xlsx", "parquet")}
-_IMAGES_TO_A_STRAY = 20
+_IMAGES_PER_STRAY_AUDIO = 20
 _ARCHIVES = {".7z", ".gz", ".rar", ".tar", ".tgz", ".zip"}
 
 
@@ -30,17 +30,16 @@ class Tree:
 
     @classmethod
     def scan(cls, root: Location) -> Self:
-        """The audio in rounds of review below `root` is left out, as it only repeats the rest."""
+        """List `root`, leaving out rounds of review, whose audio only repeats the recordings."""
         files = visible_files(root)
-        # An excerpt's name marks one too, lest a round without its index pass for a class.
-        marks = (own for own in files if own[-1] == INDEX or _EXCERPT.fullmatch("/".join(own[-2:])))
-        rounds = {parts[:-1]: files[parts].parent for parts in marks}
-        kept = {
-            parts: own
-            for parts, own in files.items()
-            if len(parts) == 1 or parts[:-1] not in rounds
+        # Excerpts identify a round too, so that a round without its index is not taken for a class.
+        rounds = {
+            parts[:-1]: path.parent
+            for parts, path in files.items()
+            if parts[-1] == INDEX or _EXCERPT.fullmatch("/".join(parts[-2:]))
         }
-        return cls(root, kept, tuple(rounds.values()))
+        outside = (parts for parts in files if len(parts) == 1 or parts[:-1] not in rounds)
+        return cls(root, {parts: files[parts] for parts in outside}, tuple(rounds.values()))
 
     @cached_property
     def audio(self) -> dict[Parts, Location]:
@@ -48,8 +47,8 @@ class Tree:
 
     @cached_property
     def modality(self) -> Modality:
-        """Audio, unless it is a stray among images. Audio may come with a plot of each file."""
-        mostly_images = len(self._files_of(IMAGES)) > _IMAGES_TO_A_STRAY * len(self.audio)
+        """Images only if they far outnumber the audio files, as each of those may have a plot."""
+        mostly_images = len(self._files_of(IMAGES)) > _IMAGES_PER_STRAY_AUDIO * len(self.audio)
         return IMAGES if mostly_images else AUDIO
 
     @cached_property
@@ -58,44 +57,39 @@ class Tree:
 
     @cached_property
     def splits(self) -> dict[Location, Split]:
-        """Each recording's side, where the top folders are train/, test/ and the like."""
+        """Each recording's split, if the top folders are train/, test/ and the like."""
         tops = {parts[0] for parts in self.recordings if len(parts) > 1 and not is_blank(parts[0])}
         others = sorted(top for top in tops if normalise_name(top) not in SPLIT_NAMES)
         if others and len(tops) - len(others) > 1:
             raise UserError(
-                f"{self.root} has folders for sides, and also {others[0]}. Move it into one."
+                f"{self.root} has folders for splits, and also {others[0]}. Move it into one."
             )
-        found = (
-            (path, SPLIT_NAMES.get(normalise_name(parts[0])))
+        return {
+            path: split
             for parts, path in self.recordings.items()
-        )
-        return {path: side for path, side in found if side and not others}
+            if not others and (split := SPLIT_NAMES.get(normalise_name(parts[0])))
+        }
 
     def manifest(self) -> Location | None:
-        found = [
+        paths = [
             path for parts, path in self.files.items() if "/".join(parts).lower() in _MANIFESTS
         ]
-        if len(found) > 1:
-            raise UserError(
-                f"{self.root} holds {found[0].name} and {found[1].name}. Give one as DATA."
-            )
-        return found[0] if found else None
+        if len(paths) > 1:
+            names = f"{paths[0].name} and {paths[1].name}"
+            raise UserError(f"{self.root} holds {names}. Give one as DATA.")
+        return paths[0] if paths else None
 
     def unsupported(self) -> list[Remark]:
-        """What may well be recordings, and cannot be read as such."""
+        """A remark on each file that may be a recording but cannot be read as one."""
         strays = (path for parts, path in self.audio.items() if parts not in self.recordings)
         remarks = [Remark(str(path), "audio among images") for path in strays]
-        others, usual = self.modality.unsupported_suffixes, self.modality.usual_format
+        unsupported = self.modality.unsupported_suffixes | _ARCHIVES
+        reason = f"not a supported format; unpack it or convert it to {self.modality.usual_format}"
         for path in self.files.values():
-            if path.suffix.lower() in others | _ARCHIVES:
-                remarks.append(
-                    Remark(str(path), f"not a supported format; unpack it or convert it to {usual}")
-                )
-            elif (
-                isinstance(path, Path)
-                and path.suffix.lower() not in MEDIA_SUFFIXES
-                and not path.exists()
-            ):
+            suffix = path.suffix.lower()
+            if suffix in unsupported:
+                remarks.append(Remark(str(path), reason))
+            elif isinstance(path, Path) and suffix not in MEDIA_SUFFIXES and not path.exists():
                 remarks.append(Remark(str(path), "a link to something that is missing"))
         return remarks
 
@@ -110,10 +104,10 @@ class Header(NamedTuple):
 
 
 def read_header(path: Location) -> Header | None:
-    """None for a file that cannot be read, which ingest goes on to list."""
+    """Returns None for an unreadable file, which ingest reports later."""
     try:
         with path.open("rb") as stream, open_audio(stream) as sound:
-            return Header(sound.seconds, [segment for segment, _ in sound.spans(0, None)])
+            return Header(sound.seconds, [cycle for cycle, _ in sound.spans(0, None)])
     except (UnusableFile, OSError):
         return None
 

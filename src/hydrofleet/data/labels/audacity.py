@@ -10,24 +10,24 @@ from hydrofleet.storage.locations import Location
 from hydrofleet.tables.sheets import read_lines
 from hydrofleet.tables.table import Row
 
-_ROW = re.compile(r"([-\d][^\t]*\t[^\t]+|([^\t]*\t)?[\d.,]+)\t[^\t]")  # with a time in it
+_ROW = re.compile(r"([-\d][^\t]*\t[^\t]+|([^\t]*\t)?[\d.,]+)\t[^\t]")  # a line with a time in it
 _TIME = re.compile(r"\d+(\.\d*)?([eE][+-]?\d+)?")
 _READINGS = re.compile(r"[-\d.]{3,}([\s;].*)?|\d+[\s;][-\d.\s;]+")
-_EXPORTED = re.compile(r"(\d+[.,]\d{6}\t){2}\d+")  # Audacity itself writes six decimals
-_PREDICTED = re.compile(r"(\d+\.\d{3})\t(\d+\.\d{3})\t[^\t]+")  # and `predict` three
+_EXPORTED = re.compile(r"(\d+[.,]\d{6}\t){2}\d+")  # Audacity writes six decimals
+_PREDICTED = re.compile(r"(\d+\.\d{3})\t(\d+\.\d{3})\t[^\t]+")  # `predict` writes three decimals
 
 
 def title_lines(head: str) -> int | None:
-    """How many lines come before the first label. None if there is no label."""
+    """Count the lines before the first label. Returns None if the text has no label."""
     lines = [line for line in head.splitlines() if line.strip()][:10]
     for number, line in enumerate(lines):
         start, end, name = (*(cell.replace(",", ".") for cell in _cells(line)), "", "", "")[:3]
-        # A sensor's log has more numbers, a clock that no recording is as long as, or headings.
+        # A sensor's log differs by more numbers, times beyond any recording's length, or headings.
         if _TIME.fullmatch(start) and _TIME.fullmatch(end):
             text = split_mmsi(name)[0]
             named = name and (_EXPORTED.fullmatch(line) or not _READINGS.fullmatch(text))
             fits = float(start) <= float(end) < 1e7 and (named or not (name or number))
-            # A label with a mistyped time is no title.
+            # A label with a mistyped time must not be skipped as a title.
             titles = takewhile(lambda title: not _ROW.match(title), lines[:number])
             return len(list(titles)) if fits else None
     return None
@@ -43,7 +43,7 @@ def read(table: Location, title: int) -> Iterator[Selection]:
 
 
 def looks_predicted(table: Location) -> bool:
-    """Whether its times are written as `predict` writes them, and lie at the edges of windows."""
+    """Whether a table's times are written as `predict` writes them, and lie at windows' edges."""
     rows = list(map(_PREDICTED.fullmatch, read_lines(table)))
     spans = [(float(row[1]), float(row[2])) for row in rows if row]
     if len(spans) < len(rows):
@@ -58,7 +58,7 @@ def looks_predicted(table: Location) -> bool:
 def _cells(line: str) -> list[str]:
     """Audacity writes tabs. People type spaces, and spreadsheets save their own separators."""
     line = line.replace('"', "").strip()
-    separator = next((mark for mark in "\t;" if mark in line), None)
+    separator = next((character for character in "\t;" if character in line), None)
     if not separator and re.match(r"[\d.]+, ?[\d.]+(,|$)", line):
         separator = ","
     cells = [cell.strip() for cell in line.split(separator, 2)]

@@ -1,4 +1,4 @@
-"""Catching a slip in a label before it becomes a class."""
+"""Catching a typo in a label before it becomes a class."""
 
 import re
 from collections import defaultdict
@@ -12,13 +12,13 @@ from hydrofleet.data.recording import Recording
 from hydrofleet.errors import UserError
 from hydrofleet.util.names import normalise_name
 
-_RARER = 2  # times. A slip may be copied down a column, but not as often as the name is typed
-_LONG_WORD = 8  # letters, from which two may be wrong
+_RARER = 2  # times. A typo may be copied down a column, but stays rarer than the right name
+_LONG_WORD = 8  # letters. A word of this length may have two wrong letters
 # Small differences that are meant: "Type 1", "Class A", "Type II", "No vessel", "Unladen".
 _DELIBERATE = re.compile(r"\d+|(?<![^\W_])(\w|[ivx]+)(?![^\W_])|^(no[nt]?[ _-]*|un)")
 
 
-def require_no_slips(recordings: Iterable[Recording], classes: Sequence[str]) -> None:
+def require_no_typos(recordings: Iterable[Recording], classes: Sequence[str]) -> None:
     """Every label must be one of `classes` or, if none are given, unlike any commoner label."""
     files = defaultdict(set)
     for recording in recordings:
@@ -34,7 +34,7 @@ def require_no_slips(recordings: Iterable[Recording], classes: Sequence[str]) ->
         return
     for rare, common in permutations(sorted(files, key=lambda label: len(files[label])), 2):
         few, many = len(files[rare]), len(files[common])
-        if _is_same_name(rare, common) or (_RARER * few <= many and is_slip(rare, common)):
+        if _is_same_name(rare, common) or (_RARER * few <= many and is_typo(rare, common)):
             raise UserError(
                 f"The label {rare} ({few:,} of the files, such as {min(files[rare])}) looks like "
                 f"a slip for {common} ({many:,}). Correct it or, if both are classes, list all "
@@ -42,13 +42,13 @@ def require_no_slips(recordings: Iterable[Recording], classes: Sequence[str]) ->
             )
 
 
-def is_slip(rare: str, common: str) -> bool:
+def is_typo(rare: str, common: str) -> bool:
     """Whether `rare` looks like `common`, mistyped."""
     if _is_same_name(rare, common):
         return True
     if _DELIBERATE.sub("", normalise_name(rare)) == _DELIBERATE.sub("", normalise_name(common)):
         return False
-    typed, meant = _own_words(rare, common), _own_words(common, rare)
+    typed, meant = _words_not_in(rare, common), _words_not_in(common, rare)
     # In an acronym such as LNG, and in Chinese or Japanese, one character is a whole word.
     is_acronym = typed.isupper() and meant.isupper() and len(meant) <= 4
     if is_acronym or len(meant) < 3 or "W" in map(east_asian_width, meant):
@@ -62,14 +62,12 @@ def _is_same_name(one: str, other: str) -> bool:
 
 
 def _letters(name: str) -> str:
-    """Equal for "Ro-Ro" and "roro", and for "Ferries" and "ferry"."""
+    """Normalise a name, so that "Ro-Ro" equals "roro" and "Ferries" equals "ferry"."""
     joined = re.sub(r"(?<=\D)[\s_.-]+(?=.)|[.,;]$", "", normalise_name(name))
     return re.sub(r"(?<=\w{3})s$", "", re.sub("ies$", "y", joined))
 
 
-def _own_words(name: str, other: str) -> str:
-    """Those that `other` lacks."""
-    theirs = re.split(r"[\s_-]+", normalise_name(other))
-    return "".join(
-        word for word in re.split(r"[\s_-]+", name) if normalise_name(word) not in theirs
-    )
+def _words_not_in(name: str, other: str) -> str:
+    """The words of `name` that `other` lacks, joined together."""
+    words, other_words = re.split(r"[\s_-]+", name), re.split(r"[\s_-]+", normalise_name(other))
+    return "".join(word for word in words if normalise_name(word) not in other_words)

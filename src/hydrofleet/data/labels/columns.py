@@ -1,4 +1,4 @@
-"""What manifests and Raven's tables have in common."""
+"""Helpers for the columns of manifests and of Raven's tables."""
 
 import re
 from collections.abc import Iterable
@@ -7,8 +7,8 @@ from hydrofleet.data.recording import Remark
 from hydrofleet.storage.locations import Location
 from hydrofleet.util.names import normalise_name
 
-# Words in a heading that speak of a stretch, a class, a vessel, a channel or a split.
-_MATTERS = re.compile(
+# Words in a heading that suggest a segment, a class, a vessel, a channel or a split.
+_RELEVANT = re.compile(
     r"start|begin|onset|offset|dur(ation)?|length|end|stop|from|to|until|t[01]|[tx]m(in|ax)"
     r"|labels?|class(es|name|ification)?|category|type|annotations?|species|target|tags?|common"
     r"|vessel|ship|boat|mmsi|imo|usv|event|chan(nel)?s?|ch|split|(sub)?set|partition|fold|group"
@@ -16,13 +16,13 @@ _MATTERS = re.compile(
 )
 
 
-def matters(heading: str) -> bool:
+def seems_relevant(heading: str) -> bool:
     words = re.split(r"[\W_]+", normalise_name(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)))
-    return any(map(_MATTERS.fullmatch, words))
+    return any(map(_RELEVANT.fullmatch, words))
 
 
 def unread_remark(table: Location, headings: Iterable[str]) -> list[Remark]:
-    """Empty if there are no `headings`."""
+    """A remark that names the unread columns, or no remark if there are no `headings`."""
     names = ", ".join(map(repr, headings))
     reason = f"columns that are not read: {names}. Rename any that should be"
     return [Remark(str(table), reason)] if names else []

@@ -23,7 +23,7 @@ _ENDING = re.compile(
 
 
 def read_label_tables(tree: Tree, listing: Listing) -> dict[Parts, list[Selection]]:
-    """Each audio file's selections. A table belongs to the file whose name its own begins with."""
+    """Each audio file's selections. A table's name begins with the name of its audio file."""
     audio = AudioPaths(tree)
     selections: defaultdict[Parts, list[Selection]] = defaultdict(list)
     for parts, table in _candidates(tree):
@@ -62,7 +62,7 @@ def _audacity_title(table: Location, head: str) -> int | None:
 
 
 def _read(table: Location, listing: Listing, *, in_round: bool) -> Iterator[tuple[str, Selection]]:
-    """Selections, each with the file that it names, if any. Other text files hold none."""
+    """A table's selections, each with any file that it names. Other text files yield nothing."""
     head = read_head(table)
     if (title := _audacity_title(table, head)) is None:
         yield from raven.read(table, listing) if _is_raven(table, head) else ()
@@ -77,17 +77,17 @@ def _read(table: Location, listing: Listing, *, in_round: bool) -> Iterator[tupl
 
 
 def _is_predicted(table: Location, *, in_round: bool) -> bool:
-    """Audacity's format has no room to say so."""
+    """Whether `predict` wrote the table. Audacity's format has no field that could record it."""
     if has_checksum(table):
         return is_unchanged(table)
     # `review` writes its times as `predict` does.
     return not in_round and audacity.looks_predicted(table)
 
 
-def stretches(
+def cut_into_segments(
     whole: Recording, table: Sequence[Selection], seconds: float, listing: Listing
 ) -> Iterator[Recording]:
-    """The file cut at its selections. What none covers, or two label differently, is unlabelled."""
+    """Cut a file at its selections. Gaps, and parts where selections disagree, are unlabelled."""
     usable = [item for item in dict.fromkeys(table) if _is_usable(item, whole, seconds, listing)]
     channels = sorted({selection.channel for selection in usable})
     named: list[Recording] = []
@@ -95,15 +95,15 @@ def stretches(
         # Raven writes 1 unless told otherwise, so a table of nothing else chooses no channel.
         source = whole if channels == [1] else replace(whole, channel=channel)
         selections = [selection for selection in usable if selection.channel == channel]
-        named += _named_stretches(source, selections, seconds, listing)
+        named += _named_segments(source, selections, seconds, listing)
     reached = 0.0
-    for stretch in [*sorted(named, key=lambda item: item.start), None]:
-        start = stretch.start if stretch else seconds
+    for segment in [*sorted(named, key=lambda item: item.start), None]:
+        start = segment.start if segment else seconds
         if start - reached >= min(SECONDS, seconds):
             yield replace(whole, label="", vessel="", start=reached, end=start)
-        if stretch:
-            reached = max(reached, stretch.end or seconds)
-            yield stretch
+        if segment:
+            reached = max(reached, segment.end or seconds)
+            yield segment
 
 
 def _is_usable(selection: Selection, whole: Recording, seconds: float, listing: Listing) -> bool:
@@ -117,10 +117,10 @@ def _is_usable(selection: Selection, whole: Recording, seconds: float, listing: 
     return True
 
 
-def _named_stretches(
+def _named_segments(
     whole: Recording, table: Sequence[Selection], seconds: float, listing: Listing
 ) -> Iterator[Recording]:
-    """Where the selections agree on a class, a vessel or both."""
+    """The segments in which the selections agree on a class, a vessel or both."""
     changes: defaultdict[float, Counter[tuple[str, str]]] = defaultdict(Counter)
     for selection in table:
         changes[selection.start][selection.label, selection.vessel] += 1
@@ -130,7 +130,7 @@ def _named_stretches(
     for start, end in pairwise(sorted(changes)):
         active += changes[start]
         # One selection may give the class, and another the vessel.
-        names = [{pair[at] for pair in active} - {""} for at in (0, 1)]
+        names = [{label for label, _ in active} - {""}, {vessel for _, vessel in active} - {""}]
         if any(len(set(map(normalise_name, spellings))) > 1 for spellings in names):
             reason = f"labels disagree from {start:g} to {end:g} s, which is left unlabelled"
             listing.flagged.append(Remark(str(whole.path), reason))
@@ -138,7 +138,8 @@ def _named_stretches(
         pieces.append(([min(spellings, default="") for spellings in names], start, end))
     for _, run in groupby(pieces, key=lambda piece: list(map(normalise_name, piece[0]))):
         joined = list(run)
-        ((label, vessel), start, _), end = joined[0], joined[-1][2]
+        (label, vessel), start, _ = joined[0]
+        end = joined[-1][2]
         if vessel and not label:
             reason = f"{vessel} has no class from {start:g} to {end:g} s, which is left unlabelled"
             listing.flagged.append(Remark(str(whole.path), reason))

@@ -1,13 +1,14 @@
-"""The manifest layout: a table with a row per recording, or per stretch of one."""
+"""Reading a manifest: a table with a row for each file, or for each segment of a file."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from hydrofleet.data.labels.columns import is_checked, matters, unread_remark
+from hydrofleet.data.labels.columns import is_checked, seems_relevant, unread_remark
 from hydrofleet.data.labels.manifest_times import TIME_COLUMNS, Times
 from hydrofleet.data.labels.selection import channel_of
 from hydrofleet.data.labels.unsure import is_unsure
@@ -38,11 +39,11 @@ class OnlyPredictions(UserError):
 
 
 def read_manifest(path: Location, folder: Tree | None) -> Listing:
-    """Paths count from the manifest. If it stands for a `folder`, what it omits is listed."""
+    """Paths are relative to the manifest. Files of `folder` that it omits are listed as skipped."""
     names_in = cache(_names_in)
     listing = Listing("manifest", path.parent)
     # Objects from a listing know their size and version, which saves a request for each.
-    listed = {address_of(own): own for own in folder.recordings.values()} if folder else {}
+    listed = {address_of(file): file for file in folder.recordings.values()} if folder else {}
     table = find_table(path, COLUMNS, required=["path"])
     times, lines, channels = Times(table), [], set()
     predicted = _is_predicted(table)
@@ -53,7 +54,7 @@ def read_manifest(path: Location, folder: Tree | None) -> Listing:
         lines.append(row.line)
         channels.add(row["channel"])
         listing.recordings.append(_recording(row, listed.get(address_of(file), file), times))
-    unread = [] if predicted else [*filter(matters, table.unread), *times.unread]
+    unread = [] if predicted else [*filter(seems_relevant, table.unread), *times.unread]
     # Channels that are counted from 0, or have names, would be misread.
     if not all(channel_of(text) or is_blank(text) for text in channels):
         listing.recordings[:] = [replace(item, channel=None) for item in listing.recordings]
@@ -62,7 +63,7 @@ def read_manifest(path: Location, folder: Tree | None) -> Listing:
     _require_one_label(path, listing.recordings, lines)
     named = {address_of(recording.path) for recording in listing.recordings}
     listing.skipped.extend(
-        Remark(str(own), f"not in {path.name}") for key, own in listed.items() if key not in named
+        Remark(str(file), f"not in {path.name}") for key, file in listed.items() if key not in named
     )
     return listing
 
@@ -81,11 +82,11 @@ def _is_predicted(table: Table) -> bool:
 
 
 def _checked_predictions(table: Table, listing: Listing) -> list[Row]:
-    """The other rows lose their labels."""
+    """The rows of a table from `predict`. Only the rows that a person checked keep their labels."""
     rows = []
     for row in table.rows(also=_PREDICTION_COLUMNS):
         cells = row.cells | ({} if is_checked(row["checked"]) else {"label": ""})
-        # A passage's end counts in its last file.
+        # A passage's end is measured from the start of its last file.
         if row["end_path"] not in ("", row["path"]):
             rows.append(replace(row, cells=cells | {"path": row["end_path"], "start": ""}))
             cells["end"] = ""
@@ -100,20 +101,26 @@ def _checked_predictions(table: Table, listing: Listing) -> list[Row]:
 
 
 def _recording(row: Row, file: Location, times: Times) -> Recording:
-    start, end = times.stretch(row)
-    label, vessel, usv, event = (row[column] for column in ("label", "vessel", "usv", "event"))
-    mmsi, nearby = "" if is_blank(row["mmsi"]) else row["mmsi"], tuple(row["nearby"].split())
-    vessel = mmsi if is_blank(vessel) else vessel
-    side, own_fold = (
-        parse_split(row, "split"),
-        "" if is_blank(row["fold"]) else normalise_name(row["fold"]),
+    start, end = times.segment(row)
+    mmsi = "" if is_blank(row["mmsi"]) else row["mmsi"]
+    return Recording(
+        file,
+        label=row["label"],
+        vessel=mmsi if is_blank(row["vessel"]) else row["vessel"],
+        usv=row["usv"],
+        event=row["event"],
+        start=start,
+        end=end,
+        split=parse_split(row, "split"),
+        mmsi=mmsi,
+        nearby=tuple(row["nearby"].split()),
+        fold="" if is_blank(row["fold"]) else normalise_name(row["fold"]),
+        convention=_name_convention(row),
+        channel=channel_of(row["channel"]),
     )
-    channel = channel_of(row["channel"]) if row["channel"] else None
-    known = label, vessel, usv, event, start, end, side, mmsi, nearby, own_fold
-    return Recording(file, *known, convention=_naming(row), channel=channel)
 
 
-def _naming(row: Row) -> NameConvention:
+def _name_convention(row: Row) -> NameConvention:
     try:
         return NameConvention(None if is_blank(row["zone"]) else parse_zone(row["zone"]))
     except UserError as error:
@@ -123,40 +130,37 @@ def _naming(row: Row) -> NameConvention:
 def _require_one_label(path: Location, recordings: list[Recording], lines: list[int]) -> None:
     """Two labels for the same seconds most often mean that the time columns went unrecognised."""
     reached: defaultdict[object, dict[str, tuple[float, int]]] = defaultdict(dict)
-    for own, line in sorted(zip(recordings, lines, strict=True), key=lambda row: row[0].start):
-        if is_unsure(own.label):
+    for recording, line in sorted(
+        zip(recordings, lines, strict=True), key=lambda row: row[0].start
+    ):
+        if is_unsure(recording.label):
             continue
-        label, end, others = (
-            normalise_name(own.label),
-            own.end or math.inf,
-            reached[own.path, own.channel],
-        )
+        label, end = normalise_name(recording.label), recording.end or math.inf
+        others = reached[recording.path, recording.channel]
         for other, (until, other_line) in others.items():
-            if other != label and min(until, end) - own.start > _OVERLAP_SECONDS:
+            if other != label and min(until, end) - recording.start > _OVERLAP_SECONDS:
                 raise UserError(
                     f"{path}, row {line}: row {other_line} gives the same seconds of "
-                    f"{own.path.name} another label. Keep one, or part them with columns named "
-                    "start and end."
+                    f"{recording.path.name} another label. Keep one, or separate them with "
+                    "columns named start and end."
                 )
         others[label] = max(others.get(label, (0, 0)), (end, line))
 
 
 def _as_on_disk(path: Location, names_in: Callable[[Path], dict[str, list[str]]]) -> Location:
-    """Windows and macOS ignore letter case and how accents are encoded. Linux does not."""
+    """Find a path that was typed on Windows or macOS, which ignore case and accents' encoding."""
     if not isinstance(path, Path) or is_file(path):
         return path
-    found = Path(path.anchor)
+    actual = Path(path.anchor)
     for part in path.relative_to(path.anchor).parts:
-        alike = names_in(found).get(normalise_name(part), [])
-        found /= alike[0] if len(alike) == 1 else part
-    return found if is_file(found) else path
+        spellings = names_in(actual).get(normalise_name(part), [])
+        actual /= spellings[0] if len(spellings) == 1 else part
+    return actual if is_file(actual) else path
 
 
 def _names_in(folder: Path) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
-    try:
+    with suppress(OSError):
         for child in folder.iterdir():
             names.setdefault(normalise_name(child.name), []).append(child.name)
-    except OSError:
-        pass
     return names

@@ -1,4 +1,4 @@
-"""The ways in which a manifest gives a row's stretch."""
+"""The ways in which a manifest gives the start and end of a row's segment."""
 
 from collections.abc import Collection
 
@@ -17,7 +17,7 @@ _WORDS = {
     "offset": ("offset", "file offset"),
     "duration": ("duration", "dur", "length", "delta"),
 }
-# For each column, its headings and how many seconds their unit is.
+# For each column, its possible headings, each with its unit in seconds.
 _HEADINGS = {
     column: {
         heading_key(word + time + unit): seconds
@@ -33,19 +33,16 @@ TIME_COLUMNS = {column: list(headings) for column, headings in _HEADINGS.items()
 
 
 class Times:
-    """Which of a table's columns give the stretches, and in what units."""
+    """Which of a table's columns give the segmentes, and in what units."""
 
     def __init__(self, table: Table) -> None:
         headings = {name: text for name, text in table.headings.items() if name in _HEADINGS}
         self._units = {name: _HEADINGS[name][heading_key(text)] for name, text in headings.items()}
         self._start, self._end = _start_and_end(table, headings)
-        if (
-            self._start in headings
-            and len(headings) == 1
-            and "length" in map(normalise_name, table.header)
-        ):
+        only_start = headings.keys() == {self._start}
+        if only_start and "length" in map(normalise_name, table.header):
             raise UserError(
-                f"In {table.path}, length may be a ship's or a stretch's. Name the column "
+                f"In {table.path}, length may be a ship's or a segment's. Name the column "
                 "duration or ship length."
             )
         # Without a start, a duration is the file's.
@@ -53,7 +50,7 @@ class Times:
         used = self._start, self._end, self._duration
         self.unread = [text for name, text in headings.items() if name not in used]
 
-    def stretch(self, row: Row) -> tuple[float, float | None]:
+    def segment(self, row: Row) -> tuple[float, float | None]:
         start, end = self._seconds(row, self._start) or 0.0, self._seconds(row, self._end)
         if end is None and (duration := self._seconds(row, self._duration)) is not None:
             end = round(start + duration, 9)
@@ -66,16 +63,16 @@ class Times:
         return number and number * self._units[column]
 
 
-def _start_and_end(table: Table, found: Collection[str]) -> tuple[str, str]:
-    """An offset is the end to those who say onset, and the start to those who give a duration."""
-    if "offset" not in found or ("start" in found and "end" in found):
+def _start_and_end(table: Table, columns: Collection[str]) -> tuple[str, str]:
+    """The start and end columns. An offset is the end beside an onset, and else the start."""
+    if "offset" not in columns or ("start" in columns and "end" in columns):
         return "start", "end"
     offset = table.headings["offset"]
-    if "start" not in found and ("duration" in found or "end" in found):
+    if "start" not in columns and ("duration" in columns or "end" in columns):
         return "offset", "end"
     if heading_key(table.headings.get("start", "")).startswith("onset"):
         return "start", "offset"
     raise UserError(
-        f"In {table.path}, {offset!r} may be where a stretch starts or where it ends. Name the "
+        f"In {table.path}, {offset!r} may be where a segment starts or where it ends. Name the "
         "columns start and end."
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from hydrofleet.data.labels.columns import is_checked, matters, unread_remark
+from hydrofleet.data.labels.columns import is_checked, seems_relevant, unread_remark
 from hydrofleet.data.labels.selection import Selection, selection_of
 from hydrofleet.data.recording import Listing, Remark
 from hydrofleet.errors import UserError
@@ -24,15 +24,15 @@ _COLUMNS = {
     "mmsi": ("MMSI",),
     "checked": ("Checked",),
 }
-# The first rank that is filled has the labels. Within a rank, no column is the likelier.
+# The labels are in the first of these ranks that has a filled column. A rank's columns are equal.
 _LABELS = (
     ("Label", "Labels"),
     ("Class", "Ship type", "Vessel type", "Ship class", "Vessel class"),
     ("Annotation", "Annotations", "Type", "Species", "Common Name", "Category", "Sound type"),
     ("Tags", "Tag"),
 )
-_HOW_MARKED = {"", "manual", "auto", "automatic", "detector"}
-# Raven's measurements have a unit. Guess and Confidence are the model's.
+_SELECTION_METHODS = {"", "manual", "auto", "automatic", "detector"}
+# Raven's measurements have a unit, and `review` writes Guess and Confidence.
 _NEVER_LABELS = re.compile(
     r"|selection|view|guess|confidence|(beg|begin|end) .*"
     r"|.*\((m?s|k?hz|db|u|bits|frames|samples|deg)\b.*\)"
@@ -48,7 +48,7 @@ def read(path: Location, listing: Listing) -> Iterator[tuple[str, Selection]]:
     """Selections, each with the path of its audio if the table gives it."""
     table = find_table(path, _COLUMNS, required=["start", "end"])
     others = [name for name in table.unread if not _NEVER_LABELS.fullmatch(normalise_name(name))]
-    # In brackets, so that a heading is never taken for one of _COLUMNS.
+    # The keys are in brackets, so that a heading is never taken for one of _COLUMNS.
     rows = list(table.rows(also={_key(name): (name,) for name in others}))
     if len(set(map(_audio_path, rows))) > 1 and not all(row["offset"] for row in rows):
         raise UserError(f"{path} covers several files. Add Raven's File Offset (s) column.")
@@ -58,8 +58,10 @@ def read(path: Location, listing: Listing) -> Iterator[tuple[str, Selection]]:
     filled = [name for name in others if any(row[_key(name)] for row in rows)]
     labels = _label_columns(table, filled, rows)
     unread = [name for name in filled if name not in labels]
-    # Without a column of labels, any other may have been meant for them.
-    listing.flagged.extend(unread_remark(path, list(filter(matters, unread)) if labels else unread))
+    # Without a column of labels, any other column may have been meant to hold them.
+    listing.flagged.extend(
+        unread_remark(path, filter(seems_relevant, unread) if labels else unread)
+    )
     for row in checked:
         label = next(filter(None, (row[_key(name)] for name in labels)), "")
         vessel = row["mmsi"] if is_blank(row["vessel"]) else row["vessel"]
@@ -77,23 +79,20 @@ def _key(heading: str) -> str:
 def _audio_path(row: Row) -> str:
     path = row["path"].replace("\\", "/")
     # Begin Path may have been cut down to the folder.
-    return (
-        path
-        if normalise_name(path).endswith(normalise_name(row["file"]))
-        else f"{path}/{row['file']}"
-    )
+    is_complete = normalise_name(path).endswith(normalise_name(row["file"]))
+    return path if is_complete else f"{path}/{row['file']}"
 
 
 def _label_columns(table: Table, filled: Sequence[str], rows: Sequence[Row]) -> list[str]:
     texts = {name: {normalise_name(row[_key(name)]) for row in rows} for name in filled}
-    filled = [name for name in filled if texts[name] - _HOW_MARKED]
+    filled = [name for name in filled if texts[name] - _SELECTION_METHODS]
     for rank in _LABELS:
-        if found := [name for name in filled if heading_key(name) in map(heading_key, rank)]:
+        if columns := [name for name in filled if heading_key(name) in map(heading_key, rank)]:
             for row in rows:
-                if len({normalise_name(row[_key(name)]) for name in found} - {""}) > 1:
-                    cells = " and ".join(f"{name} is {row[_key(name)]!r}" for name in found)
+                if len({normalise_name(row[_key(name)]) for name in columns} - {""}) > 1:
+                    cells = " and ".join(f"{name} is {row[_key(name)]!r}" for name in columns)
                     raise row.problem(f"{cells}. Rename the column of classes to Label.")
-            return found
+            return columns
     for name in filled:
         words = (text for text in texts[name] if not is_blank(text) and re.search(r"[^\W\d]", text))
         if any(words) and not _NOTES.search(normalise_name(name)):

@@ -1,4 +1,4 @@
-"""A stretch of audio that a person marked in Raven or Audacity."""
+"""A segment of audio that a person selected in Raven or Audacity."""
 
 import re
 from dataclasses import dataclass
@@ -33,15 +33,15 @@ def selection_of(row: Row, shift: float = 0) -> Selection:
 
 
 def channel_of(text: str) -> int | None:
-    """None unless it is a number counted from 1."""
+    """Parse a channel number that counts from 1. Returns None for anything else."""
     number = re.fullmatch(r"([1-9]\d?)([.,]0+)?", normalise_name(text))
     return int(number[1]) if number else None
 
 
 def split_mmsi(label: str) -> tuple[str, str]:
     """The class and the MMSI in "Tanker 316001234". Either may be missing."""
-    if found := _MMSI.fullmatch(normalise_name(label)):
-        return "", found[1]
-    if found := _MMSI.search(label):
-        return f"{label[: found.start()]} {label[found.end() :]}".strip(), found[1]
+    if match := _MMSI.fullmatch(normalise_name(label)):
+        return "", match[1]
+    if match := _MMSI.search(label):
+        return f"{label[: match.start()]} {label[match.end() :]}".strip(), match[1]
     return label.strip(), ""

@@ -8,14 +8,14 @@ from functools import lru_cache
 from hydrofleet.data.recording import Listing, Remark
 from hydrofleet.util.names import is_blank, normalise_name
 
-# Anywhere in a label.
+# These phrases make a label unsure wherever they are in it.
 _HEDGE = re.compile(
     r"\?|\b(not (quite |very |too )?(sure|certain)|un(sure|certain)|no (idea|clue)|hard to \w+"
     r"|(do|can) ?(not|n?'?t) (know|tell|say)|i (think|guess)|(could|might|may) be|maybe|perhaps"
     r"|pr(obabl|esumabl)[ey]|possibl[ey]|(un)?likely|(prob|poss)(?=\W))\b"
 )
-# Only as a whole label: "Unidentified vessel" may well be meant as a class.
-_NO_ANSWER = re.compile(
+# These count only as a whole label, since "Unidentified vessel" may be meant as a class.
+_NO_CLASS = re.compile(
     r"un(k|clear|identified|determined|decided|classified|confirmed)|indeterminate|ambiguous"
     r"|not (known|clear|identified|labell?ed)|no label|notsure|dunno|idk|tb[cd]|to ?do|skip(ped)?"
     r"|ignored?|bad (audio|file|recording)|too (faint|quiet|noisy)"
@@ -30,17 +30,17 @@ def is_unsure(label: str) -> bool:
     if _HEDGE.search(text):
         return True
     bare = text.strip(" .!()[]\N{IDEOGRAPHIC FULL STOP}")
-    return is_blank(bare) or bool(_NO_ANSWER.fullmatch(bare))
+    return is_blank(bare) or bool(_NO_CLASS.fullmatch(bare))
 
 
 def names_two_classes(label: str, classes: Container[str]) -> bool:
-    """As "Tanker or Tug" does. `classes` are folded."""
+    """Whether a label is like "Tanker or Tug". `classes` must be normalised."""
     choices = re.split(r" or | ?[/,;+&] ?", normalise_name(label))
     return len(choices) > 1 and all(choice in classes for choice in choices)
 
 
 def clear_unsure_labels(listing: Listing) -> None:
-    """Their audio is unlabelled. Each such label is flagged once."""
+    """Make the recordings with an unsure label unlabelled, and flag each such label once."""
     labelled = {recording.label: recording.path for recording in listing.recordings}
     classes = set(map(normalise_name, labelled))
     unsure = {

@@ -36,8 +36,10 @@ class _Row:
 
 def fits(tree: Tree) -> bool:
     dated = (
-        len(p) > 2 and normalise_name(p[-3]) in _CLASSES and DATED_FOLDER.fullmatch(p[-2])
-        for p in tree.audio
+        len(parts) > 2
+        and normalise_name(parts[-3]) in _CLASSES
+        and DATED_FOLDER.fullmatch(parts[-2])
+        for parts in tree.audio
     )
     return bool(_metafiles(tree)) or any(dated)
 
@@ -47,23 +49,21 @@ def read(tree: Tree, settings: DataSettings) -> Listing:
     classes: defaultdict[str, list[Location]] = defaultdict(list)
     for parts, path in tree.audio.items():
         folders = [tree.root.name, *parts[:-1]]
-        known = [name for name in folders if normalise_name(name) in _CLASSES]
-        classes[known[-1] if known else "".join(parts[:-1][:1])].append(path)
+        class_folders = [name for name in folders if normalise_name(name) in _CLASSES]
+        classes[class_folders[-1] if class_folders else "".join(parts[:-1][:1])].append(path)
     for label, paths in classes.items():
         metafile = metafiles.get(_class_of(label))
-        rows = _rows(metafile, listing) if metafile else []
+        rows = _read_rows(metafile, listing) if metafile else []
         numbered = [path for path in paths if path.stem.isdecimal() and not _date(path)]
-        vessels = _by_order(numbered, rows) | {
-            path: _by_date(path, rows) for path in paths if _date(path)
+        vessels = _vessels_by_order(numbered, rows) | {
+            path: _vessel_by_date(path, rows) for path in paths if _date(path)
         }
         for path in paths:
             listing.recordings.append(Recording(path, label, vessels.get(path, "")))
             if normalise_name(label) in _CLASSES and not vessels.get(path):
-                reason = (
-                    f"no one row of {metafile.name} fits it"
-                    if metafile
-                    else "its class has no metafile"
-                )
+                reason = "its class has no metafile"
+                if metafile:
+                    reason = f"no one row of {metafile.name} fits it"
                 listing.flagged.append(Remark(str(path), f"{reason}, so its vessel is not known"))
     return listing
 
@@ -80,17 +80,19 @@ def _metafiles(tree: Tree) -> dict[str, Location]:
     return {_class_of(match[1]): path for match, path in named if match and match[1] in _CLASSES}
 
 
-def _rows(metafile: Location, listing: Listing) -> list[_Row]:
+def _read_rows(metafile: Location, listing: Listing) -> list[_Row]:
     rows = []
     for number, line in enumerate(read_lines(metafile), 1):
         if match := _ROW.fullmatch(re.sub(r"[;\t]", ",", line.strip()).replace('"', "")):
-            rows.append(_Row(tidy_name(match[1]), match[2], _clock(match[3]), int(match[4])))
+            rows.append(
+                _Row(tidy_name(match[1]), match[2], _seconds_into_day(match[3]), int(match[4]))
+            )
         elif line.strip(", \t"):
             listing.flagged.append(Remark(str(metafile), f"row {number} cannot be read"))
     return list(dict.fromkeys(rows))
 
 
-def _clock(text: str) -> int:
+def _seconds_into_day(text: str) -> int:
     value = int(text)
     return value // 10_000 * 3_600 + value // 100 % 100 * 60 + value % 100
 
@@ -100,18 +102,18 @@ def _date(path: Location) -> str:
     return match[1] if match else ""
 
 
-def _by_date(path: Location, rows: Sequence[_Row]) -> str:
-    seconds, date = duration(path) if rows else None, _date(path)
-    fitting = [row for row in rows if row.date == date and row.lasts(seconds)]
+def _vessel_by_date(path: Location, rows: Sequence[_Row]) -> str:
+    seconds = duration(path) if rows else None
+    fitting = [row for row in rows if row.date == _date(path) and row.lasts(seconds)]
     if re.fullmatch(r"\d{6}", path.stem):
-        time = _clock(path.stem)
+        time = _seconds_into_day(path.stem)
         near = [row for row in fitting if abs(row.time - time) <= _DRIFT_SECONDS]
         fitting = [row for row in near if row.time == time] or near
     return _only({row.vessel for row in fitting})
 
 
-def _by_order(paths: Sequence[Location], rows: Sequence[_Row]) -> dict[Location, str]:
-    """Files and rows run in the same order. A file is named if all best alignments agree."""
+def _vessels_by_order(paths: Sequence[Location], rows: Sequence[_Row]) -> dict[Location, str]:
+    """Align the files with the rows, in order. A file gets a vessel if all best alignments agree."""
     pairs = []
     for path in sorted(paths, key=lambda path: int(path.stem)) if rows else ():
         number, seconds = int(path.stem), duration(path)
@@ -119,15 +121,15 @@ def _by_order(paths: Sequence[Location], rows: Sequence[_Row]) -> dict[Location,
         pairs += [(number, place, path) for place in near if rows[place].lasts(seconds)]
     before = _chain_lengths([(number, place) for number, place, _ in pairs])
     after = _chain_lengths([(-number, -place) for number, place, _ in reversed(pairs)])[::-1]
-    named = defaultdict(set)
+    candidates = defaultdict(set)
     for (_, place, path), up, down in zip(pairs, before, after, strict=True):
         if up + down - 1 == max(before):
-            named[path].add(rows[place].vessel)
-    return {path: _only(vessels) for path, vessels in named.items()}
+            candidates[path].add(rows[place].vessel)
+    return {path: _only(vessels) for path, vessels in candidates.items()}
 
 
 def _chain_lengths(pairs: Sequence[tuple[int, int]]) -> list[int]:
-    """For each pair, the longest run up to it in which both numbers rise."""
+    """For each pair, the length of the longest chain up to it in which both numbers rise."""
     lengths: list[int] = []
     for first, second in pairs:
         earlier = (n for (a, b), n in zip(pairs, lengths, strict=False) if a < first and b < second)

@@ -9,8 +9,8 @@ from hydrofleet.util.names import BACKGROUND, is_blank
 
 _NAME = re.compile(r"(\d+)__(\d\d_\d\d_\d\d|[A-E])_.*")
 
-# Each of the twelve types, with its class of five and its ids. Papers disagree on the classes'
-# letters, so they have names: the data set's own A to E are, in order, Workboat to Background.
+# The twelve types, each with its class in the five-class scheme and its ids. Papers disagree on the
+# classes' letters, so the classes have names. ShipsEar's A to E are Workboat to Background.
 _TYPES = {
     "Dredger": ("Workboat", (80, 93, 94, 95, 96)),
     "Fishing boat": ("Workboat", (73, 74, 75, 76)),
@@ -57,15 +57,16 @@ _VESSELS = {
 
 
 def fits(tree: Tree) -> bool:
-    return 2 * sum(bool(_NAME.fullmatch(path.stem)) for path in tree.audio.values()) > len(
-        tree.audio
-    )
+    matching = sum(bool(_NAME.fullmatch(path.stem)) for path in tree.audio.values())
+    return 2 * matching > len(tree.audio)
 
 
 def read(tree: Tree, settings: DataSettings) -> Listing:
     twelve = settings.shipsear_classes == 12
     labels = {
-        number: kind if twelve else five for kind, (five, ids) in _TYPES.items() for number in ids
+        number: kind if twelve else broad_class
+        for kind, (broad_class, ids) in _TYPES.items()
+        for number in ids
     }
     vessels = {number: vessel for vessel, ids in _VESSELS.items() for number in ids}
     listing = Listing("shipsear", tree.root)
@@ -77,7 +78,6 @@ def read(tree: Tree, settings: DataSettings) -> Listing:
         elif number in labels:
             listing.recordings.append(Recording(path, labels[number], vessels.get(number, "")))
         else:
-            listing.skipped.append(
-                Remark(str(path), "not one of ShipsEar's recordings, by its name")
-            )
+            reason = "not one of ShipsEar's recordings, by its name"
+            listing.skipped.append(Remark(str(path), reason))
     return listing

@@ -1,7 +1,7 @@
-"""Moving groups for one run, so that every class is trained on and, if it can be, scored.
+"""Moving groups between splits for one run, so that each class is trained on and can be scored.
 
-The store's ledger never learns of these moves, so correcting a label undoes them. The model's own
-ledger does, and the gate scores no model on a group that it trained on.
+These moves never enter the store's ledger, so correcting a label undoes them. They do enter the
+model's ledger, and the gate never scores a model on a group that it trained on.
 """
 
 from collections import Counter
@@ -20,39 +20,43 @@ def cover_classes(
     reviewed: Set[str],
     trained: Set[str],
 ) -> list[Split]:
-    """Each item's side for this run.
+    """Adjust the `drawn` splits, and return each item's split for this run.
 
-    `reviewed` are the keys of labels that were not picked at random, and `trained` those that the
-    starting weights have learned from.
+    `reviewed` holds the keys of labels that were not picked at random, and `trained` holds the keys
+    that the starting weights were trained on.
     """
     numbers, groups = groups_of(keys, labels)
-    sides = dict(zip(numbers, drawn, strict=True))
+    splits = dict(zip(numbers, drawn, strict=True))
     order = [number for members in stratify_groups(groups).values() for number in members]
     order.sort(key=lambda number: bool(groups[number].keys & reviewed))
-    sides |= {number: "train" for number in order if groups[number].keys & trained}
+    splits |= {number: "train" for number in order if groups[number].keys & trained}
     in_training = Counter(
-        label for number in order if sides[number] == "train" for label in groups[number].labels
+        label for number in order if splits[number] == "train" for label in groups[number].labels
     )
     for number in order:
         if not all(in_training[label] for label in groups[number].labels):
-            sides[number] = "train"
+            splits[number] = "train"
             in_training.update(groups[number].labels)
 
-    def can_leave(group: Group) -> bool:
+    def can_hold_out(group: Group) -> bool:
         return not group.keys & trained and all(in_training[label] > 1 for label in group.labels)
 
     for label in sorted(in_training):
         members = [number for number in order if label in groups[number].labels]
-        random = sum(not groups[number].keys & reviewed for number in members)
-        wanted = Counter({side: wanted_count(share, random) for side, share in shares.items()})
-        held = Counter(sides[number] for number in members if sides[number] != "train")
-        # Sides that are only a little short are left alone, so that scores stay comparable.
-        short = len(held) < len(wanted) or 2 * held.total() <= wanted.total()
-        missing = list((wanted - held).elements()) if short and len(members) > len(shares) else []
+        unreviewed = sum(not groups[number].keys & reviewed for number in members)
+        wanted = Counter(
+            {split: wanted_count(share, unreviewed) for split, share in shares.items()}
+        )
+        held_out = Counter(splits[number] for number in members if splits[number] != "train")
+        # Splits that are only a little short stay as they are, so that scores stay comparable.
+        short = len(held_out) < len(wanted) or 2 * held_out.total() <= wanted.total()
+        missing = (
+            list((wanted - held_out).elements()) if short and len(members) > len(shares) else []
+        )
         for number in members:
-            if missing and sides[number] == "train" and can_leave(groups[number]):
-                sides[number] = side = min(missing, key=held.__getitem__)
-                missing.remove(side)
-                held[side] += 1
+            if missing and splits[number] == "train" and can_hold_out(groups[number]):
+                split = splits[number] = min(missing, key=held_out.__getitem__)
+                missing.remove(split)
+                held_out[split] += 1
                 in_training.subtract(groups[number].labels)
-    return [sides[number] for number in numbers]
+    return [splits[number] for number in numbers]

@@ -1,4 +1,4 @@
-"""Groups: the recordings that must stay on one side of a split."""
+"""Groups: the recordings that must stay in one split."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,80 +9,74 @@ import numpy as np
 from hydrofleet.data.multiview import MultiViewClips
 from hydrofleet.data.recording import vessel_key
 from hydrofleet.data.shards import StoredRecording
+from hydrofleet.timestamps.file_names import NameTimestamp
 from hydrofleet.util.names import normalise_name
 
 
 def group_keys(
     stored: Sequence[StoredRecording],
-    moments: Sequence[MultiViewClips],
+    multiview_samples: Sequence[MultiViewClips],
     *,
     block_minutes: float,
     by_vessel: bool,
     by_source: bool,
-    placed: bool,
+    located: bool,
 ) -> list[list[str]]:
-    """What each recording is known by. Two recordings that share any key are in one group.
+    """Each recording's keys. Two recordings that share any key are in one group.
 
-    Unless tracks have `placed` them all, USVs that record at one time may hear one ship.
+    Unless tracks have `located` every USV, those that record at the same time may hear one ship.
     """
-    blocks = _time_blocks(stored, block_minutes)
+    blocks = [_time_block(item.recording.timestamp, block_minutes) for item in stored]
     recorders = _recorders(stored)
-    clocks = _clocks(stored, recorders)
-    keys = []
-    for item, block, recorder, excerpts in zip(
-        stored, blocks, recorders, _excerpts(stored), strict=True
-    ):
-        recording, receipt = item.recording, item.record
-        own = {
-            *(f"file:{file_hash}" for file_hash in (receipt.file_hash, *item.duplicates)),
-            *(f"audio:{shard}" for shard, _ in receipt.shards),
-            *excerpts,
-        }
+    clocks = _clock_suffixes(stored, recorders)
+    all_keys = []
+    for index, excerpt_keys in enumerate(_excerpt_keys(stored)):
+        item, block = stored[index], blocks[index]
+        recording = item.recording
+        keys = {f"file:{file_hash}" for file_hash in (item.record.file_hash, *item.duplicates)}
+        keys |= {f"audio:{shard}" for shard, _ in item.record.shards} | excerpt_keys
         if by_vessel:
-            own |= {vessel_key(name) for name in (recording.vessel, recording.mmsi) if name}
+            keys |= {vessel_key(name) for name in (recording.vessel, recording.mmsi) if name}
         if by_source and recording.source:
-            own.add(f"source:{recording.source}")
+            keys.add(f"source:{recording.source}")
         if recording.event:
-            own.add(f"event:{normalise_name(recording.event)}")
+            keys.add(f"event:{normalise_name(recording.event)}")
         if block:
-            own |= {
-                f"block:{name}:{block}{clocks[name]}"
-                for name in {recorder, normalise_name(recording.usv)} - {""} or {""}
-            }
-        if block and recording.usv and not (placed or recording.event):
-            own.add(f"fleet:{block}{clocks[None]}")
-        keys.append(own)
-    for moment in moments:
-        first = moment[0][0]
-        # Only within a block, or two USVs' overlapping files would chain without end.
-        for index, _ in moment:
+            names = {recorders[index], normalise_name(recording.usv)} - {""} or {""}
+            keys |= {f"block:{name}:{block}{clocks[name]}" for name in names}
+        if block and recording.usv and not (located or recording.event):
+            keys.add(f"fleet:{block}{clocks[None]}")
+        all_keys.append(keys)
+    for sample in multiview_samples:
+        first = sample[0][0]
+        usv = normalise_name(stored[first].recording.usv)
+        # Join only within a block, or two USVs' overlapping files would form an endless chain.
+        for index, _ in sample:
             if blocks[index] == blocks[first]:
-                usv = normalise_name(stored[first].recording.usv)
-                keys[index].add(f"block:{usv}:{blocks[first]}{clocks[usv]}")
-    return [sorted(own) for own in keys]
+                all_keys[index].add(f"block:{usv}:{blocks[first]}{clocks[usv]}")
+    return [sorted(keys) for keys in all_keys]
 
 
-def _time_blocks(stored: Sequence[StoredRecording], minutes: float) -> list[str]:
-    """The block that each file starts in. If it took all that it reaches, none would ever end."""
-    stamps = (item.recording.timestamp for item in stored)
-    return [f"{minutes:g}:{int(stamp.time // (60 * minutes))}" if stamp else "" for stamp in stamps]
+def _time_block(timestamp: NameTimestamp | None, minutes: float) -> str:
+    """The block that a file starts in. Using every block that it spans would chain all files."""
+    return f"{minutes:g}:{int(timestamp.time // (60 * minutes))}" if timestamp else ""
 
 
-def _clocks(
+def _clock_suffixes(
     stored: Sequence[StoredRecording], recorders: Sequence[str]
 ) -> Mapping[str | None, str]:
-    """The ending of each recorder's and USV's block keys, and under None the fleet's.
+    """The suffix of each recorder's and each USV's block keys. The fleet's suffix is under None.
 
-    A zone moves files into blocks that the ledger may know as other files'. Under new keys they
-    keep their own sides, and do not take on those files'.
+    Stating a zone shifts files into blocks that the ledger may hold for other files. The suffix
+    makes new keys, so that the shifted files do not inherit those other files' splits.
     """
     clocks: defaultdict[str | None, set[str]] = defaultdict(set)
     for item, recorder in zip(stored, recorders, strict=True):
-        stamp, usv = item.recording.timestamp, normalise_name(item.recording.usv)
-        if stamp and stamp.clock:
+        timestamp, usv = item.recording.timestamp, normalise_name(item.recording.usv)
+        if timestamp and timestamp.clock:
             for name in (recorder or usv, usv, None) if usv else (recorder,):
-                clocks[name].add(f"@{stamp.clock}")
-    return defaultdict(str, {name: "".join(sorted(found)) for name, found in clocks.items()})
+                clocks[name].add(f"@{timestamp.clock}")
+    return defaultdict(str, {name: "".join(sorted(suffixes)) for name, suffixes in clocks.items()})
 
 
 def connected_groups(keys: Sequence[Iterable[str]]) -> list[int]:
@@ -95,39 +89,39 @@ def connected_groups(keys: Sequence[Iterable[str]]) -> list[int]:
             item = parent[item]
         return item
 
-    first: dict[str, int] = {}
-    for item, own in enumerate(keys):
-        for key in own:
-            parent[root(item)] = root(first.setdefault(key, item))
+    first_with_key: dict[str, int] = {}
+    for item, item_keys in enumerate(keys):
+        for key in item_keys:
+            parent[root(item)] = root(first_with_key.setdefault(key, item))
     numbers: dict[int, int] = {}
     return [numbers.setdefault(root(item), len(numbers)) for item in range(len(keys))]
 
 
 def _recorders(stored: Sequence[StoredRecording]) -> list[str]:
-    """The text before the time in each name. If no other file has it, it ends in a counter."""
-    stamps = {item.recording.path: item.recording.timestamp for item in stored}
-    names = {
-        path: normalise_name(stamp.recorder) if stamp else "" for path, stamp in stamps.items()
+    """The text before the time in each file's name, less a final counter if the text is unique."""
+    timestamps = {item.recording.path: item.recording.timestamp for item in stored}
+    by_path = {
+        path: normalise_name(timestamp.recorder) if timestamp else ""
+        for path, timestamp in timestamps.items()
     }
-    files = Counter(names.values())
-    own = (names[item.recording.path] for item in stored)
-    return [name if files[name] > 1 else re.sub(r"(?<![^\W_])\d{1,6}$", "", name) for name in own]
+    files = Counter(by_path.values())
+    names = (by_path[item.recording.path] for item in stored)
+    return [name if files[name] > 1 else re.sub(r"(?<![^\W_])\d{1,6}$", "", name) for name in names]
 
 
-def _excerpts(stored: Sequence[StoredRecording]) -> list[list[str]]:
-    """A key for each pair of recordings that share a mark. There are too many marks to keep all."""
-    marks = [
-        np.unique(np.frombuffer(bytes.fromhex(item.record.fingerprints), np.uint64))
-        for item in stored
-    ]
-    owner = np.repeat(np.arange(len(stored)), list(map(len, marks)))
-    _, first, inverse = np.unique(
-        np.concatenate([np.empty(0, np.uint64), *marks]), return_index=True, return_inverse=True
-    )
+def _excerpt_keys(stored: Sequence[StoredRecording]) -> list[set[str]]:
+    """For each recording, the file keys of earlier recordings that share a fingerprint with it.
+
+    The fingerprints are too many to be keys themselves.
+    """
+    packed = (bytes.fromhex(item.record.fingerprints) for item in stored)
+    fingerprints = [np.unique(np.frombuffer(content, np.uint64)) for content in packed]
+    owner = np.repeat(np.arange(len(stored)), list(map(len, fingerprints)))
+    joined = np.concatenate([np.empty(0, np.uint64), *fingerprints])
+    _, first, inverse = np.unique(joined, return_index=True, return_inverse=True)
     earliest = owner[first][inverse]
-    keys: list[list[str]] = [[] for _ in stored]
-    for one, other in set(
-        zip(owner[owner != earliest].tolist(), earliest[owner != earliest].tolist(), strict=True)
-    ):
-        keys[one].append(f"file:{stored[other].record.file_hash}")
+    shared = owner != earliest
+    keys: list[set[str]] = [set() for _ in stored]
+    for later, earlier in set(zip(owner[shared].tolist(), earliest[shared].tolist(), strict=True)):
+        keys[later].add(f"file:{stored[earlier].record.file_hash}")
     return keys

@@ -1,4 +1,4 @@
-"""The ledger: which side each vessel, event and recording is on, for good."""
+"""The ledger: the permanent record of which split each vessel, event and recording is in."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -30,14 +30,14 @@ def draw_splits(
     *,
     reserve: float = 0,
 ) -> list[Split]:
-    """A side for each item, given its keys and its label. Items that share a key share a side.
+    """Draw a split for each item from its keys and label. Items that share a key share a split.
 
-    Groups without labels are held out at `reserve` times the `shares`. If all were trained on,
-    no label given to them later could ever add to the validation or test side.
+    Unlabelled groups are held out at `reserve` times the `shares`. If all were trained on, labels
+    that they get later could never add to the validation or test split.
     """
     numbers, groups = groups_of(keys, labels)
-    sides = _assign(groups, ledger, shares, reserve)
-    return [sides[number] for number in numbers]
+    splits = _assign(groups, ledger, shares, reserve)
+    return [splits[number] for number in numbers]
 
 
 def assign_folds(keys: Sequence[Sequence[str]], labels: Sequence[str], folds: int) -> list[int]:
@@ -68,92 +68,87 @@ def groups_of(
 def _assign(
     groups: Sequence[Group], ledger: Ledger, shares: Mapping[Split, float], reserve: float
 ) -> list[Split]:
-    """A side for each group: the ledger's where it has one, else drawn to stratify by class.
+    """Give each group its split in the ledger, or else draw a split, stratified by class.
 
-    A group that joins several sides takes the one nearest training, as that has been seen.
-    A class with too few groups to reach every side goes to training.
+    A group with keys in several splits takes the split nearest training, which a model has used.
+    A class with too few groups for every split goes to training.
     """
     known = [
         min((ledger[key] for key in group.keys if key in ledger), key=SPLITS.index, default=None)
         for group in groups
     ]
-    sides: list[Split] = [side or "train" for side in known]
+    splits: list[Split] = [split or "train" for split in known]
     for label, members in stratify_groups(groups).items():
         if len(members) <= len(shares):
             continue
-        wanted = {
-            side: wanted_count(share, len(members))
-            if label
-            else int(reserve * share * len(members))
-            for side, share in shares.items()
-        }
+        if label:
+            wanted = {split: wanted_count(share, len(members)) for split, share in shares.items()}
+        else:
+            wanted = {split: int(reserve * share * len(members)) for split, share in shares.items()}
         count = Counter(known[member] for member in members)
         new = [member for member in members if known[member] is None]
         for member in new if count["train"] else new[1:]:
-            if short := [side for side in wanted if count[side] < wanted[side]]:
-                sides[member] = min(short, key=lambda side: count[side] / wanted[side])
-                count[sides[member]] += 1
-    trained = {
-        label
-        for g, side in zip(groups, sides, strict=True)
-        if side == "train"
-        for label in g.labels
-    }
-    for member in range(len(groups)):
+            if short := [split for split in wanted if count[split] < wanted[split]]:
+                splits[member] = min(short, key=lambda split: count[split] / wanted[split])
+                count[splits[member]] += 1
+    in_training = (group for group, split in zip(groups, splits, strict=True) if split == "train")
+    trained = {label for group in in_training for label in group.labels}
+    for member, group in enumerate(groups):
         # A class that only held-out groups have could never be learned.
-        if known[member] is None and groups[member].labels - trained:
-            sides[member] = "train"
-            trained |= groups[member].labels
-    return sides
+        if known[member] is None and group.labels - trained:
+            splits[member] = "train"
+            trained |= group.labels
+    return splits
 
 
 def wanted_count(share: float, groups: int) -> int:
-    """Of a class's groups, on a held-out side."""
+    """How many of a class's `groups` a held-out split should get."""
     return max(1, round(share * groups))
 
 
-def extend_ledger(ledger: Ledger, keys: Sequence[Sequence[str]], sides: Sequence[Split]) -> Ledger:
-    """The ledger with these sides added. No key leaves it, and none moves away from training."""
-    grown = dict(ledger)
-    for own, side in zip(keys, sides, strict=True):
-        for key in own:
-            _enter(grown, key, side)
-    return dict(sorted(grown.items()))
+def extend_ledger(ledger: Ledger, keys: Sequence[Sequence[str]], splits: Sequence[Split]) -> Ledger:
+    """A copy of the ledger with these splits added. No key is removed or moved out of training."""
+    extended = dict(ledger)
+    for item_keys, split in zip(keys, splits, strict=True):
+        for key in item_keys:
+            _enter(extended, key, split)
+    return dict(sorted(extended.items()))
 
 
 def read_ledger(store: Store) -> Ledger:
     ledger: Ledger = {}
     for page in store.names(_PAGES):
-        for key, side in read_json(store.path(page))["sides"].items():
-            _enter(ledger, key, side)
+        for key, split in read_json(store.path(page))["sides"].items():
+            _enter(ledger, key, split)
     return ledger
 
 
 def write_ledger(store: Store, changes: Ledger) -> None:
-    """As a page of its own, inside a transaction. Pages add up in any order."""
+    """Write `changes` as a new page. Call this in a transaction. Pages merge in any order."""
     if not changes:
         return
-    # A transaction holds only this machine's runs.
+    # A transaction locks out only this machine's runs.
     with store.exclusive() if store.bucket else nullcontext():
-        now = read_ledger(store) if store.bucket else {}
-        if any(SPLITS.index(now.get(key, own)) < SPLITS.index(own) for key, own in changes.items()):
+        current = read_ledger(store) if store.bucket else {}
+        rank = SPLITS.index
+        if any(rank(current.get(key, split)) < rank(split) for key, split in changes.items()):
             raise StorageError(
-                "Another machine's run has just put some of these vessels on another side. Run "
+                "Another machine's run has just put some of these vessels in another split. Run "
                 "the command again, and it will follow that split."
             )
         with store.writing(f"{_PAGES}/{digest(changes)}.json") as path:
             write_json(path, {"sides": changes})
 
 
-def _enter(ledger: Ledger, key: str, side: Split) -> None:
-    ledger[key] = min(ledger.get(key, side), side, key=SPLITS.index)
+def _enter(ledger: Ledger, key: str, split: Split) -> None:
+    ledger[key] = min(ledger.get(key, split), split, key=SPLITS.index)
 
 
 def stratify_groups(groups: Sequence[Group]) -> dict[str, list[int]]:
-    """Groups by their rarest class, shuffled by content so that row order is moot."""
-    rarity = Counter(label for group in groups for label in group.labels)
+    """Stratify the groups by their rarest class, in an order that does not depend on row order."""
+    counts = Counter(label for group in groups for label in group.labels)
     strata = defaultdict(list)
     for member in sorted(range(len(groups)), key=lambda member: digest(max(groups[member].keys))):
-        rarest = min(groups[member].labels, key=lambda label: (rarity[label], label), default="")
+        rarest = min(groups[member].labels, key=lambda label: (counts[label], label), default="")
         strata[rarest].append(member)
     return strata
