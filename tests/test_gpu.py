@@ -1,4 +1,4 @@
-"""CUDA against the CPU. These need only the numerical core, so they run on a bare GPU host."""
+"""Compares CUDA with the CPU. These tests need only the numerical core, for a bare GPU host."""
 
 from copy import deepcopy
 
@@ -37,28 +37,26 @@ def clips_of_two_classes(count):
 @pytest.mark.parametrize("kind", KINDS)
 def test_front_ends_agree(kind):
     extractor, clips = Extractor(FrontEnd(kind=kind)), torch.randn(3, SAMPLES)
-    for own, other in zip(extractor(clips), extractor.to(CUDA)(clips.to(CUDA)), strict=True):
-        assert (own - other.cpu()).abs().quantile(0.99) < 0.05
+    for on_cpu, on_gpu in zip(extractor(clips), extractor.to(CUDA)(clips.to(CUDA)), strict=True):
+        assert (on_cpu - on_gpu.cpu()).abs().quantile(0.99) < 0.05
 
 
-def test_a_broad_head_fitted_on_either_gives_the_same_scores_on_either():
+def test_a_broad_head_gives_the_same_scores_wherever_it_is_fitted_and_run():
     features, labels = clips_of_two_classes(96)
     start = Network(FrontEnd(), Architecture(backbone="efficientnet", head="broad"), 2)
-    rows, own = start.embed(*features), torch.arange(56)
+    embeddings = start.embed(*features)
+    labelled = embeddings[:8], labels[:8], torch.arange(8)
+    validation = embeddings[64:], labels[64:]
     scores = []
     for device in "cpu", "cuda":
         network = deepcopy(start)
-        for rest in own[:0], own:
-            clips = EmbeddedClips(
-                rows[:8], labels[:8], rows[8 + rest], rest, rest, rows[64:], labels[64:]
-            )
-            BroadTrainer(network, clips, BroadSettings()).fit(
-                Recipe(device=device), lambda point: None
-            )
-        scores += [
-            run_networks([network], [features], torch.device(on)).logits[0]
-            for on in ("cpu", "cuda")
-        ]
+        for unlabelled in 0, 56:
+            groups = torch.arange(unlabelled)
+            clips = EmbeddedClips(*labelled, embeddings[8 + groups], groups, groups, *validation)
+            trainer = BroadTrainer(network, clips, BroadSettings())
+            trainer.fit(Recipe(device=device), lambda point: None)
+        for scoring_device in torch.device("cpu"), CUDA:
+            scores.append(run_networks([network], [features], scoring_device).logits[0])
     assert torch.equal(scores[0].argmax(1), labels)
     for other in scores[1:]:
         torch.testing.assert_close(other, scores[0], atol=0.02, rtol=0)
@@ -80,7 +78,7 @@ class StopsOnce:
 
     def save(self, state):
         if self.state is None:
-            self.state = {name: own.cpu().clone() for name, own in state.items()}
+            self.state = {name: tensor.cpu().clone() for name, tensor in state.items()}
             raise InterruptedError
 
 
@@ -88,20 +86,18 @@ class StopsOnce:
 def test_training_resumes_and_learns_in_bfloat16(objective):
     (maps, profiles), labels = clips_of_two_classes(48)
     examples = Examples(
-        lambda own: Features(maps[own], profiles[own]), labels, *torch.arange(48).split(16)
+        lambda clips: Features(maps[clips], profiles[clips]), labels, *torch.arange(48).split(16)
     )
     checkpoints, recipe = StopsOnce(), Recipe(device="cuda", checkpoint_seconds=0)
 
     def fit():
-        network, settings = (
-            Network(FrontEnd(), Architecture(), 2),
-            TrainingSettings(objective=objective),
-        )
-        learner = MeanTeacher(
+        network = Network(FrontEnd(), Architecture(), 2)
+        settings = TrainingSettings(objective=objective)
+        trainer = MeanTeacher(
             network, examples, settings, stage="semi-supervised", steps=60, seed=0
         )
-        learner.fit(recipe, lambda point: None, checkpoints)
-        return learner.curve[-1]
+        trainer.fit(recipe, lambda point: None, checkpoints)
+        return trainer.curve[-1]
 
     with pytest.raises(InterruptedError):
         fit()

@@ -16,11 +16,11 @@ from hydrofleet.training.waveform_augment import augment_waveforms
 TIME = torch.arange(SAMPLES) / RATE
 
 
-def hiss(clips=1):
+def white_noise(clips=1):
     return torch.randn(clips, SAMPLES, generator=torch.Generator().manual_seed(0))
 
 
-def parts(clips):
+def profile_parts(clips):
     profile = Extractor(FrontEnd(kind="log-mel"))(clips).profile
     return dict(zip(PARTS, profile.split(list(PARTS.values()), dim=1), strict=True))
 
@@ -28,30 +28,37 @@ def parts(clips):
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_front_end_ignores_gain_offset_and_batch(kind):
     settings = FrontEnd(kind=kind)
-    extractor, clips = Extractor(settings), hiss(2)
+    extractor, clips = Extractor(settings), white_noise(2)
     together, alone = extractor(clips), extractor(0.01 * clips[1:] + 0.02)
     assert together.maps.shape == (2, settings.channels, 128, 216)
     assert (together.maps[1:] - alone.maps).abs().mean() < 0.01
     torch.testing.assert_close(together.profile[1:], alone.profile, atol=0.01, rtol=0)
-    assert all(own.isfinite().all() for own in extractor(torch.zeros(1, SAMPLES)))
+    assert all(output.isfinite().all() for output in extractor(torch.zeros(1, SAMPLES)))
 
 
 def test_single_channels_are_trifusions():
-    alone = [Extractor(FrontEnd(kind=own))(hiss()).maps for own in ("cqt", "mfcc", "fbank")]
-    assert torch.equal(torch.cat(alone, dim=1), TriFusion()(hiss()))
+    alone = [
+        Extractor(FrontEnd(kind=kind))(white_noise()).maps for kind in ("cqt", "mfcc", "fbank")
+    ]
+    assert torch.equal(torch.cat(alone, dim=1), TriFusion()(white_noise()))
 
 
 @pytest.mark.parametrize("hertz", [52, 700])
 def test_a_line_shows_as_tonal_and_not_as_broadband(hertz):
-    plain, lined = parts(hiss()), parts(hiss() + 0.2 * torch.sin(2 * torch.pi * hertz * TIME))
+    plain, with_line = (
+        profile_parts(white_noise()),
+        profile_parts(white_noise() + 0.2 * torch.sin(2 * torch.pi * hertz * TIME)),
+    )
     band = np.abs(np.geomspace(5, 11_000, 96) - hertz).argmin()
-    assert (lined["tonal"] - plain["tonal"]).argmax() == band
-    assert (lined["broadband"] - plain["broadband"]).abs().max() < 2
+    assert (with_line["tonal"] - plain["tonal"]).argmax() == band
+    assert (with_line["broadband"] - plain["broadband"]).abs().max() < 2
 
 
 @pytest.mark.parametrize("hertz", [3, 10.5, 25])
 def test_a_propellers_beat_shows_on_every_carrier(hertz):
-    beat = parts(hiss() * (1 + 0.3 * torch.sin(2 * torch.pi * hertz * TIME)))["modulation"]
+    beat = profile_parts(white_noise() * (1 + 0.3 * torch.sin(2 * torch.pi * hertz * TIME)))[
+        "modulation"
+    ]
     band = np.abs(np.geomspace(0.8, 90, 12) - hertz).argmin()
     assert beat.view(4, 12).argmax(1).tolist() == [band] * 4
 
@@ -65,27 +72,27 @@ def test_noise_is_added_at_its_snr(kind, snr):
 
 
 def test_the_noises_differ_as_their_names_say():
-    white, pink, impulsive = (standardise(own(torch.Generator())) for own in SYNTHETIC.values())
-    octaves = [torch.fft.rfft(own).abs().square() for own in (white, pink)]
-    rises = [float(own[8_000:16_000].sum() / own[1_000:2_000].sum()) for own in octaves]
+    white, pink, impulsive = (standardise(noise(torch.Generator())) for noise in SYNTHETIC.values())
+    spectra = [torch.fft.rfft(noise).abs().square() for noise in (white, pink)]
+    rises = [float(power[8_000:16_000].sum() / power[1_000:2_000].sum()) for power in spectra]
     assert rises == pytest.approx([8, 1], rel=0.15)
     assert impulsive.pow(4).mean() > 100 * white.pow(4).mean()
 
 
-def test_the_sea_moves_a_line_a_little_and_the_same_for_one_seed():
+def test_waveform_augmentation_moves_a_line_a_little_and_is_seeded():
     clips = torch.sin(2 * torch.pi * 1_000 * TIME).expand(16, -1)
-    heard, again = (augment_waveforms(clips, torch.Generator().manual_seed(0)) for _ in range(2))
-    hertz = torch.fft.rfft(heard).abs().argmax(1) / 5
-    assert torch.equal(heard, again)
+    first, second = (augment_waveforms(clips, torch.Generator().manual_seed(0)) for _ in range(2))
+    hertz = torch.fft.rfft(first).abs().argmax(1) / 5
+    assert torch.equal(first, second)
     assert 20 < (hertz - 1_000).abs().max() <= 51
 
 
 @pytest.mark.parametrize("kind", ["log-mel", "trifusion"])
 @pytest.mark.parametrize("hertz", [190, 3_050])
-def test_nothing_outside_the_band_is_heard_in_torch_or_in_onnx(kind, hertz):
+def test_nothing_outside_the_band_reaches_the_features_in_torch_or_in_onnx(kind, hertz):
     limited = FrontEnd(kind=kind, min_hz=200, max_hz=3_000)
     line = torch.sin(2 * torch.pi * hertz / RATE * torch.arange(SAMPLES).double()).float()
-    clips = hiss() + torch.tensor([[0], [3]]) * line
+    clips = white_noise() + torch.tensor([[0], [3]]) * line
     whole, within = Extractor(FrontEnd(kind=kind))(clips), Extractor(limited)(clips)
     graph = OnnxGraph(front_end_onnx(limited))({"waveform": clips.numpy()})
     for name in Features._fields:
@@ -96,12 +103,12 @@ def test_nothing_outside_the_band_is_heard_in_torch_or_in_onnx(kind, hertz):
 
 
 def test_the_revision_is_raised_whenever_the_features_change():
-    """Released bundles rely on it. On a failure, raise it and put the new values here."""
+    """Released bundles rely on the revision. If this fails, raise it and update the values."""
     chirp = torch.sin(2 * torch.pi * (200 * TIME.double() ** 2 + 50 * TIME.double())).float()
     noise = torch.from_numpy(np.random.RandomState(0).standard_normal((1, SAMPLES))).float()
     maps, profile = Extractor(FrontEnd())(chirp + 0.1 * noise)
-    sizes = [*maps[0].std((1, 2)), *(part.std() for part in profile.split([*PARTS.values()], 1))]
+    spreads = [*maps[0].std((1, 2)), *(part.std() for part in profile.split([*PARTS.values()], 1))]
     assert FRONT_END_REVISION == 2
-    assert torch.stack(sizes).tolist() == pytest.approx(
+    assert torch.stack(spreads).tolist() == pytest.approx(
         [6.018, 6.247, 12.745, 13.327, 1.613, 8.543], rel=1e-3
     )

@@ -19,17 +19,18 @@ def trifusion():
     return TriFusion()
 
 
-def clips(*hertz):
-    return torch.from_numpy(np.stack([tone(own, 5, RATE, seed) for seed, own in enumerate(hertz)]))
+def clips(*frequencies):
+    tones = [tone(hertz, 5, RATE, seed) for seed, hertz in enumerate(frequencies)]
+    return torch.from_numpy(np.stack(tones))
 
 
 @pytest.mark.xdist_group("reference")
 @pytest.mark.parametrize("pattern", ["deepship/*/*.wav", "sanctsound/*/*", "esc10/*/1-*.ogg"])
 def test_agrees_with_the_definition_on_real_clips(trifusion, real_data, pattern):
-    define = runpy.run_path(real_data.parent / "trifusion_reference.py")["trifusion"]
+    reference = runpy.run_path(real_data.parent / "trifusion_reference.py")["trifusion"]
     files = sorted(real_data.glob(pattern))
     real = np.stack([cut(path.read_bytes())[0].samples for path in files[:: len(files) // 10]])
-    expected = np.stack([define(clip) for clip in real])
+    expected = np.stack([reference(clip) for clip in real])
     error = np.abs(trifusion(torch.from_numpy(real)).numpy() - expected)
     assert np.median(error[:, 0]) <= 0.2
     assert np.quantile(error[:, 0], 0.99) <= 2
@@ -62,7 +63,7 @@ def test_silence_and_no_clips_are_fine(trifusion):
     assert trifusion(torch.zeros(0, SAMPLES)).shape == (0, 3, 128, 216)
 
 
-def test_mixed_precision_round_it_changes_nothing(trifusion):
+def test_autocast_changes_nothing(trifusion):
     with torch.autocast("cpu", torch.bfloat16):
         inside = trifusion(clips(120))
     assert torch.equal(inside, trifusion(clips(120)))
@@ -84,9 +85,9 @@ def test_the_lowest_band_can_be_moved(fmin):
 @given(st.integers(3_100, 4_000), st.sampled_from(["db2", "db4", "sym8"]), st.integers(3, 5))
 def test_wavelet_approximation_equals_pywavelets(samples, wavelet, levels):
     signal = np.random.default_rng(samples).standard_normal((1, samples), np.float32)
-    ours = WaveletApproximation(samples=samples, wavelet=wavelet, levels=levels)
+    approximate = WaveletApproximation(samples=samples, wavelet=wavelet, levels=levels)
     expected = pywt.downcoef("a", signal[0], wavelet, mode="symmetric", level=levels)
-    np.testing.assert_allclose(ours(torch.from_numpy(signal))[0], expected, atol=1e-4)
+    np.testing.assert_allclose(approximate(torch.from_numpy(signal))[0], expected, atol=1e-4)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")

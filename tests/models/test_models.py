@@ -16,14 +16,14 @@ def features(clips, channels=3, device="cpu"):
     return Features(maps, torch.randn(clips, 240, device=device))
 
 
-def size(network):
+def parameter_count(network):
     return sum(weight.numel() for weight in network.parameters())
 
 
 def test_the_papers_dart_has_the_papers_size():
     with torch.device("meta"):
         network = Network(FrontEnd(), load_recipe("paper").model, 4)
-    assert size(network) == pytest.approx(116e6, rel=0.01)
+    assert parameter_count(network) == pytest.approx(116e6, rel=0.01)
     assert network.backbone.resnext(features(1, device="meta").maps).shape == (1, 1024, 4, 7)
 
 
@@ -33,7 +33,9 @@ def test_every_weight_of_each_dart_gets_a_gradient(without):
     network = Network(FrontEnd(), Architecture(**without), 3)
     network(features(4))[1].square().sum().backward()
     assert [name for name, weight in network.named_parameters() if not weight.grad.any()] == []
-    assert (size(network) == size(Network(FrontEnd(), Architecture(), 3))) == (not without)
+    assert (
+        parameter_count(network) == parameter_count(Network(FrontEnd(), Architecture(), 3))
+    ) == (not without)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +47,7 @@ def test_the_papers_baselines_take_either_head(backbone, millions, head):
         network = Network(FrontEnd(kind="cqt"), Architecture(backbone=backbone, head=head), 3)
         hidden, logits = network(features(2, channels=1, device="meta"))
     assert (hidden.shape, logits.shape) == ((2, network.width), (2, 3))
-    assert size(network.backbone) / 1e6 == pytest.approx(millions, abs=0.6)
+    assert parameter_count(network.backbone) / 1e6 == pytest.approx(millions, abs=0.6)
 
 
 def test_a_misspelt_backbone_is_named():
@@ -64,9 +66,9 @@ def test_the_scaler_standardises_bands_and_undoes_the_dct():
 
 
 @pytest.mark.parametrize("keep", [0.8, 0.95, 1])
-def test_the_novelty_limit_keeps_its_share_of_unheard_groups(keep):
+def test_the_novelty_limit_keeps_its_share_of_held_out_groups(keep):
     torch.manual_seed(0)
-    # A group's five clips are nearly the same, which a limit must not be set by.
+    # A group's five clips are nearly the same, and their distances must not set the limit.
     known = torch.randn(200, 240).repeat_interleave(5, 0) + 0.05 * torch.randn(1_000, 240)
     novelty = Novelty.fit(known, torch.arange(1_000) // 5, torch.randn(200, 240), keep=keep)
     assert (novelty(torch.randn(1_000, 240)) <= 1).float().mean() == pytest.approx(keep, abs=0.05)

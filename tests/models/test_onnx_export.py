@@ -33,17 +33,17 @@ def novelty(known):
     return NoveltyStage(FrontEnd(), Novelty(torch.randn(known, 240)))
 
 
-def assert_agrees_with_torch(part):
-    graph = OnnxGraph(part.onnx())
+def assert_agrees_with_torch(stage):
+    graph = OnnxGraph(stage.onnx())
     for clips in 1, 3:
-        arrays = {name: torch.randn(clips, *part.shapes[name]).numpy() for name in part.inputs}
-        for name, expected in part.on("cpu")(arrays).items():
+        arrays = {name: torch.randn(clips, *stage.shapes[name]).numpy() for name in stage.inputs}
+        for name, expected in stage.on("cpu")(arrays).items():
             np.testing.assert_allclose(graph(arrays)[name], expected, rtol=1e-4, atol=1e-5)
 
 
 def test_one_template_serves_any_weights_and_any_batch(templates):
-    for part in classifier(0), classifier(1), novelty(1), novelty(50):
-        assert_agrees_with_torch(part)
+    for stage in classifier(0), classifier(1), novelty(1), novelty(50):
+        assert_agrees_with_torch(stage)
     assert len(list(templates.iterdir())) == 2
 
 
@@ -59,13 +59,13 @@ def test_a_model_has_the_same_bytes_whatever_the_cache_holds(templates, tmp_path
     assert novelty(7).onnx() == from_template
 
 
-def test_a_graph_is_folded_and_names_no_source_file_and_nothing_is_printed(capfd, caplog):
+def test_a_graph_is_optimised_and_names_no_source_file_and_nothing_is_printed(capfd, caplog):
     caplog.set_level(logging.INFO)
     content = classifier(0).onnx()
     graph = onnx.load_from_string(content).graph
     weights = {weight.name for weight in graph.initializer}
     assert not [node for node in graph.node if weights >= set(node.input)]
-    # The three that stay follow a pooling.
+    # Three batch norms follow a pooling, so they cannot be merged into a convolution.
     assert [node.op_type for node in graph.node].count("BatchNormalization") == 3
     assert [value.name for value in graph.input] == ["maps"]
     assert b"compact.py" not in content

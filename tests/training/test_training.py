@@ -26,8 +26,8 @@ SMALL = Architecture(stem=4, widths=(4, 4, 8, 16), undo_dct=False)
 CPU = Recipe(device="cpu", checkpoint_seconds=0)
 
 
-def pupil(unlabelled_scale=1.0, steps=3, stage="semi-supervised", **settings):
-    """A learner of maps whose class is the sign of their first channel."""
+def make_trainer(unlabelled_scale=1.0, steps=3, stage="semi-supervised", **settings):
+    """A trainer for maps whose class is the sign of their first channel."""
     torch.manual_seed(0)
     labels = torch.arange(24) % 2
     maps = torch.randn(24, 3, 128, 32)
@@ -45,13 +45,13 @@ def pupil(unlabelled_scale=1.0, steps=3, stage="semi-supervised", **settings):
     return MeanTeacher(network, examples, training, stage=stage, steps=steps, seed=0)
 
 
-def taught(**options):
-    learner = pupil(**options)
-    learner.fit(CPU, lambda point: None)
-    return learner
+def trained(**options):
+    trainer = make_trainer(**options)
+    trainer.fit(CPU, lambda point: None)
+    return trainer
 
 
-def test_distillation_is_the_kl_divergence_and_spares_the_teacher():
+def test_distillation_is_the_kl_divergence_and_gives_the_teacher_no_gradient():
     student, teacher = (torch.randn(5, 4, requires_grad=True) for _ in range(2))
     p, q = student.softmax(1), teacher.softmax(1)
     loss = distillation(student, teacher, temperature=1)
@@ -96,15 +96,15 @@ def test_the_teacher_averages_weights_and_batch_statistics():
     ],
 )
 def test_each_objective_learns(options):
-    curve = taught(steps=60, **options).curve
+    curve = trained(steps=60, **options).curve
     assert curve[-1]["val_accuracy"] == 1
-    first, last = (own.get("supervised_loss", own["loss"]) for own in (curve[0], curve[-1]))
+    first, last = (point.get("supervised_loss", point["loss"]) for point in (curve[0], curve[-1]))
     assert last < first / 2
 
 
 def test_a_short_stage_ends_with_the_batch_statistics_of_its_final_weights():
-    learner = taught(steps=3)
-    network, (maps, _) = learner.result(), learner.examples.features(torch.arange(16))
+    trainer = trained(steps=3)
+    network, (maps, _) = trainer.result(), trainer.examples.features(torch.arange(16))
     convolution, norm = network.backbone.resnext[0][:2]
     measured = convolution(network.scaler(maps)).var((0, 2, 3))
     torch.testing.assert_close(norm.running_var, measured, rtol=0.1, atol=0)
@@ -127,21 +127,21 @@ def test_narrow_networks_get_the_right_gradients(width):
 
 
 def test_the_supervised_stage_reads_no_unlabelled_clip():
-    assert taught(unlabelled_scale=float("nan"), stage="supervised").curve[-1]["loss"] > 0
+    assert trained(unlabelled_scale=float("nan"), stage="supervised").curve[-1]["loss"] > 0
 
 
 @pytest.mark.parametrize("stage", ["self-supervised", "self-distillation"])
 def test_the_stages_without_labels_learn_the_same_from_wrong_ones(stage):
-    right, wrong = pupil(stage=stage), pupil(stage=stage)
+    right, wrong = make_trainer(stage=stage), make_trainer(stage=stage)
     start = right.student.backbone.norm.weight.clone()
     wrong.examples.labels[:8] = 0
-    for learner in right, wrong:
-        learner.fit(CPU, lambda point: None)
+    for trainer in right, wrong:
+        trainer.fit(CPU, lambda point: None)
     torch.testing.assert_close(right.result().state_dict(), wrong.result().state_dict())
     assert not torch.equal(right.result().backbone.norm.weight, start)
 
 
-def test_fixmatch_learns_only_from_confident_answers():
+def test_fixmatch_learns_only_from_confident_predictions():
     objective = FixMatchObjective(TrainingSettings(), torch.tensor([5, 5]))
     teacher = torch.tensor([[5.0, 0], [0, 5], [0.1, 0], [5, 0]])  # the first is labelled
     logits = torch.zeros(4, 2, requires_grad=True)
@@ -150,7 +150,7 @@ def test_fixmatch_learns_only_from_confident_answers():
     assert logits.grad[:, 0].sign().tolist() == [0, 1, 0, -1]
 
 
-def test_focal_loss_discounts_what_is_already_right():
+def test_focal_loss_discounts_correct_predictions():
     arguments = torch.tensor([[0.9, 0.1], [0.2, 0.8]]).log(), torch.tensor([0, 0]), torch.ones(2)
     ratio = focal.loss(*arguments) / cross_entropy.loss(*arguments)
     assert ratio.tolist() == pytest.approx([0.1**2, 0.8**2], rel=1e-4)
@@ -160,8 +160,8 @@ class Killed(Exception):
     pass
 
 
-class KillsAtTheSeventh:
-    """Checkpoints in memory."""
+class KillingCheckpoints:
+    """Keeps checkpoints in memory, and stops training after the seventh."""
 
     def __init__(self):
         self.state, self.saved = None, 0
@@ -176,34 +176,35 @@ class KillsAtTheSeventh:
 
 
 @pytest.mark.parametrize("objective", ["mean-teacher", "fixmatch"])
-def test_a_resumed_learner_ends_as_one_that_never_stopped(objective):
-    checkpoints, points = KillsAtTheSeventh(), []
+def test_a_resumed_trainer_ends_as_one_that_never_stopped(objective):
+    checkpoints, points = KillingCheckpoints(), []
     with pytest.raises(Killed):
-        pupil(steps=10, objective=objective).fit(CPU, lambda point: None, checkpoints)
-    resumed, whole = pupil(steps=10, objective=objective), taught(steps=10, objective=objective)
+        make_trainer(steps=10, objective=objective).fit(CPU, lambda point: None, checkpoints)
+    resumed = make_trainer(steps=10, objective=objective)
+    uninterrupted = trained(steps=10, objective=objective)
     resumed.fit(CPU, points.append, checkpoints)
     assert checkpoints.saved == 9
-    assert points == whole.curve
-    torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
+    assert points == uninterrupted.curve
+    torch.testing.assert_close(resumed.state_dict(), uninterrupted.state_dict(), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("term", ["alpha", "beta"])
 def test_unlabelled_clips_get_a_gradient_through_each_distillation_term(term):
-    def pull(**weights):
-        learner = taught(steps=1, **{"alpha": 0, "beta": 0} | weights)
+    def gradient_size(**weights):
+        trainer = trained(steps=1, **{"alpha": 0, "beta": 0} | weights)
         outputs = []
         # Past the last batch norm, which alone would tie unlabelled clips to the loss.
-        learner.student.backbone.register_forward_hook(lambda _, __, hidden: outputs.append(hidden))
-        loss = learner.losses(1, torch.Generator().manual_seed(0))["loss"]
+        trainer.student.backbone.register_forward_hook(lambda _, __, hidden: outputs.append(hidden))
+        loss = trainer.losses(1, torch.Generator().manual_seed(0))["loss"]
         return torch.autograd.grad(loss, outputs)[0][4:].abs().sum()
 
-    assert pull(**{term: 0.3}) > 0
-    assert pull() == 0
+    assert gradient_size(**{term: 0.3}) > 0
+    assert gradient_size() == 0
 
 
 def test_a_loss_that_is_not_finite_stops_training():
     with pytest.raises(UserError, match="NaN or infinite by step 25"):
-        pupil(unlabelled_scale=float("nan"), steps=10_000).fit(Recipe(), lambda point: None)
+        make_trainer(unlabelled_scale=float("nan"), steps=10_000).fit(Recipe(), lambda point: None)
 
 
 def test_calibration_recovers_a_known_scale():
@@ -223,19 +224,19 @@ def write_sonar(root, count):
             )
 
 
-def test_copies_of_a_sonar_image_stay_on_one_side(tmp_path):
+def test_copies_of_a_sonar_image_stay_in_one_split(tmp_path):
     write_sonar(tmp_path, 10)
-    changes = [
+    edits = [
         lambda image: image.resize((200, 200)),
         ImageOps.mirror,
         lambda image: ImageOps.crop(image, min(image.size) // 20),
     ]
-    for path, change in zip(sorted(tmp_path.glob("*/*.png")), cycle(changes), strict=False):
-        change(Image.open(path)).save(path.with_suffix(".jpg"), quality=80)
+    for path, edit in zip(sorted(tmp_path.glob("*/*.png")), cycle(edits), strict=False):
+        edit(Image.open(path)).save(path.with_suffix(".jpg"), quality=80)
     (tmp_path / "ship/broken.png").write_text("no image")
     images, skipped = read_sonar(tmp_path)
     assert images.held_out.sum() == 8
-    assert images.groups.tolist() == [own // 2 for own in range(40)]
+    assert images.groups.tolist() == [index // 2 for index in range(40)]
     assert (images.held_out[::2] == images.held_out[1::2]).all()
     assert [item.path for item in skipped] == [str(tmp_path / "ship/broken.png")]
 
@@ -247,10 +248,10 @@ def test_pretraining_learns_and_keeps_a_trained_backbone():
     recipe = Recipe(
         device="cpu", model=SMALL, pretrain=Schedule(epochs=20, batch=8, learning_rate=3e-3)
     )
-    learner = SonarPretraining(
+    trainer = SonarPretraining(
         make_backbone(SMALL, FrontEnd()), pixels.byte(), labels, torch.arange(20) >= 16, recipe
     )
-    start = learner.result().norm.weight.clone()
-    learner.fit(recipe, lambda point: None)
-    assert max(point["steadiness"] for point in learner.curve) == 1
-    assert not torch.equal(learner.result().norm.weight, start)
+    start = trainer.result().norm.weight.clone()
+    trainer.fit(recipe, lambda point: None)
+    assert max(point["steadiness"] for point in trainer.curve) == 1
+    assert not torch.equal(trainer.result().norm.weight, start)

@@ -1,4 +1,4 @@
-"""The front end: clips in, feature maps and a profile out."""
+"""The front end, which turns clips into feature maps and a profile."""
 
 from hydrofleet.features.front_end import Extractor, Features, TriFusion
 

@@ -1,4 +1,4 @@
-"""The pictures of a clip. Each takes standardised clips to (batch, channels, 128, 216)."""
+"""The kinds of feature map. Each takes standardised clips to (batch, channels, 128, 216)."""
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +13,7 @@ from hydrofleet.features.wavelet import WaveletApproximation
 
 
 class Cqt(nn.Module):
-    """Equations 16 to 19: the constant-Q spectrum of the first difference's envelope."""
+    """The constant-Q spectrum of the first difference's envelope (DART-MT, equations 16 to 19)."""
 
     def __init__(self, settings: FrontEnd) -> None:
         super().__init__()
@@ -26,9 +26,9 @@ class Cqt(nn.Module):
             per_octave=BANDS // 8,
         )
 
-    def forward(self, unit: Tensor) -> Tensor:
-        slope = pad(unit[:, 1:] - unit[:, :-1], (0, 1))
-        envelope = hilbert(slope).square().addcmul_(slope, slope).sqrt()
+    def forward(self, clips: Tensor) -> Tensor:
+        difference = pad(clips[:, 1:] - clips[:, :-1], (0, 1))
+        envelope = hilbert(difference).square().addcmul_(difference, difference).sqrt()
         power = self.constant_q(envelope - envelope.mean(-1, keepdim=True))
         return decibels(power[:, None], depth=80, below_peak=True) + 50
 
@@ -38,41 +38,37 @@ class LogMel(nn.Module):
         super().__init__()
         self.mel = MelSpectrum(torch.hamming_window(2048), rate=RATE, hop=HOP, bands=BANDS)
 
-    def forward(self, unit: Tensor) -> Tensor:
-        return decibels(self.mel(pad(unit, (1024, 1024)))[:, None], depth=80, below_peak=False)
+    def forward(self, clips: Tensor) -> Tensor:
+        return decibels(self.mel(pad(clips, (1024, 1024)))[:, None], depth=80, below_peak=False)
 
 
 class Mfcc(LogMel):
-    """Equations 13 to 15."""
-
-    dct: Tensor
+    """Mel-frequency cepstral coefficients (DART-MT, equation 15)."""
 
     def __init__(self, settings: FrontEnd) -> None:
         super().__init__(settings)
-        self.register_buffer("dct", dct_matrix(BANDS), persistent=False)
+        self.dct = nn.Buffer(dct_matrix(BANDS), persistent=False)
 
-    def forward(self, unit: Tensor) -> Tensor:
-        return self.dct @ super().forward(unit)
+    def forward(self, clips: Tensor) -> Tensor:
+        return self.dct @ super().forward(clips)
 
 
 class MfccDeltas(Mfcc):
-    """Table 7's 3D_MFCC: the coefficients, and their first and second differences in time."""
-
-    gradient: Tensor
+    """MFCCs with their first and second differences in time (3D_MFCC in DART-MT's table 7)."""
 
     def __init__(self, settings: FrontEnd) -> None:
         super().__init__(settings)
         (gradient,) = torch.gradient(torch.eye(FRAMES), dim=1)
-        self.register_buffer("gradient", gradient, persistent=False)
+        self.gradient = nn.Buffer(gradient, persistent=False)
 
-    def forward(self, unit: Tensor) -> Tensor:
-        mfcc = super().forward(unit)
+    def forward(self, clips: Tensor) -> Tensor:
+        mfcc = super().forward(clips)
         delta = mfcc @ self.gradient
         return torch.cat([mfcc, delta, delta @ self.gradient], dim=1)
 
 
 class Fbank(nn.Module):
-    """Equations 20 and 21: the mel spectrum of the running sum's wavelet approximation."""
+    """The mel spectrum of the running sum's wavelet approximation (DART-MT, equation 21)."""
 
     def __init__(self, settings: FrontEnd) -> None:
         super().__init__()
@@ -80,14 +76,14 @@ class Fbank(nn.Module):
             samples=SAMPLES, wavelet=settings.wavelet, levels=settings.wavelet_levels
         )
         stride = self.approximation.stride
-        # Hann: the running sum falls 20 dB a decade, which Hamming's side lobes would bury.
+        # The running sum falls 20 dB a decade, so Hamming's side lobes would hide its high bands.
         self.mel = MelSpectrum(
             torch.hann_window(512), rate=RATE / stride, hop=HOP // stride, bands=BANDS
         )
 
-    def forward(self, unit: Tensor) -> Tensor:
-        low = self.approximation(standardise(unit.cumsum(-1)))
-        power = self.mel(pad(low, (256, 256), mode="reflect"))
+    def forward(self, clips: Tensor) -> Tensor:
+        approximated = self.approximation(standardise(clips.cumsum(-1)))
+        power = self.mel(pad(approximated, (256, 256), mode="reflect"))
         return decibels(power[:, None, :, :FRAMES], depth=100, below_peak=True)
 
 

@@ -10,7 +10,7 @@ from hydrofleet.config.clip import RATE, SAMPLES, SECONDS
 from hydrofleet.features.spectra import standardise
 
 _LOWEST_PINK_HZ = 10
-_IMPULSES_A_SECOND = 10
+_IMPULSES_PER_SECOND = 10
 
 
 def white(generator: Generator) -> Tensor:
@@ -25,7 +25,8 @@ def pink(generator: Generator) -> Tensor:
 
 def impulsive(generator: Generator) -> Tensor:
     """Bernoulli-Gaussian clicks."""
-    return white(generator) * (torch.rand(SAMPLES, generator=generator) < _IMPULSES_A_SECOND / RATE)
+    noise = white(generator)
+    return noise.where(torch.rand(SAMPLES, generator=generator) < _IMPULSES_PER_SECOND / RATE, 0)
 
 
 SYNTHETIC = {"white": white, "pink": pink, "impulsive": impulsive}
@@ -33,7 +34,7 @@ SYNTHETIC = {"white": white, "pink": pink, "impulsive": impulsive}
 
 @dataclass(frozen=True)
 class AddedNoise:
-    name: str  # of the source and the seed
+    name: str  # identifies the source and the seed
     source: Callable[[Generator], Tensor]
     snr: float  # in dB, over the whole band
 

@@ -1,1 +1,1 @@
-"""DMTC: the USVs agree on one feature vector, and a broad learning system names its class."""
+"""DMTC: the USVs' vectors are combined, and a broad learning system predicts the class."""

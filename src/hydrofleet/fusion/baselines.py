@@ -1,4 +1,4 @@
-"""The DMTC paper's own ways to decide, which `study fusion` sets beside the fuser."""
+"""The DMTC paper's classifiers, which `study fusion` compares with the fuser."""
 
 from collections.abc import Sequence
 
@@ -10,27 +10,23 @@ from hydrofleet.fusion.broad import BroadFit
 
 
 def average_vote(logits: Tensor, present: Tensor) -> Tensor:
-    """Logits (moments, USVs, classes) to the log of the present USVs' mean scores."""
+    """The log of the present USVs' mean scores, from logits (samples, USVs, classes)."""
     return ((logits.softmax(-1) * present[..., None]).sum(1) / present.sum(1, keepdim=True)).log()
 
 
 class PlainHead:
-    """A broad learning head on features as they are, with no regard to who was present."""
+    """A broad learning head that is not told which USVs, or how many, took part."""
 
-    def __init__(
-        self, features: Sequence[Tensor], labels: Tensor, settings: FusionSettings
-    ) -> None:
-        """`features` holds passes over the same samples."""
-        self.centre, self.size = (
-            features[0].mean(0),
-            features[0].var(0).sum().sqrt().clamp_min(1e-6),
-        )
+    def __init__(self, passes: Sequence[Tensor], labels: Tensor, settings: FusionSettings) -> None:
+        """Each of `passes` holds features of the same samples."""
+        self.centre = passes[0].mean(0)
+        self.spread = passes[0].var(0).sum().sqrt().clamp_min(1e-6)
         fit = BroadFit(len(self.centre), int(labels.max()) + 1, ridge=settings.ridge)
         fit.add_nodes(settings.nodes)
-        for own in features:
-            weights = torch.full(labels.shape, 1 / len(features))
-            fit.add_samples((own - self.centre) / self.size, labels, weights)
+        weights = torch.full(labels.shape, 1 / len(passes))
+        for features in passes:
+            fit.add_samples((features - self.centre) / self.spread, labels, weights)
         self.head = fit.head()
 
     def __call__(self, features: Tensor) -> Tensor:
-        return self.head((features - self.centre) / self.size)
+        return self.head((features - self.centre) / self.spread)

@@ -1,5 +1,4 @@
-"""A broad learning system (DMTC, section 2.3): feature nodes, random enhancement nodes, and a
-linear readout. `broad.BroadFit` fits one."""
+"""A fitted broad learning system, which runs without PyTorch. `broad.BroadFit` fits it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,15 +6,15 @@ from typing import Any
 from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
-# NumPy's on a boat and PyTorch's in training. A result is of the same kind as the input.
+# A NumPy array on a boat, and a tensor in training. A result has the same type as its input.
 Array = Any
 
-_ENHANCEMENT_SIZE = 0.1  # against the features. Chosen for about a thousand nodes
+_ENHANCEMENT_SCALE = 0.1  # relative to the features, and chosen for about a thousand nodes
 
 
 @dataclass(eq=False)
 class BroadHead:
-    """Features (samples, width), of about unit length, to scores (samples, classes)."""
+    """Feature nodes, random enhancement nodes and a linear readout (DMTC, section 2.3)."""
 
     enhancement: NDArray[Any]  # (1 + width, nodes), with the offsets first
     readout: NDArray[Any]  # (1 + width + nodes, classes)
@@ -25,8 +24,9 @@ class BroadHead:
         inputs = xp.concat([xp.ones_like(features[:, :1]), features], axis=1)
         enhanced = inputs @ xp.asarray(self.enhancement)
         xp.tanh(enhanced, out=enhanced)
-        enhanced *= _ENHANCEMENT_SIZE
+        enhanced *= _ENHANCEMENT_SCALE
         return xp.concat([inputs, enhanced], axis=1)
 
     def __call__(self, features: Array) -> Array:
+        """Take features (samples, width), of about unit length, to scores (samples, classes)."""
         return self.nodes(features) @ array_namespace(features).asarray(self.readout)

@@ -1,6 +1,6 @@
-"""Fitting the senders and the fuser's head on the training side, and its blend on validation."""
+"""Fits the senders and the fusion head on the training split, and the blend on validation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -14,101 +14,97 @@ from hydrofleet.fusion.sender import Sender
 from hydrofleet.models.calibration import best_scale
 from hydrofleet.training.ridge import NormalEquations
 
-PARTICIPANT_COUNTS = 4  # drawn for each moment
-_REFERENCES = 4  # networks whose features set the common space
-_CLIPS = 8_000
+_DRAWS = 4  # random sets of participants for each multi-view sample
+_REFERENCE_NETWORKS = 4  # networks whose features set the common space
+_MAX_CLIPS = 8_000
 _RIDGE = 1e-3
 
 
 def fit_senders(hidden: Sequence[Tensor], width: int) -> list[Sender]:
-    """From several networks' features of the same clips.
+    """Fit a sender for each network, from the networks' hidden features of the same clips.
 
-    Each learns to predict their joint principal components, so that averaging compares like with
-    like. Two networks' own features have nothing in common, even where their widths agree.
+    Each sender predicts the networks' joint principal components, so that vectors can be averaged.
+    Two networks' hidden features have different meanings, even if their widths agree.
     """
-    hidden = [features[:: 1 + len(features) // _CLIPS] for features in hidden]
+    hidden = [features[:: 1 + len(features) // _MAX_CLIPS] for features in hidden]
     centred = [features.double() - features.mean(0) for features in hidden]
-    sizes = [features.square().sum(1).mean().sqrt().clamp_min(1e-9) for features in centred]
-    units = [features / size for features, size in zip(centred, sizes, strict=True)]
-    joint = torch.cat(units[:_REFERENCES], dim=1)
+    norms = [features.square().sum(1).mean().sqrt().clamp_min(1e-9) for features in centred]
+    scaled = [features / norm for features, norm in zip(centred, norms, strict=True)]
+    joint = torch.cat(scaled[:_REFERENCE_NETWORKS], dim=1)
     axes = torch.pca_lowrank(joint, min(width, *joint.shape), niter=4)[2]
     common = pad(joint @ axes, (0, width - axes.shape[1]))
     senders = []
-    for features, unit, size in zip(hidden, units, sizes, strict=True):
-        equations = NormalEquations(unit.shape[1], penalty=_RIDGE * len(unit) / unit.shape[1])
-        equations.add_rows(unit)
-        matrix = (equations.factorise(torch.float64).solve(unit.T @ common) / size).float()
+    for features, inputs, norm in zip(hidden, scaled, norms, strict=True):
+        equations = NormalEquations(inputs.shape[1], penalty=_RIDGE * len(inputs) / inputs.shape[1])
+        equations.add_rows(inputs)
+        matrix = (equations.factorise(torch.float64).solve(inputs.T @ common) / norm).float()
         senders.append(Sender(matrix.T.contiguous().numpy(), (-features.mean(0) @ matrix).numpy()))
     return senders
 
 
 def fit_head(fuser: Fuser, passes: Sequence[MultiViewSamples], generator: Generator) -> None:
-    """`passes` are views of the same moments. Each moment counts once, and each class alike."""
-    known = torch.cat(list(dict.fromkeys(passes[0].vectors)))
-    fuser.centre[:] = known.mean(0).numpy()
+    """Fit the head, weighting all classes alike. `passes` all hold the same samples."""
+    all_vectors = torch.cat(list(dict.fromkeys(passes[0].vectors)))  # a shared network counts once
+    fuser.centre[:] = all_vectors.mean(0).numpy()
     for part in slice(fuser.classes), slice(fuser.classes, None):
         # The logits and the features weigh the same.
-        variance = float(known[:, part].var(0, correction=0).sum())
+        variance = float(all_vectors[:, part].var(0, correction=0).sum())
         fuser.spread[part] = max((2 * variance) ** 0.5, 1e-6)
     settings, counts = fuser.settings, passes[0].labels.bincount()
-    weights = counts.sum() / counts.count_nonzero() / counts / (PARTICIPANT_COUNTS * len(passes))
+    class_weights = counts.sum() / counts.count_nonzero() / counts / (_DRAWS * len(passes))
     fit = BroadFit(fuser.inputs, fuser.classes, ridge=settings.ridge, seed=generator.initial_seed())
     fit.add_nodes(settings.nodes)
-    for moments in passes:
-        draws = [random_participants(moments.views, generator) for _ in range(PARTICIPANT_COUNTS)]
-        # A party that is drawn twice is fitted once, at twice the weight.
-        same = torch.stack([torch.stack([(a == b).all(1) for a in draws]) for b in draws])
-        times = same.sum(1) * (same.int().argmax(1) == torch.arange(PARTICIPANT_COUNTS)[:, None])
-        kept = times > 0
-        parties = replace(moments, labels=moments.labels.expand(PARTICIPANT_COUNTS, -1)[kept])
-        counted, done = weights[parties.labels] * times[kept], 0
-        for vectors, present, labels in parties.batches(torch.stack(draws)[kept]):
+    for samples in passes:
+        draws = torch.stack([random_participants(samples.views, generator) for _ in range(_DRAWS)])
+        # A set of participants that is drawn twice is fitted once, at twice the weight.
+        same = torch.stack([(draws == draw).all(-1) for draw in draws])  # (draws, draws, samples)
+        is_first = same.int().argmax(1) == torch.arange(_DRAWS)[:, None]
+        distinct = replace(samples, labels=samples.labels.expand(_DRAWS, -1)[is_first])
+        weights = class_weights[distinct.labels] * same.sum(1)[is_first]
+        for vectors, present, labels in distinct.batches(draws[is_first]):
             pooled = fuser.pooled(vectors, present, fuser.shares(present))
-            fit.add_samples(pooled, labels, counted[done : (done := done + len(labels))])
+            fit.add_samples(pooled, labels, weights[: len(labels)])
+            weights = weights[len(labels) :]
     fuser.head = fit.head()
 
 
 def fit_blend(
-    fuser: Fuser, moments: MultiViewSamples, generator: Generator, *, groups: int
+    fuser: Fuser, multiview: MultiViewSamples, generator: Generator, *, groups: int
 ) -> None:
-    """The fewer `groups` there are, the nearer it stays to an even blend of equal USVs."""
+    """Fit the blend of head and vote. With few `groups`, it stays near equal weights."""
     batches = []
-    for vectors, present, labels in _parties(moments, generator):
-        shares = fuser.shares(present)
-        head = fuser.head(fuser.pooled(vectors, present, shares))
-        batches.append((head, vectors[..., : fuser.classes].clone(), present, shares, labels))
+    for _ in range(_DRAWS):
+        views = random_participants(multiview.views, generator)
+        for vectors, present, labels in multiview.batches(views):
+            shares = fuser.shares(present)
+            head = fuser.head(fuser.pooled(vectors, present, shares))
+            batches.append((head, vectors[..., : fuser.classes].clone(), present, shares, labels))
     head, logits, present, shares, labels = map(torch.cat, zip(*batches, strict=True))
     scale = best_scale(head, labels, groups=groups)
     fuser.head.readout *= scale
-    free = [torch.tensor(values, requires_grad=True) for values in (fuser.trust, fuser.blend)]
-    optimiser = torch.optim.LBFGS(free, max_iter=40, line_search_fn="strong_wolfe")
+    parameters = [torch.tensor(values, requires_grad=True) for values in (fuser.trust, fuser.blend)]
+    optimiser = torch.optim.LBFGS(parameters, max_iter=40, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        fused = blended(scale * head, logits, present, shares, *free)
+        fused = blended(scale * head, logits, present, shares, *parameters)
         total = cross_entropy(fused, labels, label_smoothing=1 / (groups + 1))
-        total = total + sum(values.square().sum() for values in free) / (2 * groups)
+        total = total + sum(values.square().sum() for values in parameters) / (2 * groups)
         total.backward()
         return total
 
     optimiser.step(loss)
-    fuser.trust, fuser.blend = (values.detach().numpy() for values in free)
+    fuser.trust, fuser.blend = (values.detach().numpy() for values in parameters)
 
 
 def random_participants(views: Tensor, generator: Generator) -> Tensor:
-    """`views` as a random 2 to 16 USVs would have them, so that one head suits any party.
+    """Keep a random 2 to 16 of each sample's `views`, so that one head suits any participants.
 
-    Where only one USV heard the moment, another borrows its clip.
+    If only one USV recorded a sample, a second USV is given the same clip.
     """
-    heard = views >= 0
-    rank = (torch.rand(views.shape, generator=generator) - heard.float()).argsort(1).argsort(1)
-    most = heard.sum(1, keepdim=True).clamp(2, MAX_PARTICIPANTS)
-    size = 2 + (torch.rand(most.shape, generator=generator) * (most - 1)).long()
-    return torch.where(rank < size, torch.where(heard, views, views.amax(1, keepdim=True)), -1)
-
-
-def _parties(
-    moments: MultiViewSamples, generator: Generator
-) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    for _ in range(PARTICIPANT_COUNTS):
-        yield from moments.batches(random_participants(moments.views, generator))
+    recorded = views >= 0
+    keys = torch.rand(views.shape, generator=generator) - recorded.float()  # absent USVs sort last
+    available = recorded.sum(1, keepdim=True).clamp(2, MAX_PARTICIPANTS)
+    count = 2 + (torch.rand(available.shape, generator=generator) * (available - 1)).long()
+    filled = views.where(recorded, views.amax(1, keepdim=True))
+    return filled.where(keys.argsort(1).argsort(1) < count, -1)

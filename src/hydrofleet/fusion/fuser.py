@@ -1,4 +1,4 @@
-"""The fleet's answer from its USVs' vectors. Evaluation and the endpoint both answer from here."""
+"""The fleet's prediction from its USVs' vectors, for both evaluation and the endpoint."""
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -12,7 +12,7 @@ MAX_PARTICIPANTS = 16
 
 
 class Fuser:
-    """One head for any party. Its logits are mixed with the mean of the party's own."""
+    """Classifies the participants' pooled vectors (the last step of DMTC's algorithm 1)."""
 
     head: BroadHead  # once it is fitted or loaded
 
@@ -26,7 +26,7 @@ class Fuser:
         self.blend = np.zeros(3, np.float32)
 
     def __call__(self, vectors: Array, present: Array) -> Array:
-        """Vectors (moments, USVs, width) and who is `present` (moments, USVs), to logits."""
+        """Take vectors (samples, USVs, width) and the mask `present` (samples, USVs) to logits."""
         shares = self.shares(present)
         head = self.head(self.pooled(vectors, present, shares))
         trust, blend = map(array_namespace(vectors).asarray, (self.trust, self.blend))
@@ -35,37 +35,37 @@ class Fuser:
     def shares(self, present: Array) -> Array:
         if self.settings.method == "consensus":
             return first_state(self.links, present, self.settings)
-        return present / _party_size(present)
+        return present / _count_present(present)
 
     def pooled(self, vectors: Array, present: Array, shares: Array) -> Array:
-        """What the head reads. A relay delivers every vector, so it has their extremes too."""
+        """The head's input. A relay delivers every vector, so it adds their maxima and minima."""
         xp = array_namespace(vectors)
-        unit = (vectors - xp.asarray(self.centre)) / xp.asarray(self.spread)
-        parts = [xp.einsum("mu,muw->mw", shares, unit)]
+        scaled = (vectors - xp.asarray(self.centre)) / xp.asarray(self.spread)
+        parts = [xp.einsum("su,suw->sw", shares, scaled)]
         if self.settings.method == "relay":
             parts += [
-                xp.max(xp.where(present[..., None], unit, -xp.inf), axis=1),
-                xp.min(xp.where(present[..., None], unit, xp.inf), axis=1),
+                xp.max(xp.where(present[..., None], scaled, -xp.inf), axis=1),
+                xp.min(xp.where(present[..., None], scaled, xp.inf), axis=1),
             ]
-        return xp.concat([*parts, 1 / _party_size(present)], axis=1) / len(parts) ** 0.5
+        return xp.concat([*parts, 1 / _count_present(present)], axis=1) / len(parts) ** 0.5
 
 
 def blended(
     head: Array, logits: Array, present: Array, shares: Array, trust: Array, blend: Array
 ) -> Array:
-    """The `head`'s logits, mixed with a vote of the USVs' `logits`. A lone USV keeps its own.
+    """Mix the `head`'s logits with a vote of the USVs' `logits`. A lone USV's logits are kept.
 
     `trust` is the logarithm of each USV's weight in the vote. `blend` holds the head's share as a
-    logit, a log scale, and that scale's slope over 1 / party.
+    logit, a log scale, and the slope of that scale against 1 - 2 / participants.
     """
-    xp, count = array_namespace(head), _party_size(present)
-    trusted = shares * xp.exp(trust)
-    vote = xp.einsum("mu,muc->mc", trusted / xp.sum(trusted, axis=1, keepdims=True), logits)
+    xp, count = array_namespace(head), _count_present(present)
+    weights = shares * xp.exp(trust)
+    vote = xp.einsum("su,suc->sc", weights / xp.sum(weights, axis=1, keepdims=True), logits)
     mix, scale, slope = blend
     mixed = vote + (head - vote) * (1 + xp.tanh(mix / 2)) / 2  # a sigmoid that cannot overflow
     return xp.where(count > 1, mixed * xp.exp(scale + slope * (1 - 2 / count)), vote)
 
 
-def _party_size(present: Array) -> Array:
+def _count_present(present: Array) -> Array:
     xp = array_namespace(present)
     return xp.sum(xp.astype(present, xp.float32), axis=1, keepdims=True)

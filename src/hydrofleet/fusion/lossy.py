@@ -1,4 +1,4 @@
-"""Links that lose packets, simulated. `loss` is the chance on each link, in each try."""
+"""Simulates links that lose packets. `loss` is the probability for each link and each try."""
 
 import numpy as np
 import torch
@@ -9,26 +9,26 @@ from hydrofleet.config.settings import FusionSettings
 from hydrofleet.fusion.consensus import one_round, participant_sets
 from hydrofleet.util.topology import Links, among, hops
 
-_TRIES = 5  # on each hop, by the deadline
+_TRIES = 5  # on each hop, before the deadline
 
 
 def lossy_first_state(
     links: Links, present: Tensor, settings: FusionSettings, loss: float, rng: Generator
 ) -> Tensor:
-    """As `first_state`, where a USV leaves out the neighbours whose packets it missed."""
+    """As `first_state`, but in each round a USV ignores the neighbours whose packets were lost."""
     shares = np.zeros(present.shape, np.float32)
-    for members, moments in participant_sets(present.numpy()):
-        party = among(links, members)
-        state = np.tile(np.eye(1, len(party)), (len(moments), 1, 1))
+    for members, samples in participant_sets(present.numpy()):
+        subgraph = among(links, members)
+        state = np.tile(np.eye(1, len(subgraph)), (len(samples), 1, 1))
         for _ in range(settings.rounds):
-            arrived = rng.random((len(moments), *party.shape)) >= loss
-            state = state @ one_round(party, settings.step, arrived)
-        shares[moments[:, None], members] = state[:, 0]
+            arrived = rng.random((len(samples), *subgraph.shape)) >= loss
+            state = state @ one_round(subgraph, settings.step, arrived)
+        shares[samples[:, None], members] = state[:, 0]
     return torch.from_numpy(shares)
 
 
 def relayed(links: Links, present: Tensor, loss: float, rng: Generator) -> Tensor:
-    """Whose vectors reach the first present USV."""
-    away = hops(links | links.T)[present.byte().argmax(1).numpy()]
-    missed = 1 - (1 - loss**_TRIES) ** away
-    return present & torch.from_numpy(rng.random(missed.shape) >= missed)
+    """A mask of the USVs whose vectors reach the first participant."""
+    distances = hops(links | links.T)[present.byte().argmax(1).numpy()]
+    lost = 1 - (1 - loss**_TRIES) ** distances
+    return present & torch.from_numpy(rng.random(lost.shape) >= lost)

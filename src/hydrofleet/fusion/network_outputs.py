@@ -1,4 +1,4 @@
-"""What a fleet's networks make of some clips. USVs that share a network share its results."""
+"""Runs a fleet's networks on clips. USVs that share a network share its outputs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,30 +16,30 @@ _VECTORS_AT_ONCE = 16_384
 
 @dataclass(frozen=True)
 class NetworkOutputs:
-    """For each USV, its network's results on all the clips, whoever recorded them."""
+    """For each USV, its network's outputs for all the clips, whichever USV recorded them."""
 
     hidden: list[Tensor]  # (clips, that network's width)
     logits: list[Tensor]  # (clips, classes)
 
     def vectors(self, senders: Sequence[Sender]) -> list[Tensor]:
-        send = cache(lambda sender, hidden, logits: sender(hidden, logits))  # by identity
+        send = cache(Sender.__call__)  # so that USVs that share a network share one tensor
         return list(map(send, senders, self.hidden, self.logits))
 
 
 @dataclass(frozen=True)
 class MultiViewSamples:
-    """Clips that were heard together, and what each USV would send of them."""
+    """Clips that several USVs recorded at once, and the vector that each USV would send."""
 
     vectors: list[Tensor]  # for each USV, (clips, width)
-    views: Tensor  # (moments, USVs): each USV's clip, or -1
-    labels: Tensor  # (moments,)
+    views: Tensor  # (samples, USVs): each USV's clip, or -1
+    labels: Tensor  # (samples,)
 
     def batches(self, views: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-        """Vectors (moments, USVs, width), who is present in `views`, and the labels."""
+        """Yield vectors (samples, USVs, width), the mask of present USVs, and the labels."""
         size = _VECTORS_AT_ONCE // len(self.vectors)
         for part, labels in zip(views.split(size), self.labels.split(size), strict=True):
-            each = [own[clips] for own, clips in zip(self.vectors, part.T, strict=True)]
-            yield torch.stack(each, dim=1), part >= 0, labels
+            sent = [self.vectors[usv][clips] for usv, clips in enumerate(part.T)]
+            yield torch.stack(sent, dim=1), part >= 0, labels
 
     def fused(self, fuse: Callable[[Tensor, Tensor], Tensor], views: Tensor) -> Tensor:
         return torch.cat([fuse(vectors, present) for vectors, present, _ in self.batches(views)])
@@ -50,17 +50,15 @@ def run_networks(
     networks: Sequence[Network],
     batches: Iterable[Features],
     device: torch.device,
-    change: Callable[[Tensor], Tensor] = lambda maps: maps,
+    augment: Callable[[Tensor], Tensor] = lambda maps: maps,
 ) -> NetworkOutputs:
-    """Run every network over batches of features, with `change` applied to the scaled maps."""
-    heard: dict[Network, list[list[Tensor]]] = {own.to(device).eval(): [] for own in networks}
+    """Run each distinct network on the batches, with `augment` applied to the scaled maps."""
+    outputs: dict[Network, list[list[Tensor]]] = {net.to(device).eval(): [] for net in networks}
     for features in batches:
         maps, profile = features.to(device)
-        for network, results in heard.items():
-            results.append(
-                [own.cpu() for own in network.classify(change(network.scaler(maps)), profile)]
-            )
-    joined = {own: list(map(torch.cat, zip(*heard[own], strict=True))) for own in heard}
-    return NetworkOutputs(
-        [joined[own][0] for own in networks], [joined[own][1] for own in networks]
-    )
+        for network, results in outputs.items():
+            hidden, logits = network.classify(augment(network.scaler(maps)), profile)
+            results.append([hidden.cpu(), logits.cpu()])
+    joined = {net: [*map(torch.cat, zip(*outputs[net], strict=True))] for net in outputs}
+    by_usv = [joined[network] for network in networks]
+    return NetworkOutputs([hidden for hidden, _ in by_usv], [logits for _, logits in by_usv])

@@ -1,4 +1,4 @@
-"""The vector that a USV sends, which is of one size and meaning whatever its backbone."""
+"""The vector that a USV sends, which has the same size and meaning for every backbone."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ from hydrofleet.fusion.broad_head import Array
 
 @dataclass(frozen=True, eq=False)
 class Sender:
-    """A network's hidden features and logits to its vector: the logits, then `width` features."""
+    """Makes a USV's vector: its centred logits, then a linear map of its hidden features."""
 
     weight: NDArray[Any]  # (width, hidden)
     bias: NDArray[Any]

@@ -1,1 +1,1 @@
-"""The networks."""
+"""The networks, their calibration and novelty score, and their export to ONNX."""

@@ -1,4 +1,4 @@
-"""Making the backbone that the settings name: one of `backbones/`, or any of timm's."""
+"""Builds the backbone that the settings name, from `backbones/` or from timm."""
 
 from functools import partial
 
@@ -13,14 +13,14 @@ _VECTOR_WIDTH = 16  # floats, with AVX-512
 
 
 def make_backbone(settings: Architecture, front_end: FrontEnd) -> Backbone:
-    """With random weights."""
-    backbone: Backbone
+    """Build the backbone with random weights."""
     if (name := settings.backbone) in BACKBONE_SETTINGS:
-        backbone = getattr(load_plugin("models.backbones", name), name.title())(
-            settings, front_end.channels
+        backbone_class = getattr(
+            load_plugin("models.backbones", name), name.title().replace("-", "")
         )
+        backbone = backbone_class(settings, front_end.channels)
     else:
-        # timm takes seconds to import, which a step whose work is done already does without.
+        # timm takes seconds to import, which a step with a cached result can avoid.
         from hydrofleet.models.timm_backbone import Timm
 
         backbone = Timm(name, front_end)
@@ -36,7 +36,7 @@ def channels_last(images: Tensor) -> Tensor:
 
 
 def _avoid_onednn_overrun(convolution: nn.Conv2d) -> None:
-    """Have a narrow, strided 1 x 1 convolution skip its input's pixels itself, for the same result.
+    """Replace a narrow 1 x 1 convolution's stride with subsampling, which gives the same result.
 
     With fewer input channels than a CPU's vector holds, oneDNN's backward pass writes out of
     bounds, and hangs or gives wrong gradients (uxlfoundation/oneDNN#6035).

@@ -16,17 +16,13 @@ _PROFILE_WEIGHT, _ENHANCEMENT_WEIGHT = 0.15, 0.6
 
 
 class BroadNodes(nn.Module):
-    """A clip's description (the backbone's `parts`, then its profile) to its hidden features.
+    """Takes embeddings (the backbone's `parts`, then the profile) to hidden features.
 
-    Feature nodes are the description, with each part at unit length. Enhancement nodes say how
-    near the profile is to each landmark's. The hidden features are a linear map of both: the
-    classes' scores, then the nodes' principal components. An image has no profile, so its
-    landmarks are pictures.
+    The feature nodes are the embedding's parts, each at unit length. An enhancement node is a
+    Gaussian kernel between the clip's profile and a landmark's, or between backbone features for
+    images. The hidden features are a linear map of all nodes: class scores, then principal
+    components. `picture_weight` is the weight of the backbone's parts, named after its setting.
     """
-
-    landmarks: Tensor
-    locality: Tensor
-    picture_weight: Tensor
 
     def __init__(
         self, parts: Sequence[int], *, has_profile: bool, landmarks: int, classes: int
@@ -34,47 +30,49 @@ class BroadNodes(nn.Module):
         super().__init__()
         self.has_profile = has_profile
         self.parts = [*parts, *(profile.PARTS.values() if has_profile else ())]
-        self.pictures = len(parts)
+        self.stages = len(parts)
         self.scaler = ColumnScaler(self.parts)
-        self.register_buffer(
-            "landmarks", torch.zeros(landmarks, profile.WIDTH if has_profile else sum(parts))
-        )
-        self.register_buffer("locality", torch.ones(()))
-        self.register_buffer("picture_weight", torch.ones(()))
+        point_size = profile.WIDTH if has_profile else sum(parts)
+        self.landmarks = nn.Buffer(torch.zeros(landmarks, point_size))
+        self.locality = nn.Buffer(torch.ones(()))
+        self.picture_weight = nn.Buffer(torch.ones(()))
         self.projection = nn.Linear(sum(self.parts) + landmarks, classes + COMPONENTS)
 
-    def place(self, descriptions: Tensor, settings: BroadSettings) -> Tensor:
-        """Fit the nodes to `descriptions`. Returns the matrix that decorrelates the enhancement.
+    def place(self, embeddings: Tensor, settings: BroadSettings) -> Tensor:
+        """Fit the scaler and draw landmarks. Return the matrix that whitens the enhancement nodes.
 
-        Through it they give a Gaussian kernel exactly at the landmarks (Nyström's method).
+        The whitened nodes reproduce the kernel exactly at the landmarks (Nyström's method).
         """
-        self.scaler.fit(descriptions)
+        self.scaler.fit(embeddings)
         self.locality.fill_(settings.locality)
         self.picture_weight.fill_(settings.picture_weight)
-        chosen = torch.randperm(len(descriptions))[: len(self.landmarks)]
-        used = self._unit_parts(descriptions[chosen])[1]
-        self.landmarks.zero_()[: len(used)] = used
-        values, vectors = torch.linalg.eigh(self._nearness(used)[:, : len(used)].double())
-        kept = values > 1e-3
-        whitening = (vectors[:, kept] * (_ENHANCEMENT_WEIGHT / values[kept]).sqrt()).float()
-        return nn.functional.pad(whitening, (0, 0, 0, len(self.landmarks) - len(used)))
+        chosen = torch.randperm(len(embeddings))[: len(self.landmarks)]
+        points = self._unit_parts(embeddings[chosen])[1]
+        self.landmarks.zero_()[: len(points)] = points
+        values, vectors = torch.linalg.eigh(self._kernel(points)[:, : len(points)].double())
+        stable = values > 1e-3
+        whitening = (vectors[:, stable] * (_ENHANCEMENT_WEIGHT / values[stable]).sqrt()).float()
+        return nn.functional.pad(whitening, (0, 0, 0, len(self.landmarks) - len(points)))
 
-    def nodes(self, descriptions: Tensor) -> tuple[Tensor, Tensor]:
-        picture, sound = self._unit_parts(descriptions)
-        features = [picture * self.picture_weight.sqrt(), sound * _PROFILE_WEIGHT**0.5]
-        return torch.cat(features[: 1 + self.has_profile], dim=1), self._nearness(sound)
+    def nodes(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+        pooled, points = self._unit_parts(embeddings)
+        features = pooled * self.picture_weight.sqrt()
+        if self.has_profile:
+            features = torch.cat([features, points * _PROFILE_WEIGHT**0.5], dim=1)
+        return features, self._kernel(points)
 
-    def forward(self, descriptions: Tensor) -> Tensor:
-        return self.projection(torch.cat(self.nodes(descriptions), dim=1))
+    def forward(self, embeddings: Tensor) -> Tensor:
+        return self.projection(torch.cat(self.nodes(embeddings), dim=1))
 
-    def _unit_parts(self, descriptions: Tensor) -> tuple[Tensor, Tensor]:
-        parts = [normalize(part) for part in self.scaler(descriptions).split(self.parts, dim=1)]
-        picture = torch.cat(parts[: self.pictures], dim=1) / self.pictures**0.5
+    def _unit_parts(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+        """The backbone's features, and the kernel's input. Both have unit length."""
+        parts = [normalize(part) for part in self.scaler(embeddings).split(self.parts, dim=1)]
+        pooled = torch.cat(parts[: self.stages], dim=1) / self.stages**0.5
         if not self.has_profile:
-            return picture, picture
-        sound = zip(parts[self.pictures :], profile.PARTS, strict=True)
-        return picture, torch.cat([part * _PROFILE_SHARES[name] ** 0.5 for part, name in sound], 1)
+            return pooled, pooled
+        named = zip(profile.PARTS, parts[self.stages :], strict=True)
+        return pooled, torch.cat([part * _PROFILE_SHARES[name] ** 0.5 for name, part in named], 1)
 
-    def _nearness(self, sound: Tensor) -> Tensor:
-        # Both have unit length, so this is exp(-locality x squared distance).
-        return (2 * self.locality * (sound @ self.landmarks.T - 1)).exp()
+    def _kernel(self, points: Tensor) -> Tensor:
+        # Points and landmarks have unit length, so this is exp(-locality x squared distance).
+        return (2 * self.locality * (points @ self.landmarks.T - 1)).exp()

@@ -1,4 +1,4 @@
-"""Temperature scaling, which changes how sure scores are and never which class wins."""
+"""Temperature scaling, which changes a network's confidence but never its predicted class."""
 
 import torch
 from torch import Tensor
@@ -8,8 +8,8 @@ from torch.nn.functional import cross_entropy
 def best_scale(logits: Tensor, labels: Tensor, *, groups: int) -> float:
     """The factor on `logits` that gives held-out `labels` the highest likelihood.
 
-    A few groups that all come out right do not prove certainty, so the labels are smoothed as if
-    one more group had been a guess.
+    A few correctly predicted groups do not justify certainty, so the labels are smoothed as if one
+    more group had a random label.
     """
     scales = torch.logspace(-2, 2, 161)
     smoothing = 1 / (groups + 1)

@@ -1,4 +1,4 @@
-"""A model from waveform to scores as stages, each of which torch can run or write as ONNX."""
+"""The stages of inference, from waveform to scores. Each runs in torch or exports to ONNX."""
 
 import inspect
 from functools import cache
@@ -16,7 +16,7 @@ from hydrofleet.storage.arrays import Arrays
 
 
 class ExportableStage(nn.Module):
-    """`forward` takes arrays by the names of its parameters, and gives those of `outputs`."""
+    """A stage whose inputs are named by `forward`'s parameters, and its results by `outputs`."""
 
     outputs: tuple[str, ...]
 
@@ -39,18 +39,18 @@ class ExportableStage(nn.Module):
         @torch.no_grad()
         def run(arrays: Arrays) -> Arrays:
             results = self(*(torch.from_numpy(arrays[name]).to(device) for name in self.inputs))
-            return {
-                name: own.cpu().numpy() for name, own in zip(self.outputs, results, strict=True)
-            }
+            return dict(
+                zip(self.outputs, (result.cpu().numpy() for result in results), strict=True)
+            )
 
         return run
 
     def onnx(self) -> bytes:
-        """For batches of any size."""
+        """Export the stage as a graph that takes batches of any size."""
         from hydrofleet.models.onnx_export import to_onnx  # onnxscript takes a second to import
 
         graph = to_onnx(self, {name: self.shapes[name] for name in self.inputs}, self.outputs)
-        OnnxGraph(graph)  # which fails here, and not on a boat
+        OnnxGraph(graph)  # a graph that cannot load must fail here, and not on a boat
         return graph
 
 
@@ -99,5 +99,5 @@ class NoveltyStage(ExportableStage):
 
 @cache
 def front_end_onnx(front_end: FrontEnd) -> bytes:
-    """It has no weights, so a study's many models share one."""
+    """The front end's graph. It has no weights, so all of a study's models share it."""
     return FrontEndStage(front_end).onnx()

@@ -1,4 +1,4 @@
-"""Where, and at what precision, networks run."""
+"""Chooses the device, the number of processes and the precision for a recipe."""
 
 import torch
 
@@ -13,7 +13,7 @@ def choose_device(recipe: Recipe) -> torch.device:
 
 
 def training_processes(recipe: Recipe) -> int:
-    """By default, one for each GPU."""
+    """The number of training processes, which by default is one for each GPU."""
     gpus = torch.cuda.device_count() if choose_device(recipe).type == "cuda" else 0
     if gpus and (recipe.processes or 1) > gpus:
         raise UserError(f"processes is {recipe.processes}, and there are {gpus} GPUs. Lower it.")
@@ -21,7 +21,7 @@ def training_processes(recipe: Recipe) -> int:
 
 
 def trains_in_bfloat16(recipe: Recipe) -> bool:
-    """By default, only where the hardware has it: emulated, it is slower than float32."""
+    """By default, true only with hardware support: emulated bfloat16 is slower than float32."""
     if recipe.precision != "auto":
         return recipe.precision == "bfloat16"
     if choose_device(recipe).type == "cuda":

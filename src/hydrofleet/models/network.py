@@ -1,4 +1,6 @@
-"""One USV's network: features in, hidden features and class logits out."""
+"""One USV's network, which takes features to hidden features and class logits."""
+
+import math
 
 import torch
 from torch import Tensor, nn
@@ -11,8 +13,8 @@ from hydrofleet.models.backbone import channels_last, make_backbone
 from hydrofleet.models.broad_nodes import BroadNodes
 from hydrofleet.models.scalers import BandScaler, PixelScaler
 
-_STAGES = 3
-_CPU_BATCH = 8  # more would not stay in the cache
+_POOLED_STAGES = 3
+_CPU_BATCH = 8  # more clips would not fit in a CPU's cache
 
 
 class Network(nn.Module):
@@ -43,33 +45,32 @@ class Network(nn.Module):
     def forward(self, features: Features) -> tuple[Tensor, Tensor]:
         return self.classify(self.scaler(features.maps), features.profile)
 
-    def classify(self, images: Tensor, profile: Tensor) -> tuple[Tensor, Tensor]:
-        """The same from maps that are already scaled, and perhaps augmented."""
+    def classify(self, maps: Tensor, profile: Tensor) -> tuple[Tensor, Tensor]:
+        """As `forward`, but for maps that are already scaled, and perhaps augmented."""
         if self.broad is None:
-            hidden = self.backbone(channels_last(images))
+            hidden = self.backbone(channels_last(maps))
         else:
-            hidden = self.hidden_features(self.embed(images, profile))
+            hidden = self.hidden_features(self.embed(maps, profile))
         return hidden.float(), self.head(hidden).float()
 
-    def embed(self, images: Tensor, profile: Tensor) -> Tensor:
-        """What a broad head reads, none of which it changes."""
-        parts = split_on_cpu(images, _CPU_BATCH)
-        picture = torch.cat([torch.cat(self._pooled_stages(part), dim=1) for part in parts])
-        return torch.cat([picture, profile], dim=1) if self.modality.has_profile else picture
+    def embed(self, maps: Tensor, profile: Tensor) -> Tensor:
+        """The frozen backbone's pooled stages and the profile, which a broad head reads."""
+        parts = split_on_cpu(maps, _CPU_BATCH)
+        pooled = torch.cat([torch.cat(self._pooled_stages(part), dim=1) for part in parts])
+        return torch.cat([pooled, profile], dim=1) if self.modality.has_profile else pooled
 
-    def hidden_features(self, descriptions: Tensor) -> Tensor:
-        """Descriptions to hidden features."""
+    def hidden_features(self, embeddings: Tensor) -> Tensor:
         assert self.broad is not None
-        return self.broad(descriptions)
+        return self.broad(embeddings)
 
-    def _pooled_stages(self, images: Tensor) -> list[Tensor]:
-        stages = self.backbone.stages(channels_last(images))[-_STAGES:]
+    def _pooled_stages(self, maps: Tensor) -> list[Tensor]:
+        stages = self.backbone.stages(channels_last(maps))[-_POOLED_STAGES:]
         rows = self.modality.pooled_rows
-        return [_pooled(maps.mean(-1), rows).flatten(1) for maps in stages]
+        return [_adaptive_pool(stage.mean(-1), rows).flatten(1) for stage in stages]
 
 
-def _pooled(columns: Tensor, rows: int) -> Tensor:
+def _adaptive_pool(columns: Tensor, rows: int) -> Tensor:
     """Adaptive average pooling, which ONNX has only where `rows` divides the height."""
     height = int(columns.shape[-1])
-    spans = ((row * height // rows, -(-(row + 1) * height // rows)) for row in range(rows))
+    spans = ((row * height // rows, math.ceil((row + 1) * height / rows)) for row in range(rows))
     return torch.stack([columns[..., low:high].mean(-1) for low, high in spans], dim=-1)

@@ -1,7 +1,7 @@
-"""How unlike the labelled training clips a clip is, which decides when a model says `unknown`.
+"""Novelty, the out-of-distribution score that decides when a model predicts `unknown`.
 
-It reads the profile and not the network, whose features learn to ignore all that does not tell
-its own classes apart.
+It uses the profile and not the network's features, because a network learns to ignore whatever
+does not separate its classes.
 """
 
 import math
@@ -16,37 +16,33 @@ from hydrofleet.features import profile
 from hydrofleet.models.scalers import ColumnScaler
 from hydrofleet.models.weights import load_tensors
 
-# Lines and beats differ from ship to ship, and the broadband shape far less.
+# Tonals and modulation vary from ship to ship, and the broadband spectrum far less.
 _SHARES = {"broadband": 4, "tonal": 1, "modulation": 1}
 _FOLDS = 10
 
 
 class Novelty(nn.Module):
-    """Profiles to their distance from the nearest `known` one, as a multiple of the limit."""
-
-    known: Tensor
-    limit: Tensor
-    weights: Tensor
+    """Each profile's distance from the nearest `known` profile, as a multiple of the limit."""
 
     def __init__(self, known: Tensor) -> None:
         super().__init__()
         self.scaler = ColumnScaler(list(profile.PARTS.values()))
         self.scaler.fit(known)
         shares = [torch.full([size], _SHARES[part]) for part, size in profile.PARTS.items()]
-        self.register_buffer("weights", torch.cat(shares).sqrt())
-        self.register_buffer("known", self.scaler(known) * self.weights)
-        self.register_buffer("limit", torch.ones(()))
+        self.weights = nn.Buffer(torch.cat(shares).sqrt())
+        self.known = nn.Buffer(self.scaler(known) * self.weights)
+        self.limit = nn.Buffer(torch.ones(()))
 
     @classmethod
     def fit(cls, known: Tensor, groups: Tensor, validation: Tensor, *, keep: float) -> Self:
-        """Set the limit so that the share `keep` of unheard groups' clips stay within it."""
+        """Set the limit so that the fraction `keep` of held-out clips stays within it."""
         novelty = cls(known)
-        # To a fit without its group, a training clip is as unheard as a validation clip.
+        # Cross-validation by group lets the training clips count as held-out clips too.
         folds = groups.unique(return_inverse=True)[1] % _FOLDS
-        apart = [folds == fold for fold in folds.unique()]
-        distances = [cls(known[~own])(known[own]) for own in apart if not own.all()]
-        unheard = torch.cat([*distances, novelty(validation)])
-        limit = unheard.quantile(keep, interpolation="higher").clamp_min(1e-6)
+        masks = [folds == fold for fold in folds.unique()]
+        distances = [cls(known[~mask])(known[mask]) for mask in masks if not mask.all()]
+        held_out = torch.cat([*distances, novelty(validation)])
+        limit = held_out.quantile(keep, interpolation="higher").clamp_min(1e-6)
         novelty.limit.fill_(limit if keep < 1 else math.inf)
         return novelty
 
@@ -58,6 +54,6 @@ class Novelty(nn.Module):
         return novelty
 
     def forward(self, profiles: Tensor) -> Tensor:
-        ours = self.scaler(profiles) * self.weights
-        nearest = (self.known.square().sum(1) - 2 * linear(ours, self.known)).amin(1)
-        return (nearest + ours.square().sum(1)).clamp_min(0).sqrt() / self.limit
+        scaled = self.scaler(profiles) * self.weights
+        nearest = (self.known.square().sum(1) - 2 * linear(scaled, self.known)).amin(1)
+        return (nearest + scaled.square().sum(1)).clamp_min(0).sqrt() / self.limit

@@ -1,7 +1,7 @@
-"""Writing a module as ONNX.
+"""Exports a module to ONNX.
 
-torch.export takes seconds for each graph. So the user's cache folder keeps each as a template,
-whose weights are inputs, and later modules of the same architecture only fill theirs in.
+torch.export takes seconds for each graph. So each graph is cached as a template whose weights are
+inputs, and later modules of the same architecture only fill in their weights.
 """
 
 import io
@@ -10,8 +10,6 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import onnx
 import onnx_ir as ir
@@ -24,27 +22,28 @@ from torch import nn
 from hydrofleet.errors import NotExportable
 from hydrofleet.storage.code_hash import code_hash
 from hydrofleet.storage.formats import digest
+from hydrofleet.storage.writing import atomic
 
 OPSET = 18
 _IR_VERSION = 8  # the oldest that has this opset, for old runtimes
 _LIBRARIES = "torch", "timm", "onnx", "onnx-ir", "onnxscript", "librosa", "pywavelets"
 
-type Shapes = dict[str, tuple[int, ...]]  # of one clip, by input
+type Shapes = dict[str, tuple[int, ...]]  # each input's shape for one clip
 
 
 def to_onnx(module: nn.Module, inputs: Shapes, outputs: Sequence[str]) -> bytes:
-    """For batches of any size. The module's repr must show every setting that decides its graph."""
+    """Export for any batch size. The module's repr must show every setting that shapes it."""
     weights = module.cpu().eval().state_dict()
     with _quietly():
         model = ir.from_proto(_cached_template(module, inputs, outputs))
         for value in [value for value in model.graph.inputs if value.name in weights]:
             model.graph.inputs.remove(value)
             weight = weights[str(value.name)].numpy()
-            # The template's shape may be another: novelty has a row for each known clip.
+            # The template's shape may differ: novelty has a row for each training profile.
             value.const_value, value.shape = ir.tensor(weight), ir.Shape(weight.shape)
             model.graph.register_initializer(value)
         if weights:
-            _fold(model)
+            _optimise(model)
     return _to_proto(model).SerializeToString()
 
 
@@ -58,9 +57,8 @@ def _cached_template(module: nn.Module, inputs: Shapes, outputs: Sequence[str]) 
     template = _template(module, inputs, outputs)
     with suppress(OSError):  # a read-only home only costs time
         folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder) as scratch:
-            onnx.save(template, partial := Path(scratch, name))
-            partial.replace(folder / name)
+        with atomic(folder / name) as partial:
+            partial.write_bytes(template.SerializeToString())
     return template
 
 
@@ -71,7 +69,7 @@ def _template(module: nn.Module, inputs: Shapes, outputs: Sequence[str]) -> onnx
         if name in graph.initializers:
             graph.inputs.append(weight := graph.initializers.pop(name))
             weight.const_value = None
-    _fold(model)
+    _optimise(model)
     for unused in [value for value in graph.inputs if not value.uses()]:
         graph.inputs.remove(unused)
     return _to_proto(model)
@@ -99,13 +97,13 @@ def _export(module: nn.Module, inputs: Shapes, outputs: Sequence[str]) -> ir.Mod
     return program.model
 
 
-def _fold(model: ir.Model) -> None:
-    """Constants, and batch norms into their convolutions."""
+def _optimise(model: ir.Model) -> None:
+    """Precompute constants, and merge batch norms into their convolutions."""
     optimize_ir(model, input_size_limit=sys.maxsize)
 
 
 def _to_proto(model: ir.Model) -> onnx.ModelProto:
-    """Without the exporter's notes, which hold stack traces, or the shapes of inner values."""
+    """Serialise without the exporter's metadata, which holds stack traces, or inner shapes."""
     ClearMetadataAndDocStringPass()(model)
     model.ir_version = _IR_VERSION
     for value in (*model.graph.inputs, *model.graph.outputs):

@@ -1,4 +1,4 @@
-"""Running part of a model with ONNX Runtime, which on a CPU is quicker than torch and lighter."""
+"""Runs a stage of a model with ONNX Runtime, which on a CPU is quicker and lighter than torch."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,22 +7,23 @@ import onnxruntime
 
 from hydrofleet.storage.arrays import Arrays
 
-# A part of a model. It takes what it needs of some arrays, by name, and gives its own.
+# A stage picks its inputs by name from the arrays that it is given, and returns its outputs.
 InferenceStage = Callable[[Arrays], Arrays]
-GPU_BATCH = 64  # clips at a time for a stage in torch. Graphs take one on each core
+GPU_BATCH = 64  # clips at a time in torch; an ONNX graph takes one clip on each core
 
 
 class OnnxGraph:
-    """A `InferenceStage` that several threads may call at once."""
+    """An `InferenceStage` that several threads may call at once."""
 
     def __init__(self, model: Path | bytes) -> None:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         # One clip has too little work to share: two threads on it lost 40% of the throughput.
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3  # errors only
         self.session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        self.inputs = [own.name for own in self.session.get_inputs()]
-        self.outputs = [own.name for own in self.session.get_outputs()]
+        self.inputs = [value.name for value in self.session.get_inputs()]
+        self.outputs = [value.name for value in self.session.get_outputs()]
 
     def __call__(self, arrays: Arrays) -> Arrays:
         results = self.session.run(None, {name: arrays[name] for name in self.inputs})

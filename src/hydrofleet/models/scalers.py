@@ -1,4 +1,4 @@
-"""Standardising features with the training side's statistics."""
+"""Standardises features with the training split's statistics."""
 
 from collections.abc import Iterable, Sequence
 
@@ -11,24 +11,19 @@ from hydrofleet.features.spectra import dct_matrix
 
 
 class BandScaler(nn.Module):
-    """Gives every band the training set's zero mean and unit spread, then weights the channels."""
-
-    mean: Tensor
-    spread: Tensor
-    weights: Tensor
-    inverse_dct: Tensor | None
+    """Standardises each band, and then weights the channels (DART-MT, equation 22)."""
 
     def __init__(self, front_end: FrontEnd, settings: Architecture) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(front_end.channels, BANDS, 1))
-        self.register_buffer("spread", torch.ones(front_end.channels, BANDS, 1))
-        fused = front_end.kind == "trifusion"
-        weights = torch.tensor(settings.channel_weights if fused else [1.0])  # equation 22
-        self.register_buffer("weights", weights.view(-1, 1, 1) / weights.mean(), persistent=False)
+        self.mean = nn.Buffer(torch.zeros(front_end.channels, BANDS, 1))
+        self.spread = nn.Buffer(torch.ones(front_end.channels, BANDS, 1))
+        trifusion = front_end.kind == "trifusion"
+        weights = torch.tensor(settings.channel_weights if trifusion else [1.0])
+        self.weights = nn.Buffer(weights.view(-1, 1, 1) / weights.mean(), persistent=False)
         # Neighbouring cepstral coefficients have little in common, which wastes a convolution.
         # With all 128 kept, the DCT can be undone exactly.
-        inverse = dct_matrix(BANDS).T.contiguous() if fused and settings.undo_dct else None
-        self.register_buffer("inverse_dct", inverse, persistent=False)
+        undo_dct, inverse = trifusion and settings.undo_dct, dct_matrix(BANDS).T.contiguous()
+        self.inverse_dct = nn.Buffer(inverse, persistent=False) if undo_dct else None
 
     def fit(self, batches: Iterable[Tensor]) -> None:
         total = torch.zeros(2, *self.mean.shape, dtype=torch.float64)
@@ -36,10 +31,10 @@ class BandScaler(nn.Module):
         for maps in map(self._bands, batches):
             total += torch.stack([maps, maps.square()]).mean(-1, keepdim=True).sum(1).cpu()
             count += len(maps)
-        mean, square = total / count
+        mean, mean_square = total / count
         self.mean.copy_(mean)
-        # A band that never moves in training must not be magnified when it does at sea.
-        self.spread.copy_((square - mean.square()).clamp_min(1).sqrt())
+        # A band that is constant in training must not be magnified when it varies at sea.
+        self.spread.copy_((mean_square - mean.square()).clamp_min(1).sqrt())
 
     def forward(self, maps: Tensor) -> Tensor:
         return (self._bands(maps) - self.mean).mul_(self.weights / self.spread)
@@ -55,16 +50,13 @@ class BandScaler(nn.Module):
 class PixelScaler(nn.Module):
     """Standardises colours as ImageNet's networks expect, which suits random weights as well."""
 
-    mean: Tensor
-    spread: Tensor
-
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.tensor([124.0, 116, 104]).view(3, 1, 1))
-        self.register_buffer("spread", torch.tensor([58.0, 57, 57]).view(3, 1, 1))
+        self.mean = nn.Buffer(torch.tensor([124.0, 116, 104]).view(3, 1, 1))
+        self.spread = nn.Buffer(torch.tensor([58.0, 57, 57]).view(3, 1, 1))
 
     def fit(self, batches: Iterable[Tensor]) -> None:
-        """There is nothing to learn."""
+        """Do nothing, because the statistics are fixed."""
 
     def forward(self, maps: Tensor) -> Tensor:
         return (maps - self.mean) / self.spread
@@ -73,21 +65,18 @@ class PixelScaler(nn.Module):
 class ColumnScaler(nn.Module):
     """Standardises rows that are made of `parts`, so that each part weighs the same."""
 
-    mean: Tensor
-    spread: Tensor
-
     def __init__(self, parts: Sequence[int]) -> None:
         super().__init__()
         self.parts = list(parts)
-        self.register_buffer("mean", torch.zeros(sum(parts)))
-        self.register_buffer("spread", torch.ones(sum(parts)))
+        self.mean = nn.Buffer(torch.zeros(sum(parts)))
+        self.spread = nn.Buffer(torch.ones(sum(parts)))
 
     def fit(self, rows: Tensor) -> None:
         spread, mean = torch.std_mean(rows, dim=0, correction=0)
-        # A tenth of the part's usual spread keeps its stillest columns from being magnified.
-        eased = [(own + 0.1 * own.mean()) * len(own) ** 0.5 for own in spread.split(self.parts)]
+        # A tenth of the part's mean spread keeps nearly constant columns from being magnified.
+        parts = [(part + 0.1 * part.mean()) * len(part) ** 0.5 for part in spread.split(self.parts)]
         self.mean.copy_(mean)
-        self.spread.copy_(torch.cat(eased).clamp_min(1e-6))
+        self.spread.copy_(torch.cat(parts).clamp_min(1e-6))
 
     def forward(self, rows: Tensor) -> Tensor:
         return (rows - self.mean) / self.spread

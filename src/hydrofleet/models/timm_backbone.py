@@ -3,7 +3,7 @@
 import logging
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import timm
 from safetensors import SafetensorError
@@ -16,7 +16,7 @@ from hydrofleet.models.backbones import Backbone
 from hydrofleet.util.progress import log
 
 # The papers' baselines. Any other name goes to timm as it is.
-NAMES = {
+_BASELINES = {
     "resnet": "resnet18",
     "vit": "vit_base_patch16_224",
     "densenet": "densenet121",
@@ -40,9 +40,9 @@ class Timm(Backbone):
             in_chans=front_end.channels,
             img_size=front_end.size if fixed_size else None,
         )
-        self.width: int = cast(int, self.model.head_hidden_size)
+        self.width = self.model.head_hidden_size
         if isinstance(self.model, VGG):
-            # Its dense layers hold 120 M weights, for maps of 7 x 7 and no other size.
+            # VGG's dense layers hold 120 M weights, and accept only 7 x 7 maps.
             self.model.set_submodule("pre_logits", nn.Identity())
             self.width = self.model.num_features
 
@@ -51,28 +51,27 @@ class Timm(Backbone):
 
     def stages(self, images: Tensor) -> list[Tensor]:
         if not hasattr(self.model, "forward_intermediates"):
-            raise UserError("timm gives no stages of this backbone. Set model.head to linear.")
+            raise UserError("timm cannot return this backbone's stages. Set model.head to linear.")
         return self.model.forward_intermediates(images, intermediates_only=True)
 
 
 def timm_name(name: str) -> str:
-    name = NAMES.get(name, name)
-    known = {*timm.list_models(), *timm.list_pretrained()}
-    if name not in known:
-        near = get_close_matches(name, [*BACKBONE_SETTINGS, *NAMES, *known], 1)
-        hint = f"Did you mean {near[0]}? " if near else ""
-        raise UserError(
-            f"No backbone {name!r}. {hint}Use {', '.join([*BACKBONE_SETTINGS, *NAMES])} or a timm "
-            "model's name."
-        )
+    name = _BASELINES.get(name, name)
+    timm_models = {*timm.list_models(), *timm.list_pretrained()}
+    if name not in timm_models:
+        short_names = [*BACKBONE_SETTINGS, *_BASELINES]
+        similar = get_close_matches(name, [*short_names, *timm_models], 1)
+        hint = f"Did you mean {similar[0]}? " if similar else ""
+        choices = f"{', '.join(short_names)} or a timm model's name"
+        raise UserError(f"No backbone {name!r}. {hint}Use {choices}.")
     return name
 
 
 def with_imagenet_weights(name: str, front_end: FrontEnd, file: Path | None) -> Timm:
-    """From `file`, which `start.folder` supplied, or else from the model hub."""
+    """Load the weights from `file`, which is in `start.folder`, or else from the model hub."""
     name = timm_name(name)
-    source = timm.get_pretrained_cfg_value(name, "hf_hub_id")
-    if not source:
+    repository = timm.get_pretrained_cfg_value(name, "hf_hub_id")
+    if not repository:
         raise UserError(f"timm has no weights for {name}. Set start.weights to random or sonar.")
     if file:
         try:
@@ -80,15 +79,15 @@ def with_imagenet_weights(name: str, front_end: FrontEnd, file: Path | None) -> 
         except (RuntimeError, SafetensorError):
             raise UserError(
                 f"The {HUB_FILE} in start.folder does not hold the weights of {name}. "
-                f"Get it from https://huggingface.co/{source}."
+                f"Get it from https://huggingface.co/{repository}."
             ) from None
-    log.info("getting the ImageNet weights of %s", source)
+    log.info("getting the ImageNet weights of %s", repository)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         return Timm(name, front_end, imagenet=True)
-    except Exception as error:  # the hub's client has many kinds
+    except Exception as error:  # the hub's client raises many types
         raise UserError(
             f"The starting weights could not be downloaded ({type(error).__name__}). Copy "
-            f"{HUB_FILE} from https://huggingface.co/{source} into a folder and add "
+            f"{HUB_FILE} from https://huggingface.co/{repository} into a folder and add "
             "--set start.folder=FOLDER, or use --recipe quick, which downloads nothing."
         ) from None

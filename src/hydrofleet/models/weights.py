@@ -1,4 +1,4 @@
-"""Weights on disk."""
+"""Saves and loads tensors and weights as safetensors files."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +14,7 @@ def save_tensors(tensors: Mapping[str, Tensor], path: Path) -> None:
 
 
 def load_tensors(path: Path) -> dict[str, Tensor]:
-    return {name: torch.from_numpy(own) for name, own in read_arrays(path).items()}
+    return {name: torch.from_numpy(array) for name, array in read_arrays(path).items()}
 
 
 def save_weights(module: nn.Module, path: Path) -> None:

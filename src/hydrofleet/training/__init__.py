@@ -1,1 +1,1 @@
-"""The ways to learn: pre-training on sonar images, gradient stages, and the broad head."""
+"""Pre-training on sonar images, training by gradient descent, and fitting the broad head."""

@@ -1,4 +1,4 @@
-"""Random changes to scaled feature maps and to images, (batch, 3, bands, frames)."""
+"""Augmentation of scaled feature maps and of images, (batch, channels, bands, frames)."""
 
 import torch
 from torch import Generator, Tensor
@@ -8,47 +8,45 @@ from hydrofleet.config.modality import AUDIO, IMAGES
 
 
 def shift_in_time(maps: Tensor, generator: Generator) -> Tensor:
-    """Each map rolled along time by its own amount."""
+    """Roll each clip's maps along time by a random amount."""
     shifts = torch.randint(maps.shape[-1], (len(maps),), generator=generator).tolist()
-    return torch.stack([own.roll(shift, -1) for own, shift in zip(maps, shifts, strict=True)])
+    return torch.stack([clip.roll(shift, -1) for clip, shift in zip(maps, shifts, strict=True)])
 
 
 def augment_spectrograms(maps: Tensor, generator: Generator, *, strength: float) -> Tensor:
-    """A time shift, a change of level and slope, and masks over some bands and some frames."""
+    """Shift in time, change the level and spectral slope, and mask some bands and frames."""
     batch, channels, bands, frames = maps.shape
 
-    def kept(length: int, longest: float, *shape: int) -> Tensor:
+    def unmasked(length: int, longest: float, *shape: int) -> Tensor:
         size = torch.rand(*shape, 1, generator=generator) * longest * strength * length
         start = torch.rand(*shape, 1, generator=generator) * (length - size)
-        place = torch.arange(length)
-        return (place < start) | (place >= start + size)
+        position = torch.arange(length)
+        return (position < start) | (position >= start + size)
 
-    waves = torch.cos(torch.pi * torch.arange(3)[:, None] * torch.linspace(0, 1, bands))
-    colour = 0.2 * strength * torch.randn(batch, channels, 3, generator=generator) @ waves
-    in_band = kept(bands, 0.2, batch, channels).to(maps.device)
-    in_time = kept(frames, 0.2, batch, 1, 1).to(maps.device)
-    shifted = shift_in_time(maps, generator).add_(colour.to(maps.device)[..., None])
-    return shifted.mul_(in_band[..., None]).mul_(in_time)
+    cosines = torch.cos(torch.pi * torch.arange(3)[:, None] * torch.linspace(0, 1, bands))
+    gains = 0.2 * strength * torch.randn(batch, channels, 3, generator=generator) @ cosines
+    band_mask = unmasked(bands, 0.2, batch, channels).to(maps.device)
+    time_mask = unmasked(frames, 0.2, batch, 1, 1).to(maps.device)
+    shifted = shift_in_time(maps, generator).add_(gains.to(maps.device)[..., None])
+    return shifted.mul_(band_mask[..., None]).mul_(time_mask)
 
 
 def random_flip(images: Tensor, generator: Generator) -> Tensor:
-    """Half of the images from left to right."""
-    chosen = torch.rand(len(images), 1, 1, 1, generator=generator) < 0.5
-    return torch.where(chosen.to(images.device), images.flip(-1), images)
+    """Mirror a random half of the images from left to right."""
+    flipped = torch.rand(len(images), 1, 1, 1, generator=generator) < 0.5
+    return torch.where(flipped.to(images.device), images.flip(-1), images)
 
 
 def augment_images(images: Tensor, generator: Generator, *, strength: float) -> Tensor:
-    """Square images mirrored, moved by up to an eighth, and changed in brightness and contrast."""
-    side = images.shape[-1]
-    reach = round(strength * side / 8)
-    padded = pad(random_flip(images, generator), [reach] * 4, mode="reflect")
-    corners = torch.randint(2 * reach + 1, (len(images), 2), generator=generator).tolist()
-    moved = [
-        own[:, y : y + side, x : x + side] for own, (y, x) in zip(padded, corners, strict=True)
-    ]
-    light = 0.1 * strength * torch.randn(2, len(images), 1, 1, 1, generator=generator)
-    contrast, brightness = light.to(images.device)
-    return torch.stack(moved).mul_(contrast.exp()).add_(brightness)
+    """Mirror square images, shift them by up to an eighth, and vary brightness and contrast."""
+    size = images.shape[-1]
+    max_shift = round(strength * size / 8)
+    padded = pad(random_flip(images, generator), [max_shift] * 4, mode="reflect")
+    corners = torch.randint(2 * max_shift + 1, (len(images), 2), generator=generator).tolist()
+    shifted = [padded[i, :, y : y + size, x : x + size] for i, (y, x) in enumerate(corners)]
+    jitter = 0.1 * strength * torch.randn(2, len(images), 1, 1, 1, generator=generator)
+    contrast, brightness = jitter.to(images.device)
+    return torch.stack(shifted).mul_(contrast.exp()).add_(brightness)
 
 
 # The student's augmentation, and the teacher's.
@@ -57,7 +55,7 @@ WEAK_AUGMENTATION = {AUDIO: shift_in_time, IMAGES: random_flip}
 
 
 def crop_and_flip(images: Tensor, generator: Generator) -> Tensor:
-    """Each image cropped to between 70% and all of each side, and flipped either way."""
+    """Crop each image to 70% or more of its width and height, and flip each axis at random."""
     size = 0.7 + 0.3 * torch.rand(len(images), 2, generator=generator)
     flip = 2 * torch.randint(2, size.shape, generator=generator) - 1
     centre = (1 - size) * (2 * torch.rand(size.shape, generator=generator) - 1)

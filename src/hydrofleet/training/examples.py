@@ -1,4 +1,4 @@
-"""What every way of learning takes and gives."""
+"""The inputs and the interface that all trainers share, and ways to subsample clips."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ CurveCallback = Callable[[CurvePoint], None]
 
 @dataclass(frozen=True)
 class Examples:
-    """What a network learns from. The index tensors name clips, and may repeat them."""
+    """A network's training data. Its index tensors number the clips, and may repeat them."""
 
     features: Callable[[Tensor], Features]
     labels: Tensor  # of every clip
     labelled: Tensor
     unlabelled: Tensor
     validation: Tensor
-    # The same clips with their waveforms changed, where the recipe asks for that.
+    # The features of clips whose waveforms are augmented, if the recipe asks for that.
     changed: Callable[[Tensor, torch.Generator], Features] | None = None
 
 
@@ -40,24 +40,24 @@ class Trainer(Protocol):
     def fit(
         self, recipe: Recipe, report: CurveCallback, checkpoints: Checkpoints | None = None
     ) -> None:
-        """Learn, and report each point of the curve."""
+        """Train, and pass each point of the learning curve to `report`."""
 
     def result(self) -> nn.Module:
-        """What is kept once `fit` returns."""
+        """The trained module, once `fit` has returned."""
 
 
-def subsample(items: Tensor, most: int) -> Tensor:
-    """At most `most` of `items`, evenly spread."""
-    if len(items) <= most:
+def subsample(items: Tensor, limit: int) -> Tensor:
+    """At most `limit` of `items`, evenly spaced."""
+    if len(items) <= limit:
         return items
-    return items[torch.arange(most) * len(items) // most]
+    return items[torch.arange(limit) * len(items) // limit]
 
 
-def subsample_by_class(clips: Tensor, labels: Tensor, most: int) -> Tensor:
-    """At most `most` of `clips`, taken from the largest classes first."""
-    classes = sorted((clips[labels[clips] == own] for own in labels[clips].unique()), key=len)
+def subsample_by_class(clips: Tensor, labels: Tensor, limit: int) -> Tensor:
+    """At most `limit` of `clips`. The largest classes are thinned first."""
+    classes = sorted((clips[labels[clips] == label] for label in labels[clips].unique()), key=len)
     chosen: list[Tensor] = []
-    for own in classes:
-        room = (most - sum(map(len, chosen))) // (len(classes) - len(chosen))
-        chosen.append(subsample(own, room))
+    for members in classes:
+        quota = (limit - sum(map(len, chosen))) // (len(classes) - len(chosen))
+        chosen.append(subsample(members, quota))
     return torch.cat(chosen).sort().values

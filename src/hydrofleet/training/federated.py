@@ -14,7 +14,7 @@ _ROUNDS = 20
 
 
 class FederatedTrainer(GradientTrainer):
-    """Each USV trains a copy on its own clips. After every round the copies are averaged."""
+    """Each USV trains a copy on its clips, and the copies are averaged after every round."""
 
     def __init__(self, usvs: Sequence[MeanTeacher]) -> None:
         first, students = usvs[0], nn.ModuleList(usv.student for usv in usvs)
@@ -22,15 +22,14 @@ class FederatedTrainer(GradientTrainer):
             students, first.schedule, steps=first.steps, checks=_ROUNDS, seed=first.seed
         )
         self.usvs = list(usvs)
-        self._registered = nn.ModuleList(usvs)
+        self._registered = nn.ModuleList(usvs)  # so that they are moved and checkpointed
         sizes = [len(usv.examples.labelled) for usv in usvs]
         self.shares = [size / sum(sizes) for size in sizes]
 
     def losses(self, step: int, generator: torch.Generator) -> dict[str, Tensor]:
-        # The copies share no weight, so one optimiser over their sum steps each on its own.
-        return {
-            "loss": torch.stack([usv.losses(step, generator)["loss"] for usv in self.usvs]).sum()
-        }
+        # The copies share no weights, so minimising their summed loss trains each separately.
+        losses = [usv.losses(step, generator)["loss"] for usv in self.usvs]
+        return {"loss": torch.stack(losses).sum()}
 
     def after_update(self, step: int) -> None:
         for usv in self.usvs:
@@ -52,8 +51,8 @@ class FederatedTrainer(GradientTrainer):
 
     @torch.no_grad()
     def _average(self, copies: Sequence[Network]) -> None:
-        for values in zip(*(own.state_dict().values() for own in copies), strict=True):
-            if values[0].is_floating_point():
-                mean = sum(share * own for share, own in zip(self.shares, values, strict=True))
-                for own in values:
-                    own.copy_(mean)
+        for tensors in zip(*(copy.state_dict().values() for copy in copies), strict=True):
+            if tensors[0].is_floating_point():
+                mean = sum(map(torch.mul, tensors, self.shares))
+                for tensor in tensors:
+                    tensor.copy_(mean)

@@ -1,4 +1,4 @@
-"""What pre-training and training share: Lion, cosine decay, checkpoints and Lightning's loop."""
+"""The gradient training loop, on Lightning, with Lion, cosine decay and checkpoints."""
 
 import json
 import logging
@@ -23,15 +23,15 @@ from hydrofleet.training.process_group import rank_and_world_size
 from hydrofleet.training.schedules import cosine_decay
 from hydrofleet.util.progress import log
 
-# Reading a loss makes a GPU wait, so it is not read at every step.
-_STEPS_BETWEEN_LOOKS = 25
+# Reading a loss makes a GPU wait, so divergence is not checked at every optimiser step.
+_DIVERGENCE_CHECK_STEPS = 25
 
 
 class GradientTrainer(lightning.LightningModule):
-    """Minimises `losses` over `steps` batches, stopping `checks` times to validate.
+    """Minimises `losses` over `steps` optimiser steps, and validates `checks` times.
 
-    A batch depends only on the seed and the step, never on what was drawn before it, so a run
-    that resumes ends with the weights of one that never stopped.
+    A batch depends only on the seed and the step, never on earlier draws, so a resumed run ends
+    with the same weights as an uninterrupted run.
     """
 
     def __init__(
@@ -42,8 +42,8 @@ class GradientTrainer(lightning.LightningModule):
         self.schedule, self.steps, self.seed = schedule, steps, seed
         self.check_every = math.ceil(steps / checks)
         self.curve: list[CurvePoint] = []
-        self._recent: defaultdict[str, list[Tensor]] = defaultdict(list)
-        self._first = 0
+        self._terms: defaultdict[str, list[Tensor]] = defaultdict(list)  # since the last validation
+        self._start = 0
         self._momenta: dict[str, Tensor] = {}
 
     def losses(self, step: int, generator: torch.Generator) -> Mapping[str, Tensor]:
@@ -70,7 +70,7 @@ class GradientTrainer(lightning.LightningModule):
         # The self-supervised stage leaves the last layer unused.
         strategy = "ddp_find_unused_parameters_true" if processes > 1 else "auto"
         self._interval = recipe.checkpoint_seconds
-        self._due = time.monotonic() + self._interval
+        self._next_save = time.monotonic() + self._interval
         if checkpoints and (state := checkpoints.load()):
             self._restore(state)
         for name in "lightning.pytorch", "lightning.fabric":
@@ -86,24 +86,23 @@ class GradientTrainer(lightning.LightningModule):
                 precision="bf16-mixed" if trains_in_bfloat16(recipe) else "32-true",
                 max_epochs=1,
                 barebones=True,
-            ).fit(self, range(self._first, self.steps))
+            ).fit(self, range(self._start, self.steps))
 
     def configure_optimizers(self) -> Any:
         parameters = dict(self.student.named_parameters())
+        matrices = [weight for weight in parameters.values() if weight.ndim > 1]
+        vectors = [weight for weight in parameters.values() if weight.ndim <= 1]
         groups = [
-            {
-                "params": [p for p in parameters.values() if p.ndim > 1],
-                "weight_decay": self.schedule.weight_decay,
-            },
-            {"params": [p for p in parameters.values() if p.ndim <= 1], "weight_decay": 0},
+            {"params": matrices, "weight_decay": self.schedule.weight_decay},
+            {"params": vectors, "weight_decay": 0},
         ]
-        # A large network stays in a CPU's cache only one tensor at a time.
-        together = self.device.type != "cpu" or sum(map(Tensor.numel, parameters.values())) < 2e6
-        self._lion = Lion(groups, self.schedule.learning_rate, foreach=together)
+        # On a CPU, a large network fits in the cache only if it is updated a tensor at a time.
+        foreach = self.device.type != "cpu" or sum(map(Tensor.numel, parameters.values())) < 2e6
+        self._lion = Lion(groups, self.schedule.learning_rate, foreach=foreach)
         for name, momentum in self._momenta.items():
-            own = parameters[name]
-            self._lion.state[own] = {"exp_avg": torch.empty_like(own).copy_(momentum)}
-        decay = LambdaLR(self._lion, lambda step: cosine_decay((self._first + step) / self.steps))
+            weight = parameters[name]
+            self._lion.state[weight] = {"exp_avg": torch.empty_like(weight).copy_(momentum)}
+        decay = LambdaLR(self._lion, lambda step: cosine_decay((self._start + step) / self.steps))
         return [self._lion], [{"scheduler": decay, "interval": "step"}]
 
     def training_step(self, step: int) -> Tensor:
@@ -112,36 +111,37 @@ class GradientTrainer(lightning.LightningModule):
         generator = torch.Generator().manual_seed(seed % 2**32)
         losses = self.losses(step, generator)
         for name, value in losses.items():
-            self._recent[name].append(value.detach())
+            self._terms[name].append(value.detach())
         return losses["loss"]
 
     def on_train_batch_end(self, outputs: Any, batch: int, batch_idx: int) -> None:
         self.after_update(batch)
-        if self._rank:  # the leader validates and saves for all
-            self._recent.clear()
+        if self._rank:  # rank 0 validates and saves for the whole process group
+            self._terms.clear()
             return
         done = batch + 1
         if done == self.steps:
             self.after_last_update()
-        checks = done % self.check_every == 0 or done == self.steps
-        saves = done < self.steps and time.monotonic() >= self._due
-        if checks or saves or done % _STEPS_BETWEEN_LOOKS == 0:
-            _require_finite(self._recent["loss"][-1].item(), done)
-        if checks:
-            self._check(done)
+        validates = done % self.check_every == 0 or done == self.steps
+        saves = done < self.steps and time.monotonic() >= self._next_save
+        if validates or saves or done % _DIVERGENCE_CHECK_STEPS == 0:
+            _require_finite(self._terms["loss"][-1].item(), done)
+        if validates:
+            self._record_validation(done)
         if saves and self._checkpoints:
             started = time.monotonic()
             self._checkpoints.save(self._state(done))
-            # However large the network or slow the store, saving takes a twentieth of the time.
+            # Saving takes at most a twentieth of the time. An interval of 0 saves at every step.
             now = time.monotonic()
-            self._due = now + (self._interval and max(self._interval, 20 * (now - started)))
+            pause = max(self._interval, 20 * (now - started)) if self._interval else 0
+            self._next_save = now + pause
 
-    def _check(self, done: int) -> None:
-        point = {name: torch.stack(values).mean().item() for name, values in self._recent.items()}
-        self._recent.clear()
+    def _record_validation(self, done: int) -> None:
+        losses = {name: torch.stack(values).mean().item() for name, values in self._terms.items()}
+        self._terms.clear()
         self.student.eval()
         with torch.no_grad(), self.trainer.precision_plugin.forward_context():
-            point = {"step": done, **point, **self.validate(last=done == self.steps)}
+            point = {"step": done, **losses, **self.validate(last=done == self.steps)}
         self.student.train()
         _require_finite(sum(point.values()), done)
         self.curve.append(point)
@@ -149,21 +149,21 @@ class GradientTrainer(lightning.LightningModule):
 
     def _state(self, done: int) -> dict[str, Tensor]:
         momenta = {
-            f"momentum.{name}": self._lion.state[own]["exp_avg"]
-            for name, own in self.student.named_parameters()
-            if own in self._lion.state
+            f"momentum.{name}": self._lion.state[weight]["exp_avg"]
+            for name, weight in self.student.named_parameters()
+            if weight in self._lion.state
         }
         progress = json.dumps({"done": done, "curve": self.curve}).encode()
-        text = torch.frombuffer(bytearray(progress), dtype=torch.uint8)
-        return {**self.state_dict(), **momenta, "progress": text}
+        encoded = torch.frombuffer(bytearray(progress), dtype=torch.uint8)
+        return {**self.state_dict(), **momenta, "progress": encoded}
 
     def _restore(self, state: dict[str, Tensor]) -> None:
         progress = json.loads(state.pop("progress").numpy().tobytes())
-        self._first, self.curve = progress["done"], progress["curve"]
-        saved = [name for name in state if name.startswith("momentum.")]
-        self._momenta = {name.removeprefix("momentum."): state.pop(name) for name in saved}
+        self._start, self.curve = progress["done"], progress["curve"]
+        keys = [name for name in state if name.startswith("momentum.")]
+        self._momenta = {name.removeprefix("momentum."): state.pop(name) for name in keys}
         self.load_state_dict(state)
-        log.info("resuming from the checkpoint at step %d of %d", self._first, self.steps)
+        log.info("resuming from the checkpoint at optimiser step %d of %d", self._start, self.steps)
         for point in self.curve:
             self._report(point)
 

@@ -1,4 +1,4 @@
-"""A student and its teacher, which is its moving average (DART-MT, section 3.3)."""
+"""Trains a student, with its moving average as the teacher (DART-MT, section 3.3)."""
 
 from copy import deepcopy
 from itertools import chain
@@ -14,16 +14,16 @@ from hydrofleet.models.network import Network
 from hydrofleet.training.augment import STRONG_AUGMENTATION, WEAK_AUGMENTATION
 from hydrofleet.training.examples import CurvePoint, Examples, subsample
 from hydrofleet.training.loop import GradientTrainer
-from hydrofleet.training.objectives import Outputs, Terms, objective_of
+from hydrofleet.training.objectives import OBJECTIVES, Outputs, Terms
 from hydrofleet.training.schedules import ema_decay
 
 _CHECKS = 10
-_CLIPS_AT_A_CHECK = 512
-_CLIPS_FOR_STATISTICS = 256
+_CLIPS_PER_CHECK = 512
+_BATCH_NORM_CLIPS = 256
 
 
 class MeanTeacher(GradientTrainer):
-    """One stage of training `student`."""
+    """Trains `student` for one stage."""
 
     student: Network
 
@@ -41,16 +41,17 @@ class MeanTeacher(GradientTrainer):
         self.teacher = deepcopy(student).requires_grad_(False).eval()
         self.examples, self.settings = examples, settings
         counts = examples.labels[examples.labelled].bincount(minlength=student.head.out_features)
-        self.objective = objective_of(stage, settings)(settings, counts)
+        name = settings.objective if stage == "semi-supervised" else stage
+        self.objective = OBJECTIVES[name](settings, counts)
 
     def losses(self, step: int, generator: torch.Generator) -> Terms:
         labelled, unlabelled = self._batch(generator)
-        clips, changed = torch.cat([labelled, unlabelled]), self.examples.changed
+        clips, augmented = torch.cat([labelled, unlabelled]), self.examples.changed
         plain = self.examples.features(clips).to(self.device)
         scaler, modality = self.student.scaler, self.student.modality
         scaled = scaler(plain.maps)
-        maps, profile = changed(clips, generator) if changed else plain
-        maps = scaler(maps) if changed else scaled
+        maps, profile = augmented(clips, generator) if augmented else plain
+        maps = scaler(maps) if augmented else scaled
         maps = STRONG_AUGMENTATION[modality](maps, generator, strength=self.settings.augment)
         student = teacher = Outputs(*self.student.classify(maps, profile))
         if self.objective.reads_unlabelled:
@@ -61,29 +62,28 @@ class MeanTeacher(GradientTrainer):
         return self.objective(student, teacher, labels, step / self.steps)
 
     def result(self) -> Network:
-        return self.teacher if self.objective.moves_teacher else self.student
+        return self.teacher if self.objective.updates_teacher else self.student
 
     def after_update(self, step: int) -> None:
-        if self.objective.moves_teacher:
-            update_ema(
-                self.teacher, self.student, decay=ema_decay(step, limit=self.settings.ema_decay)
-            )
+        if self.objective.updates_teacher:
+            decay = ema_decay(step, limit=self.settings.ema_decay)
+            update_ema(self.teacher, self.student, decay=decay)
 
     def after_last_update(self) -> None:
         """Measure the batch norms' statistics under the final weights.
 
-        Their running averages lag behind, which after a short stage can leave a network that has
-        learned its training clips at chance on all others.
+        Their running averages lag behind the weights. After a short stage, that can leave a network
+        at chance on validation clips even though it fits its training clips.
         """
         network, generator = self.result(), torch.Generator().manual_seed(self.seed)
-        drawn = chain.from_iterable(self._batch(generator) for _ in range(_CLIPS_FOR_STATISTICS))
-        batches = torch.cat(list(drawn))[:_CLIPS_FOR_STATISTICS].split(32)
+        drawn = chain.from_iterable(self._batch(generator) for _ in range(_BATCH_NORM_CLIPS))
+        batches = torch.cat(list(drawn))[:_BATCH_NORM_CLIPS].split(32)
         maps = (self.examples.features(batch).maps.to(self.device) for batch in batches)
         update_bn(map(channels_last, map(network.scaler, maps)), network.backbone)
 
     def validate(self, *, last: bool) -> CurvePoint:
         clips = self.examples.validation
-        clips = clips if last else subsample(clips, _CLIPS_AT_A_CHECK)
+        clips = clips if last else subsample(clips, _CLIPS_PER_CHECK)
         batches = (self.examples.features(batch).to(self.device) for batch in clips.split(32))
         logits = torch.cat([self.result()(features)[1] for features in batches]).cpu()
         labels = self.examples.labels[clips]
@@ -105,12 +105,12 @@ class MeanTeacher(GradientTrainer):
 
 
 def update_ema(teacher: nn.Module, student: nn.Module, *, decay: float) -> None:
-    """Equation 12, over the batch-norm statistics as well as the weights."""
+    """Average the student's weights and batch norms into the teacher (DART-MT, equation 12)."""
 
-    def averaged(module: nn.Module) -> list[Tensor]:
+    def float_tensors(module: nn.Module) -> list[Tensor]:
         return [value for value in module.state_dict().values() if value.is_floating_point()]
 
-    get_ema_multi_avg_fn(decay)(averaged(teacher), averaged(student), None)
+    get_ema_multi_avg_fn(decay)(float_tensors(teacher), float_tensors(student), None)
 
 
 def _draw(pool: Tensor, count: int, generator: torch.Generator) -> Tensor:

@@ -19,51 +19,51 @@ _FLIPS = (), (2,), (3,), (2, 3)
 
 
 class SonarPretraining(GradientTrainer):
-    """Learns the images' classes, drawn evenly. `kept` is the steadiest good epoch's classifier."""
+    """Trains a classifier on class-balanced batches. `kept` is its copy from the best epoch."""
 
     def __init__(
         self, backbone: Backbone, pixels: Tensor, labels: Tensor, held_out: Tensor, recipe: Recipe
     ) -> None:
         classifier = nn.Sequential(backbone, nn.Linear(backbone.width, int(labels.max()) + 1))
-        training = int((~held_out).sum())
-        steps = recipe.pretrain.steps(training)
-        epochs = max(1, round(steps * recipe.pretrain.batch / training))
+        training_images = int((~held_out).sum())
+        steps = recipe.pretrain.steps(training_images)
+        epochs = max(1, round(steps * recipe.pretrain.batch / training_images))
         super().__init__(classifier, recipe.pretrain, steps=steps, checks=epochs, seed=recipe.seed)
         self.pixels, self.labels, self.held_out = pixels, labels, held_out
         self.front_end = recipe.front_end
-        self.chances = ~held_out / labels[~held_out].bincount()[labels]
+        self.sampling_weights = ~held_out / labels[~held_out].bincount()[labels]
         self.kept = deepcopy(classifier).eval()
 
     def losses(self, step: int, generator: torch.Generator) -> dict[str, Tensor]:
-        batch = self.chances.multinomial(self.schedule.batch, replacement=True, generator=generator)
+        batch = self.sampling_weights.multinomial(self.schedule.batch, True, generator=generator)
         logits = self._logits(self.student, crop_and_flip(self._images(batch), generator))
         return {"loss": cross_entropy(logits, self.labels[batch].to(self.device))}
 
     def validate(self, *, last: bool) -> CurvePoint:
         score = self.balanced_accuracy(self.student, self.held_out.nonzero().flatten())
-        steady = steadiness([*(point["val_balanced_accuracy"] for point in self.curve), score])
-        if steady >= max((point["steadiness"] for point in self.curve), default=-math.inf):
+        rating = steadiness([*(point["val_balanced_accuracy"] for point in self.curve), score])
+        if rating >= max((point["steadiness"] for point in self.curve), default=-math.inf):
             self.kept.load_state_dict(self.student.state_dict())
-        return {"val_balanced_accuracy": score, "steadiness": steady}
+        return {"val_balanced_accuracy": score, "steadiness": rating}
 
     def result(self) -> nn.Module:
         return self.kept[0]
 
     @torch.no_grad()
     def balanced_accuracy(self, classifier: nn.Module, images: Tensor) -> float:
-        """Of the answers for each image and its three mirror images together."""
+        """Balanced accuracy, with each image's logits averaged over its four flips."""
         logits = [
-            torch.stack([self._logits(classifier, grey.flip(own)) for own in _FLIPS]).mean(0)
+            torch.stack([self._logits(classifier, grey.flip(axes)) for axes in _FLIPS]).mean(0)
             for grey in map(self._images, images.split(32))
         ]
         labels = self.labels[images]
-        right = (torch.cat(logits).argmax(1).cpu() == labels).float()
-        return torch.stack([right[labels == own].mean() for own in labels.unique()]).mean().item()
+        correct = (torch.cat(logits).argmax(1).cpu() == labels).float()
+        recalls = [correct[labels == label].mean() for label in labels.unique()]
+        return torch.stack(recalls).mean().item()
 
     def _images(self, batch: Tensor) -> Tensor:
-        grey = interpolate(
-            self.pixels[batch, None].to(self.device).float(), self.front_end.size, mode="area"
-        )
+        grey = self.pixels[batch, None].to(self.device).float()
+        grey = interpolate(grey, self.front_end.size, mode="area")
         spread, mean = torch.std_mean(grey, (2, 3), keepdim=True)
         return (grey - mean) / spread.clamp_min(1)
 

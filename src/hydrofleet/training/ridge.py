@@ -1,4 +1,4 @@
-"""Ridge regression, on any device: the weights W that solve (A'A + penalty I) W = A'Y."""
+"""Ridge regression on any device: W solves (A'A + penalty I) W = A'Y (DMTC, equation 2)."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ _COLUMNS_AT_ONCE = 192
 
 @dataclass(frozen=True)
 class Cholesky:
-    """A'A + penalty I, as U'U."""
+    """The upper triangular U for which U'U = A'A + penalty I."""
 
     upper: Tensor
 
@@ -21,16 +21,16 @@ class Cholesky:
         return solve_triangular(self.upper, rows, upper=True, left=False)
 
     def solve_whitened(self, sums: Tensor) -> Tensor:
-        """W, from the A'Y of whitened rows."""
+        """Solve for W, given the A'Y of whitened rows."""
         return solve_triangular(self.upper, sums, upper=True)
 
     def solve(self, sums: Tensor) -> Tensor:
-        """W, from A'Y."""
+        """Solve for W, given A'Y."""
         return self.solve_whitened(self.whiten(sums.T).T)
 
 
 class NormalEquations:
-    """A'A + penalty I, as A grows. Only the lower triangle is summed, which halves the work."""
+    """Accumulates A'A + penalty I. Only the lower triangle is summed, which halves the work."""
 
     def __init__(self, columns: int, *, penalty: float, device: torch.device | None = None) -> None:
         self._gram = torch.zeros(0, 0, dtype=torch.float64, device=device)
@@ -38,7 +38,7 @@ class NormalEquations:
         self.add_columns(columns)
 
     def add_columns(self, count: int) -> None:
-        """Any earlier rows must then be added again, from the first new column."""
+        """Widen A. The caller must then add all earlier rows again, with `first_column`."""
         first = len(self._gram)
         self._gram = pad(self._gram, (0, count, 0, count))
         self._gram.diagonal()[first:] = self._penalty
@@ -56,9 +56,9 @@ class Ridge:
     """Fits any targets to weighted `nodes` (rows, columns), which it overwrites to save memory."""
 
     def __init__(self, nodes: Tensor, weights: Tensor, *, penalty: float) -> None:
-        self.roots = weights.sqrt()[:, None]
+        self.root_weights = weights.sqrt()[:, None]
         equations = NormalEquations(nodes.shape[1], penalty=penalty, device=nodes.device)
-        parts = nodes.mul_(self.roots).split(ROWS_AT_ONCE)
+        parts = nodes.mul_(self.root_weights).split(ROWS_AT_ONCE)
         for part in parts:
             equations.add_rows(part)
         self.factor = equations.factorise(nodes.dtype)
@@ -69,19 +69,19 @@ class Ridge:
         self._blocks: list[tuple[Tensor, Tensor]] = []
 
     def readout(self, targets: Tensor) -> Tensor:
-        return self.factor.solve_whitened(self.basis.T @ (self.roots * targets))
+        return self.factor.solve_whitened(self.basis.T @ (self.root_weights * targets))
 
     def hold_out(self, groups: list[Tensor]) -> None:
-        """Prepare `unseen` for these groups of rows. A very large one is taken in runs."""
-        for rows in (run for group in groups for run in group.split(ROWS_AT_ONCE)):
+        """Prepare `predict_held_out` for these groups of rows. Large groups are cut into blocks."""
+        for rows in (chunk for group in groups for chunk in group.split(ROWS_AT_ONCE)):
             block = self.basis[rows]
             identity = torch.eye(len(rows), device=block.device)
             self._blocks.append((rows, torch.linalg.inv(identity - block @ block.T)))
 
-    def unseen(self, targets: Tensor) -> Tensor:
-        """For each held-out group, exactly what a fit without that group would predict for it."""
-        weighted = self.roots * targets
+    def predict_held_out(self, targets: Tensor) -> Tensor:
+        """Predict each held-out group exactly as a fit without that group would."""
+        weighted = self.root_weights * targets
         residuals = weighted - self.basis @ (self.basis.T @ weighted)
         for rows, inverse in self._blocks:
             residuals[rows] = inverse @ residuals[rows]
-        return targets - residuals / self.roots
+        return targets - residuals / self.root_weights

@@ -1,4 +1,4 @@
-"""What changes over training. `progress` runs from 0 to 1."""
+"""Schedules for training. `progress` runs from 0 to 1 over a stage."""
 
 import math
 from collections.abc import Sequence
@@ -13,16 +13,16 @@ def cosine_decay(progress: float) -> float:
 
 
 def ramp_up(progress: float) -> float:
-    """The distillation terms' factor: an untrained teacher has nothing to teach."""
+    """The distillation terms' factor, which starts near 0 while the teacher is untrained."""
     return math.exp(-5 * max(0, 1 - progress / _RAMP) ** 2)
 
 
 def ema_decay(step: int, *, limit: float) -> float:
-    """Equation 12's decay, low at first so that the teacher soon forgets where it started."""
+    """The decay of DART-MT's equation 12. It starts low, to forget the initial weights quickly."""
     return min(limit, step / (step + 10))
 
 
 def steadiness(scores: Sequence[float]) -> float:
-    """How good and how stable the last three epochs were: their mean less half their range."""
+    """Rate the last three epochs by their mean score, less half of their range."""
     recent = scores[-3:]
     return sum(recent) / 3 - (max(recent) - min(recent)) / 2

@@ -1,13 +1,13 @@
-"""Our backbones. Add one as a file here, and `model.backbone` takes its name.
+"""The backbones that are not timm's. Add a file here, and `model.backbone` accepts its name.
 
-The file `name.py` holds a `Backbone` called `Name`, made from the settings and a channel count.
+`wide_net.py` would hold a `Backbone` called `WideNet`, built from the settings and a channel count.
 """
 
 from torch import Tensor, nn
 
 
 class Backbone(nn.Module):
-    """Images (batch, channels, height, width) to hidden features, (batch, `width`)."""
+    """Takes inputs (batch, channels, rows, columns) to hidden features (batch, `width`)."""
 
     width: int
 

@@ -12,7 +12,7 @@ class Compact(nn.Sequential, Backbone):
     def __init__(self, settings: Architecture, channels: int) -> None:
         first, *_, self.width = settings.widths
         stem = nn.Sequential(_convolution(channels, first), *_activation(first))
-        super().__init__(stem, *(_Stage(*own) for own in pairwise(settings.widths)))
+        super().__init__(stem, *(_Stage(*widths) for widths in pairwise(settings.widths)))
 
     def forward(self, images: Tensor) -> Tensor:
         return self.stages(images)[-1].mean((2, 3))
@@ -22,20 +22,20 @@ class Compact(nn.Sequential, Backbone):
 
 
 class _Stage(nn.Module):
-    def __init__(self, before: int, after: int) -> None:
+    def __init__(self, in_width: int, out_width: int) -> None:
         super().__init__()
         self.halve = nn.Sequential(
-            _convolution(before, after), nn.MaxPool2d(2), *_activation(after)
+            _convolution(in_width, out_width), nn.MaxPool2d(2), *_activation(out_width)
         )
-        self.body = nn.Sequential(_convolution(after, after), *_activation(after))
+        self.body = nn.Sequential(_convolution(out_width, out_width), *_activation(out_width))
 
     def forward(self, maps: Tensor) -> Tensor:
         halved = self.halve(maps)
         return halved + self.body(halved)
 
 
-def _convolution(before: int, after: int) -> nn.Module:
-    return nn.Conv2d(before, after, 3, padding=1, bias=False)
+def _convolution(in_width: int, out_width: int) -> nn.Module:
+    return nn.Conv2d(in_width, out_width, 3, padding=1, bias=False)
 
 
 def _activation(width: int) -> list[nn.Module]:

@@ -12,6 +12,8 @@ from hydrofleet.models.backbones import Backbone
 
 
 class Dart(Backbone):
+    """The DART backbone. Its CBAM is DART-MT's equations 1 to 4."""
+
     def __init__(self, settings: Architecture, channels: int) -> None:
         super().__init__()
         self.width = settings.widths[-1]
@@ -28,15 +30,14 @@ class Dart(Backbone):
         tokens = maps.flatten(2).transpose(1, 2)
         for block in self.encoder:
             tokens = block(tokens, *maps.shape[2:])
-        hidden: Tensor = self.norm(tokens.mean(1))
-        return hidden
+        return self.norm(tokens.mean(1))
 
     def stages(self, images: Tensor) -> list[Tensor]:
         return list(accumulate(self.resnext, lambda maps, stage: stage(maps), initial=images))[1:]
 
 
 class EncoderBlock(nn.Module):
-    """Equation 6, with a skip round the MLP and LPI so that a deep stack trains."""
+    """DART-MT's equations 5 and 6, plus a skip round the MLP and LPI so that deep stacks train."""
 
     def __init__(self, width: int, heads: int, mlp_ratio: float) -> None:
         super().__init__()
@@ -48,37 +49,37 @@ class EncoderBlock(nn.Module):
     def forward(self, tokens: Tensor, height: int, width: int) -> Tensor:
         tokens = tokens + self.attention(tokens)
         normed = self.norm(tokens)
-        mixed: Tensor = tokens + self.mlp(normed) + self.lpi(normed, height, width)
-        return mixed
+        return tokens + self.mlp(normed) + self.lpi(normed, height, width)
 
 
 class ResNeXtBlock(nn.Module):
-    """Two grouped 3 x 3 convolutions and a skip (Table 1)."""
+    """Two grouped 3 x 3 convolutions and a skip connection (DART-MT, table 1)."""
 
-    def __init__(self, before: int, after: int, *, stride: int, groups: int) -> None:
+    def __init__(self, in_width: int, out_width: int, *, stride: int, groups: int) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            *_convolution(before, after, 3, stride, groups),
+            *_convolution(in_width, out_width, 3, stride, groups),
             nn.ReLU(inplace=True),
-            *_convolution(after, after, 3, 1, groups),
+            *_convolution(out_width, out_width, 3, 1, groups),
         )
-        reshapes = stride > 1 or before != after
-        self.skip = nn.Sequential(*_convolution(before, after, 1, stride, 1) if reshapes else ())
+        reshapes = stride > 1 or in_width != out_width
+        self.skip = nn.Sequential(
+            *_convolution(in_width, out_width, 1, stride, 1) if reshapes else ()
+        )
 
     def forward(self, maps: Tensor) -> Tensor:
-        summed: Tensor = self.body(maps) + self.skip(maps)
-        return summed.relu_()
+        return (self.body(maps) + self.skip(maps)).relu_()
 
 
 def _resnext18(settings: Architecture, channels: int) -> nn.Sequential:
     stem = _convolution(channels, settings.stem, 7, 2, 1)
     stages = nn.Sequential(nn.Sequential(*stem, nn.MaxPool2d(3, 2, 1), nn.ReLU(inplace=True)))
-    before = settings.stem
+    in_width = settings.stem
     for stage, width in enumerate(settings.widths):
-        first = ResNeXtBlock(before, width, stride=2 if stage else 1, groups=settings.groups)
+        first = ResNeXtBlock(in_width, width, stride=2 if stage else 1, groups=settings.groups)
         second = ResNeXtBlock(width, width, stride=1, groups=settings.groups)
         stages.append(nn.Sequential(first, second))
-        before = width
+        in_width = width
     return stages
 
 
@@ -87,6 +88,8 @@ def _patches(settings: Architecture, channels: int) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(channels, settings.widths[-1], 32, 32, (0, 4)))
 
 
-def _convolution(before: int, after: int, size: int, stride: int, groups: int) -> list[nn.Module]:
-    convolution = nn.Conv2d(before, after, size, stride, size // 2, groups=groups, bias=False)
-    return [convolution, nn.BatchNorm2d(after)]
+def _convolution(
+    in_width: int, out_width: int, size: int, stride: int, groups: int
+) -> list[nn.Module]:
+    convolution = nn.Conv2d(in_width, out_width, size, stride, size // 2, groups=groups, bias=False)
+    return [convolution, nn.BatchNorm2d(out_width)]

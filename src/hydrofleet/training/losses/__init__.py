@@ -1,4 +1,4 @@
-"""Supervised losses. Add one as a file here, and `train.loss` takes its name.
+"""Supervised losses. Add a file here, and `train.loss` accepts its name.
 
-Its `loss` gives each labelled clip's loss, from the logits, the labels and the classes' weights.
+The file's `loss(logits, labels, class_weights)` returns one loss for each labelled clip.
 """
