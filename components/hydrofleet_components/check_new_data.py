@@ -5,10 +5,10 @@ from hydrofleet_components.definition import component
 def check_new_data(
     data: str, fleet: str, sonar: str, recipe: str, overrides: list[str], usvs: int
 ) -> str:
-    """Returns a name for the data and settings as they are, or nothing if already trained on."""
+    """Returns a name for this data and these settings, or nothing if a run has trained on them."""
     from hydrofleet.runs.request import Request
     from hydrofleet.steps import new_data as step
     from hydrofleet_components.runtime import task
 
-    with task("look"):
+    with task("check data"):
         return step.check_new_data(Request.of(locals()))

@@ -1,7 +1,7 @@
 """How every component is built.
 
-KFP ships a component as the text of its function, and reads its inputs from that signature. So each
-that takes a pipeline's request has to list the parameters, and hands them on as `locals()`.
+KFP ships a component as the text of its function, and reads its inputs from that signature. So a
+component that takes a pipeline's request must list every parameter, and passes on `locals()`.
 """
 
 from kfp import dsl

@@ -3,7 +3,7 @@ from hydrofleet_components.definition import component
 
 @component
 def deploy(fleet: str) -> None:
-    """Brings every USV in the fleet file to the champion."""
+    """Deploys the champion to every USV in the fleet file."""
     from hydrofleet_components.runtime import task
     from hydrofleet_serving.deployment.releases import deploy_champion
 

@@ -15,6 +15,7 @@ def evaluate(
     import shutil
 
     from hydrofleet.runs.job import Job
+    from hydrofleet.runs.mlflow_metrics import headline_metrics
     from hydrofleet.steps import evaluate as step
     from hydrofleet_components.runtime import get, put, task
 
@@ -22,7 +23,7 @@ def evaluate(
         loaded_job = Job(**get(job))
         evaluation = step.evaluate(loaded_job, get(bundle)["entry"])
         put(scores, **evaluation)
-        for name, value in step.headlines(evaluation).items():
+        for name, value in headline_metrics(evaluation).items():
             scores.log_metric(name, value)
         confusion.log_confusion_matrix(
             evaluation["classes"], evaluation["test"]["fleet"]["confusion"]

@@ -14,13 +14,13 @@ def ingest(
     kfp_run: str,
     job: Output[Dataset],
 ) -> list[str]:
-    """Cuts the recordings into clips and splits them. Returns the fleet's names."""
+    """Cuts the recordings into clips and splits them. Returns the USVs' names."""
     from hydrofleet.runs.request import Request
     from hydrofleet.steps import ingest as step
     from hydrofleet_components.runtime import link_runs, put, task
 
     with task("ingest"):
-        made = step.ingest(Request.of(locals()))
-        put(job, **made.model_dump())
-        link_runs(made.run, kfp_run, job)
-        return made.data.usvs
+        new_job = step.ingest(Request.of(locals()))
+        put(job, **new_job.model_dump())
+        link_runs(new_job.run, kfp_run, job)
+        return new_job.data.usvs

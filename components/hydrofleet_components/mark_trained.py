@@ -3,9 +3,9 @@ from hydrofleet_components.definition import component
 
 @component
 def mark_trained(news: str, outcome: str) -> None:
-    """Notes that this data has been trained on, so that the next scheduled run can end early."""
+    """Records that this data has been trained on, so that the next scheduled run can end early."""
     from hydrofleet.steps import new_data as step
     from hydrofleet_components.runtime import task
 
-    with task("note"):
-        step.mark_trained(news, outcome)
+    with task("mark trained"):
+        step.mark_trained(news, outcome)  # `news` is the name that check_new_data returned

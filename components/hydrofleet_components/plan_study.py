@@ -24,7 +24,7 @@ def plan_study(
     from hydrofleet_components.runtime import link_runs, put, task
 
     with task("plan"):
-        made = step(name, Request.of(locals()), seeds=seeds, only=only, workers=workers)
-        put(plan, **made.model_dump())
-        link_runs(made.run, kfp_run, plan)
-        return [str(number) for number in range(made.workers)]
+        new_plan = step(name, Request.of(locals()), seeds=seeds, only=only, workers=workers)
+        put(plan, **new_plan.model_dump())
+        link_runs(new_plan.run, kfp_run, plan)
+        return [str(number) for number in range(new_plan.workers)]

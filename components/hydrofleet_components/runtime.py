@@ -25,7 +25,7 @@ EVENT = "hydrofleet-event "
 TASKS_AT_ONCE = "HYDROFLEET_TASKS_AT_ONCE"
 
 
-class _Events(logging.Handler):
+class _JsonLogHandler(logging.Handler):
     """Prints the library's log as JSON lines, which stand out from whatever else a task prints."""
 
     def __init__(self, step: str) -> None:
@@ -43,7 +43,7 @@ class _Events(logging.Handler):
 @contextmanager
 def task(step: str) -> Iterator[None]:
     """Report progress under the name `step`, and a user's mistake without a traceback."""
-    log.handlers, log.propagate = [_Events(step)], False
+    log.handlers, log.propagate = [_JsonLogHandler(step)], False
     log.setLevel(logging.INFO)
     try:
         yield
@@ -56,7 +56,7 @@ def task(step: str) -> Iterator[None]:
 
 
 def share_cores(tasks: int) -> None:
-    """Use this task's share of the cores, where some of `tasks` run on one machine at once."""
+    """Use this task's share of the cores, when several of the `tasks` share one machine."""
     import torch
 
     at_once = min(tasks, int(os.environ.get(TASKS_AT_ONCE, "1")))

@@ -7,17 +7,21 @@ from kfp import kubernetes
 
 from hydrofleet_components.definition import IMAGE
 
-_SHARED = "hydrofleet"
+_CONFIG_NAME = "hydrofleet"  # of both a ConfigMap and a Secret
 _SETTINGS = "HYDROFLEET_STORE", "MLFLOW_TRACKING_URI", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL"
 _SECRETS = {
     "hydrofleet.pipeline": ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
-    _SHARED: ("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD", "HYDROFLEET_TUNING_DATABASE"),
+    _CONFIG_NAME: (
+        "MLFLOW_TRACKING_USERNAME",
+        "MLFLOW_TRACKING_PASSWORD",
+        "HYDROFLEET_TUNING_DATABASE",
+    ),
 }
 _HOME, _USER = "/work", 10_001  # as in the image
 _GPU = "nvidia.com/gpu"
-# Those that train with gradients can share a step among GPUs. The rest use one.
-_MANY_GPUS = {"train-shared", "train-usv", "run-trials", "run-cells"}
-_HEAVY = _MANY_GPUS | {"featurise", "pretrain", "fuse", "evaluate"}
+# Tasks that train with gradients can divide each batch among GPUs. The rest use one.
+_MULTI_GPU_TASKS = {"train-shared", "train-usv", "run-trials", "run-cells"}
+_HEAVY_TASKS = _MULTI_GPU_TASKS | {"featurise", "pretrain", "fuse", "evaluate"}
 
 
 @dataclass(frozen=True)
@@ -27,30 +31,28 @@ class Cluster:
     memory_gb: int = 12
     gpu_nodes: dict[str, str] = field(default_factory=lambda: {"hydrofleet.io/pool": "gpu"})
 
-    def place(self, task: Any) -> None:
+    def configure(self, task: Any) -> None:
         name = task.component_spec.name
         task.set_container_image(self.image)
-        memory = self.memory_gb if name in _HEAVY else min(4, self.memory_gb)
-        task.set_cpu_request("1").set_memory_request(f"{memory // 2}G").set_memory_limit(
-            f"{memory}G"
-        )
+        memory = self.memory_gb if name in _HEAVY_TASKS else min(4, self.memory_gb)
+        task.set_cpu_request("1")
+        task.set_memory_request(f"{memory // 2}G").set_memory_limit(f"{memory}G")
         # Kubeflow retries a pod that was deleted, as by pre-emption, but by default only for an
         # hour from its start. The step resumes from the store.
         task.set_retry(3, backoff_duration="30s", backoff_factor=2, backoff_max_duration="168h")
         kubernetes.use_config_map_as_env(
-            task, _SHARED, {key: key for key in _SETTINGS}, optional=True
+            task, _CONFIG_NAME, {key: key for key in _SETTINGS}, optional=True
         )
         for secret, keys in _SECRETS.items():
             kubernetes.use_secret_as_env(task, secret, {key: key for key in keys})
         kubernetes.set_security_context(task, _USER, _USER, run_as_non_root=True)
         kubernetes.add_pod_label(task, "app.kubernetes.io/name", "hydrofleet-pipeline")
         kubernetes.empty_dir_mount(task, "home", _HOME)
-        if name in _HEAVY:
+        if name in _HEAVY_TASKS:
             kubernetes.empty_dir_mount(task, "shm", "/dev/shm", "Memory", f"{memory // 2}G")
-        if name in _HEAVY and self.gpus:
-            task.set_accelerator_type(_GPU).set_accelerator_limit(
-                self.gpus if name in _MANY_GPUS else 1
-            )
+        if name in _HEAVY_TASKS and self.gpus:
+            gpus = self.gpus if name in _MULTI_GPU_TASKS else 1
+            task.set_accelerator_type(_GPU).set_accelerator_limit(gpus)
             kubernetes.add_toleration(task, _GPU, "Exists", effect="NoSchedule")
             for label, value in self.gpu_nodes.items():
                 kubernetes.add_node_selector(task, label, value)

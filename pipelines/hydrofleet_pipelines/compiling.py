@@ -32,10 +32,10 @@ def build(name: str, cluster: Cluster | None = None) -> Any:
     def dag(*parameters: Any, **named: Any) -> Any:
         outcome = DAGS[name](*parameters, **named)
         for task in Pipeline.get_default_pipeline().tasks.values():
-            # KFP's cache knows the parameters and not the files. The store is the cache.
+            # KFP's cache would miss changes to the files. The store caches results instead.
             task.set_caching_options(False)
             if cluster:
-                cluster.place(task)
+                cluster.configure(task)
         return outcome
 
     return dsl.pipeline(dag, name=f"hydrofleet-{name}")
@@ -48,9 +48,10 @@ def write_pipeline(name: str, cluster: Cluster, folder: Path) -> Path:
 def write_all(folder: Path, cluster: Cluster) -> list[Path]:
     written = [write_pipeline(name, cluster, folder) for name in DAGS]
     for module in pkgutil.iter_modules(hydrofleet_components.__path__):
-        found = getattr(import_module(f"hydrofleet_components.{module.name}"), module.name, None)
-        if isinstance(found, BaseComponent):
-            path = _write(found, folder / "components" / f"{module.name}.yaml")
+        imported = import_module(f"hydrofleet_components.{module.name}")
+        component = getattr(imported, module.name, None)
+        if isinstance(component, BaseComponent):
+            path = _write(component, folder / "components" / f"{module.name}.yaml")
             path.write_text(path.read_text().replace(Cluster.image, cluster.image))
             written.append(path)
     return written

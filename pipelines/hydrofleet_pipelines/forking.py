@@ -19,8 +19,8 @@ from socketserver import ForkingUnixStreamServer, StreamRequestHandler
 
 from hydrofleet_pipelines import task_client
 
-_FIRST = "kfp.dsl.executor_main", "hydrofleet_components.runtime", "hydrofleet.steps.ingest"
-_LATER = (
+_IMPORT_FIRST = "kfp.dsl.executor_main", "hydrofleet_components.runtime", "hydrofleet.steps.ingest"
+_IMPORT_NEXT = (
     "mlflow.store.tracking.sqlalchemy_store",
     "mlflow.store.model_registry.sqlalchemy_store",
     "torch",
@@ -28,8 +28,8 @@ _LATER = (
     "hydrofleet.steps.evaluate",
     "hydrofleet.steps.promote",
 )
-# A run whose results are all cached needs none of these, and has no task that lasts a second.
-_FOR_WORK = (
+# These wait for an idle second, which a fully cached run, with no need of them, never has.
+_IMPORT_IF_IDLE = (
     "librosa.filters",
     "torch._dynamo",
     "hydrofleet.models.timm_backbone",
@@ -50,17 +50,17 @@ def forking_tasks(folder: str, environment: dict[str, str]) -> Iterator[list[str
     ) as server:
         try:
             assert server.stdout
-            server.stdout.readline()  # It listens.
+            server.stdout.readline()  # The server prints a line once it listens.
             yield ["python3", "-P", "-m", task_client.__name__, folder]
         finally:
             server.terminate()
             server.wait()  # After an interrupt, `with` would not.
 
 
-class _Task(StreamRequestHandler):
+class _TaskHandler(StreamRequestHandler):
     def handle(self) -> None:
-        """What a component's command does in a container."""
-        from kfp.dsl.executor_main import executor_main
+        """Do what a component's command would do in a container."""
+        from kfp.dsl.executor_main import executor_main  # Only the server needs this.
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -75,7 +75,7 @@ class _Task(StreamRequestHandler):
 
 
 def _serve(folder: str) -> None:
-    """Until the run ends or is killed, which closes standard input. Its tasks end with it."""
+    """Serve until the run ends or is killed, which closes standard input. Then kill every task."""
 
     def stop(*_: object) -> None:
         for task in server.active_children or ():
@@ -84,22 +84,24 @@ def _serve(folder: str) -> None:
         os._exit(0)
 
     with chdir(folder):
-        server = ForkingUnixStreamServer(task_client.SOCKET, _Task)
+        server = ForkingUnixStreamServer(task_client.SOCKET, _TaskHandler)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, stop)
     print()
-    for name in _FIRST:
+    for name in _IMPORT_FIRST:
         import_module(name)
-    later = [*_LATER, *_FOR_WORK]
+    pending = [*_IMPORT_NEXT, *_IMPORT_IF_IDLE]
     while True:
-        timeout = int(later[0] == _FOR_WORK[0]) if later else None
+        timeout = None
+        if pending:
+            timeout = 1 if pending[0] == _IMPORT_IF_IDLE[0] else 0
         ready, _, _ = select.select([server, sys.stdin], [], [], timeout)
         if sys.stdin in ready:
             stop()
         elif ready:
             server.handle_request()
         else:
-            import_module(later.pop(0))
+            import_module(pending.pop(0))
 
 
 if __name__ == "__main__":

@@ -26,9 +26,9 @@ _ACCOUNT = "hydrofleet-pipeline"
 
 
 def submit(host: str, name: str, cluster: Cluster, parameters: Mapping[str, Any]) -> dict[str, str]:
-    with _talking_to(host) as client:
-        started = _start_of(client, name, cluster, parameters)
-        run = client.run_pipeline(job_name=f"{name} on {parameters['data']}"[:120], **started)
+    with _connect(host) as client:
+        arguments = _prepare_run(client, name, cluster, parameters)
+        run = client.run_pipeline(job_name=f"{name} on {parameters['data']}"[:120], **arguments)
     return {"run_id": run.run_id, "url": f"{host}/#/runs/details/{run.run_id}"}
 
 
@@ -42,58 +42,59 @@ def schedule(
     fields = cron.split()
     if len(fields) != 5 or not re.fullmatch(r"[\w*/,? -]+", cron, re.ASCII):
         raise UserError(f"--cron takes five fields, such as '0 2 * * 0', not {cron!r}.")
-    with _talking_to(host) as client:
-        started = _start_of(client, "retraining", cluster, parameters)
-        earlier = (
-            client.list_recurring_runs(
-                page_size=100, experiment_id=started["experiment_id"], filter=_named(title)
-            ).recurring_runs
-            or []
+    with _connect(host) as client:
+        arguments = _prepare_run(client, "retraining", cluster, parameters)
+        listed = client.list_recurring_runs(
+            page_size=100, experiment_id=arguments["experiment_id"], filter=_name_filter(title)
         )
-        earlier = [run for run in earlier if run.status != "DISABLED"]
-        # The new one first, so that a refusal leaves the old. Kubeflow's first field is seconds.
-        made = client.create_recurring_run(
+        earlier = [run for run in listed.recurring_runs or [] if run.status != "DISABLED"]
+        # Create before disabling, so that a refusal leaves the old schedule in force.
+        new_id = client.create_recurring_run(
             job_name=title,
-            cron_expression=" ".join(["0", *fields]),
+            cron_expression=" ".join(["0", *fields]),  # Kubeflow's first field is seconds.
             max_concurrency="1",
             no_catchup=True,
-            **started,
+            **arguments,
         ).recurring_run_id
         for run in earlier:
             client.disable_recurring_run(run.recurring_run_id)
-    url = f"{host}/#/recurringrun/details/{made}"
-    return {"recurring_run_id": made, "replaced": bool(earlier), "url": url}
+    url = f"{host}/#/recurringrun/details/{new_id}"
+    return {"recurring_run_id": new_id, "replaced": bool(earlier), "url": url}
 
 
 @contextmanager
-def _talking_to(host: str) -> Iterator[Any]:
+def _connect(host: str) -> Iterator[Any]:
     if not host.startswith(("http://", "https://")):
         raise UserError("--kfp takes the address of Kubeflow's UI, such as http://127.0.0.1:8888.")
     try:
         with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
             yield kfp.Client(host, existing_token=os.environ.get(TOKEN))
     except ApiException as error:
-        said = " ".join(str(error.body or error.reason).split())[:300]
-        raise UserError(f"Kubeflow refused with status {error.status}: {said}") from None
+        reason = " ".join(str(error.body or error.reason).split())[:300]
+        raise UserError(f"Kubeflow refused with status {error.status}: {reason}") from None
     except (HTTPError, TimeoutError):
         raise UserError(
             f"Kubeflow does not answer at {host}. Forward its port, or give --kfp."
         ) from None
 
 
-def _start_of(
+def _prepare_run(
     client: Any, name: str, cluster: Cluster, parameters: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Uploads the pipeline, unless Kubeflow has this very version."""
+    """Upload the pipeline if Kubeflow lacks this version, and return the arguments for a run."""
     with tempfile.TemporaryDirectory() as folder:
         path = write_pipeline(name, cluster, Path(folder))
         title, version = f"hydrofleet-{name}", f"{name}-{digest(path.read_text())[:12]}"
         pipeline = (
             client.get_pipeline_id(title) or client.upload_pipeline(str(path), title).pipeline_id
         )
-        known = client.list_pipeline_versions(pipeline, filter=_named(version)).pipeline_versions
+        versions = client.list_pipeline_versions(
+            pipeline, filter=_name_filter(version)
+        ).pipeline_versions
         uploaded = (
-            known[0] if known else client.upload_pipeline_version(str(path), version, pipeline)
+            versions[0]
+            if versions
+            else client.upload_pipeline_version(str(path), version, pipeline)
         )
     return {
         "experiment_id": client.create_experiment(_EXPERIMENT).experiment_id,
@@ -104,7 +105,7 @@ def _start_of(
     }
 
 
-def _named(name: str) -> str:
+def _name_filter(name: str) -> str:
     return json.dumps(
         {"predicates": [{"operation": "EQUALS", "key": "display_name", "stringValue": name}]}
     )

@@ -37,13 +37,15 @@ def run_locally(name: str, store: Store, progress: Progress, /, **arguments: Any
         raise
     except RuntimeError:
         _abandon(store, transcript.run_id, "FAILED")
-        if "ERROR" in transcript.last:
-            raise UserError(transcript.last["ERROR"]) from None
+        if "ERROR" in transcript.last_message:
+            raise UserError(transcript.last_message["ERROR"]) from None
         with tempfile.NamedTemporaryFile(
             "w", prefix="hydrofleet-", suffix=".log", delete=False
         ) as log:
             log.write(transcript.getvalue())
-        cause = transcript.last.get("CRITICAL", "it was stopped, perhaps for lack of memory")
+        cause = transcript.last_message.get(
+            "CRITICAL", "it was stopped, perhaps for lack of memory"
+        )
         raise PipelineError(
             f"A step failed: {cause[:500]}. The whole log is in {log.name}."
         ) from None
@@ -57,13 +59,13 @@ class _Transcript(io.StringIO):
         super().__init__()
         self.progress = progress
         self.run_id: str | None = None
-        self.last: dict[str, str] = {}  # message, by level
+        self.last_message: dict[str, str] = {}  # by log level
 
     def write(self, text: str) -> int:
         if text.startswith(EVENT):
             event = json.loads(text.removeprefix(EVENT))
             self.run_id = event.get("run_id", self.run_id)
-            self.last[event["level"]] = event["message"]
+            self.last_message[event["level"]] = event["message"]
             if event["level"] == "INFO":
                 self.progress(event["step"], event["message"])
         return super().write(text)
@@ -76,7 +78,7 @@ def local_runner(store: Store) -> Iterator[Callable[..., Any]]:
     def run(pipeline: Any, /, **arguments: Any) -> Any:
         executors = pipeline.component_spec.implementation.graph.deployment_spec["executors"]
         for executor in executors.values():
-            executor["container"]["command"] = [*in_a_fork, *executor["container"]["command"]]
+            executor["container"]["command"] = [*fork_prefix, *executor["container"]["command"]]
         return pipeline(**arguments)
 
     # kfp.local runs two iterations of a loop at once, and its tasks would import from the
@@ -85,11 +87,11 @@ def local_runner(store: Store) -> Iterator[Callable[..., Any]]:
     environment |= {"HYDROFLEET_HOME": str(store.home), "HYDROFLEET_STORE": store.bucket}
     with (
         tempfile.TemporaryDirectory(prefix="hydrofleet-") as scratch,
-        forking_tasks(scratch, environment) as in_a_fork,
+        forking_tasks(scratch, environment) as fork_prefix,
         warnings.catch_warnings(),
         _restoring_print_and_logging(),
     ):
-        # That the image and the resources of a cluster do nothing here.
+        # kfp.local warns that a task's image and resources are ignored.
         warnings.filterwarnings("ignore", module="kfp.local")
         runner = local.SubprocessRunner(use_venv=False)
         local.init(runner, pipeline_root=f"{scratch}/tasks", workspace_root=f"{scratch}/workspace")
@@ -110,6 +112,7 @@ def _restoring_print_and_logging() -> Iterator[None]:
 
 def _abandon(store: Store, run_id: str | None, status: str) -> None:
     if run_id:
+        # MLflow is slow to import.
         from hydrofleet.registry.tracking import Run, connect, logging_a_failure
 
         with logging_a_failure():

@@ -13,10 +13,10 @@ from hydrofleet_pipelines.training import training
 
 @parameters(REQUEST)
 def retraining(**request: Any) -> None:
-    """Trains if the data has changed, then brings every USV in the fleet file to the champion."""
-    news = check_new_data(**request).output
-    with dsl.If(news != "", "new-data"):
+    """Trains if the data has changed, then deploys the champion to every USV in the fleet file."""
+    new_data = check_new_data(**request).output
+    with dsl.If(new_data != "", "new-data"):
         outcome = training(**request)
-        deploy(fleet=request["fleet"]).after(mark_trained(news=news, outcome=outcome))
+        deploy(fleet=request["fleet"]).after(mark_trained(news=new_data, outcome=outcome))
     with dsl.Else("no-new-data"):
         deploy(fleet=request["fleet"])  # for USVs that were out of range last time

@@ -33,6 +33,6 @@ def study(**arguments: Any) -> str:
     planned = plan_study(**arguments, kfp_run=dsl.PIPELINE_JOB_ID_PLACEHOLDER)
     plan = planned.outputs["plan"]
     with dsl.ParallelFor(planned.outputs["Output"]) as worker:
-        ran = run_cells(plan=plan, worker=worker)
-    outcome: str = conclude_study(plan=plan, results=dsl.Collected(ran.output)).output
+        worker_task = run_cells(plan=plan, worker=worker)
+    outcome: str = conclude_study(plan=plan, results=dsl.Collected(worker_task.output)).output
     return outcome

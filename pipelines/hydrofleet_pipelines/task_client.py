@@ -13,7 +13,7 @@ SUCCEEDED = "hydrofleet-task-succeeded\n"
 
 
 def relay(folder: str, *command: str) -> bool:
-    """Whether the task succeeded."""
+    """Returns whether the task succeeded."""
     os.chdir(folder)  # A socket's address holds only about 100 bytes.
     succeeded = False
     with socket.socket(socket.AF_UNIX) as server:

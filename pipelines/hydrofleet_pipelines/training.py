@@ -19,7 +19,7 @@ from hydrofleet_pipelines.form import REQUEST, parameters
 @parameters(REQUEST)
 def training(**request: Any) -> str:
     """Trains, fuses, scores and registers a model for every USV."""
-    ingested, features, backbone = prepared(request)
+    ingested, features, backbone = prepare(request)
     job = ingested.outputs["job"]
     shared = train_shared(job=job, features=features, backbone=backbone)
     with dsl.ParallelFor(ingested.outputs["Output"]) as usv:
@@ -30,8 +30,8 @@ def training(**request: Any) -> str:
     return outcome
 
 
-def prepared(request: dict[str, Any]) -> tuple[Any, Any, Any]:
-    """The ingest task, the features and the backbone."""
+def prepare(request: dict[str, Any]) -> tuple[Any, Any, Any]:
+    """Add the steps that tuning shares. Returns the ingest task, the features and the backbone."""
     ingested = ingest(**request, kfp_run=dsl.PIPELINE_JOB_ID_PLACEHOLDER)
     job = ingested.outputs["job"]
     with dsl.ParallelFor(list_parts(job=job).output) as part:

@@ -50,7 +50,7 @@ def post(url, body, **options):
         return session.post(url, data=body, timeout=60, **options)
 
 
-def assert_same_answers(path, home, url, *options):
+def assert_same_predictions(path, home, url, *options):
     local = json_lines(
         hydrofleet("predict", path, "--model", "latest", *options, "--json", home=home)
     )
@@ -76,7 +76,7 @@ def test_run_reports_every_step_and_prints_only_json(trained):
 def test_the_endpoint_and_predict_agree(trained, endpoint):
     data, home, _ = trained
     path = next(data.glob("audio/usv-1/*.wav"))
-    (window,) = assert_same_answers(path, home, endpoint[0], "--usv", "usv-1")
+    (window,) = assert_same_predictions(path, home, endpoint[0], "--usv", "usv-1")
     assert window["simulated"]
 
 
@@ -84,7 +84,7 @@ def test_the_endpoint_and_predict_agree(trained, endpoint):
 def test_the_endpoint_listens_on_loopback_only(endpoint):
     url, server = endpoint
     sockets = psutil.Process(server.pid).connections()
-    assert {own.laddr for own in sockets if own.status == "LISTEN"} == {
+    assert {socket.laddr for socket in sockets if socket.status == "LISTEN"} == {
         ("127.0.0.1", urlsplit(url).port)
     }
 
@@ -94,15 +94,15 @@ def test_the_endpoint_refuses_bad_requests_and_carries_on(endpoint):
     url, _ = endpoint
     root = url.split("/v1/")[0]
     for body in (b"", b'{"instances": [1]}', encoded(tone(300, 0.2), 8_000)):
-        answer = post(url, body, headers={"Content-Type": "application/json"})
-        assert (answer.status_code, "audio file" in answer.json()["error"]) == (400, True)
+        response = post(url, body, headers={"Content-Type": "application/json"})
+        assert (response.status_code, "audio file" in response.json()["error"]) == (400, True)
     assert post(f"{root}/v2/repository/models/hydrofleet/unload", b"").status_code == 400
     half_silent = encoded(np.concatenate([np.zeros(5 * 48_000), tone(300, 7, 48_000)]), 48_000)
     windows = post(url, half_silent).json()["predictions"]
-    assert [(own["start"], own["label"]) for own in windows] == [
+    assert [(window["start"], window["label"]) for window in windows] == [
         (at, "unknown") for at in (0, 5, 7)
     ]
-    assert [len(set(own["scores"].values())) > 1 for own in windows] == [False, True, True]
+    assert [len(set(window["scores"].values())) > 1 for window in windows] == [False, True, True]
 
 
 @pytest.mark.xdist_group("real")
@@ -123,7 +123,7 @@ def test_real_recordings_run_and_are_refused_promotion(real_data, home):
     path = real_data / "deepship/Tanker/10.wav"
     assert "--model latest" in hydrofleet("predict", path, status=2).stderr
     with serving("--model", "latest", home=home) as (url, _):
-        windows = assert_same_answers(path, home, url)
+        windows = assert_same_predictions(path, home, url)
     assert windows[0]["scores"].keys() == {"Passengership", "Tanker"}
 
 
@@ -131,8 +131,8 @@ def test_an_interrupted_run_is_closed_in_mlflow(tmp_path):
     run = command("run", tone_folders(tmp_path / "data", Tug=3, Cargo=3), *TINY_OPTIONS)
     with subprocess.Popen(run, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "featurise" in line)
-        for own in (*psutil.Process(process.pid).children(recursive=True), process):
-            own.send_signal(signal.SIGINT)
+        for running in (*psutil.Process(process.pid).children(recursive=True), process):
+            running.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
     client = connect(open_store())
     runs = client.search_runs([client.get_experiment_by_name("hydrofleet").experiment_id])

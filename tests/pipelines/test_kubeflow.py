@@ -20,12 +20,12 @@ from hydrofleet_pipelines.compiling import DAGS, write_all, write_pipeline
 from hydrofleet_pipelines.kubeflow import schedule, submit
 
 COMPILED = Path(__file__).parents[2] / "pipelines/compiled"
-ASKED = {"data": "s3://recordings", "usvs": 3, "overrides": ["seed=1"]}
+PARAMETERS = {"data": "s3://recordings", "usvs": 3, "overrides": ["seed=1"]}
 
 
 def test_the_committed_yaml_is_current_and_each_file_loads_alone(tmp_path):
     def files(folder):
-        return {path.relative_to(folder): own for path, own in snapshot(folder).items()}
+        return {path.relative_to(folder): content for path, content in snapshot(folder).items()}
 
     written = write_all(tmp_path, Cluster())
     assert files(tmp_path) == files(COMPILED), "run `make compile`"
@@ -58,42 +58,42 @@ def test_training_asks_for_gpus_unless_the_cluster_has_none(tmp_path, gpus):
 
 
 class Kubeflow(BaseHTTPRequestHandler):
-    """Keeps what is made, and refuses any request that the API description does not allow."""
+    """Stores what is created, and refuses any request that the API description does not allow."""
 
-    def answer(self):
+    def respond(self):
         url, server = urlsplit(self.path), self.server
-        query = {name: own[0] for name, own in parse_qs(url.query).items()}
+        query = {name: values[0] for name, values in parse_qs(url.query).items()}
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         try:
             check(server.api, self.command.lower(), url.path, query, body)
-            status, answer = (
+            status, response = (
                 200,
-                act(server.made, self.command, url.path.split("/")[3:], query, body),
+                act(server.resources, self.command, url.path.split("/")[3:], query, body),
             )
         except (AssertionError, jsonschema.ValidationError) as error:
-            status, answer = 400, {"message": str(error)}
+            status, response = 400, {"message": str(error)}
         self.send_response(status)
         self.send_header("content-type", "application/json")
         self.end_headers()
-        self.wfile.write(json.dumps(answer).encode())
+        self.wfile.write(json.dumps(response).encode())
 
-    do_GET = do_POST = answer  # noqa: N815
+    do_GET = do_POST = respond  # noqa: N815
 
     def log_message(self, *_):
         pass
 
 
 def check(api, method, path, query, body):
-    known = (
-        own for own in sorted(api["paths"]) if re.fullmatch(re.sub(r"\{.+?\}", "[^/]+", own), path)
+    operations = (
+        methods[method]
+        for route, methods in sorted(api["paths"].items())
+        if re.fullmatch(re.sub(r"\{.+?\}", "[^/]+", route), path) and method in methods
     )
-    operation = next(
-        (api["paths"][own][method] for own in known if method in api["paths"][own]), None
-    )
+    operation = next(operations, None)
     assert operation, f"no {method} {path}"
     parameters = operation.get("parameters", [])
-    assert query.keys() <= {own["name"] for own in parameters}, query
-    for schema in (own["schema"] for own in parameters if own["in"] == "body"):
+    assert query.keys() <= {parameter["name"] for parameter in parameters}, query
+    for schema in (parameter["schema"] for parameter in parameters if parameter["in"] == "body"):
         jsonschema.validate(
             json.loads(body),
             schema | {"definitions": api["definitions"]},
@@ -101,7 +101,7 @@ def check(api, method, path, query, body):
         )
 
 
-def act(made, method, path, query, body):
+def act(resources, method, path, query, body):
     if path == ["healthz"]:
         return {}
     uploads = {
@@ -111,18 +111,22 @@ def act(made, method, path, query, body):
     }
     kind = uploads.get(path[-1], path[0].replace("recurringruns", "recurring_runs"))
     if path[-1].endswith(":disable"):
-        made[kind][path[1].removesuffix(":disable")]["status"] = "DISABLED"
+        resources[kind][path[1].removesuffix(":disable")]["status"] = "DISABLED"
         return {}
     if method == "GET" and len(path) == 2:
-        return made[kind][path[1]]
+        return resources[kind][path[1]]
     if method == "GET":
         (wanted,) = json.loads(query["filter"])["predicates"]
-        found = [own for own in made[kind].values() if own["display_name"] == wanted["stringValue"]]
-        return {kind.replace("_runs", "Runs"): found} if found else {}
-    identity = f"{kind}-{max([int(own.split('-')[1]) for own in made[kind]], default=0) + 1}"
-    given = {"display_name": query["name"]} if path[-1] in uploads else json.loads(body)
-    made[kind][identity] = given | {f"{kind[:-1]}_id": identity}
-    return made[kind][identity]
+        matches = [
+            item
+            for item in resources[kind].values()
+            if item["display_name"] == wanted["stringValue"]
+        ]
+        return {kind.replace("_runs", "Runs"): matches} if matches else {}
+    identity = f"{kind}-{max([int(key.split('-')[1]) for key in resources[kind]], default=0) + 1}"
+    fields = {"display_name": query["name"]} if path[-1] in uploads else json.loads(body)
+    resources[kind][identity] = fields | {f"{kind[:-1]}_id": identity}
+    return resources[kind][identity]
 
 
 @pytest.fixture
@@ -135,9 +139,9 @@ def kubeflow(real_data):
     # These are protobuf values of any kind, which the description calls objects.
     api["definitions"]["v2beta1RuntimeConfig"]["properties"]["parameters"] = {"type": "object"}
     with HTTPServer(("127.0.0.1", 0), Kubeflow) as server:
-        server.api, server.made = api, defaultdict(dict)
+        server.api, server.resources = api, defaultdict(dict)
         threading.Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}", server.made, api
+        yield f"http://127.0.0.1:{server.server_port}", server.resources, api
         server.shutdown()
 
 
@@ -147,20 +151,20 @@ def test_the_description_refuses_a_field_that_it_does_not_know(kubeflow):
 
 
 def test_submit_uploads_each_version_once_and_starts_a_run(kubeflow):
-    host, made, _ = kubeflow
+    host, resources, _ = kubeflow
     result = hydrofleet(
         "submit", "s3://recordings", "--kfp", host, "--gpus", 0, "--set", "seed=1", "--json"
     )
-    run = made["runs"][json.loads(result.stdout)["run_id"]]
+    run = resources["runs"][json.loads(result.stdout)["run_id"]]
     assert run["runtime_config"]["parameters"]["overrides"] == ["seed=1"]
     assert run["service_account"] == "hydrofleet-pipeline"
     for gpus in 0, 1:
-        submit(host, "training", Cluster(gpus=gpus), ASKED)
+        submit(host, "training", Cluster(gpus=gpus), PARAMETERS)
     versions = [
-        own["pipeline_version_reference"]["pipeline_version_id"][-1]
-        for own in made["runs"].values()
+        started["pipeline_version_reference"]["pipeline_version_id"][-1]
+        for started in resources["runs"].values()
     ]
-    assert (versions, len(made["pipelines"])) == (["1", "1", "2"], 1)
+    assert (versions, len(resources["pipelines"])) == (["1", "1", "2"], 1)
 
 
 @pytest.mark.parametrize(
@@ -174,24 +178,24 @@ def test_submit_uploads_each_version_once_and_starts_a_run(kubeflow):
     ],
 )
 def test_submit_has_the_defaults_of_the_local_command(kubeflow, options, recipe, usvs):
-    host, made, _ = kubeflow
+    host, resources, _ = kubeflow
     hydrofleet("submit", "s3://recordings", "--kfp", host, "--pipeline", *options.split())
-    (run,) = made["runs"].values()
+    (run,) = resources["runs"].values()
     sent = run["runtime_config"]["parameters"]
     assert (sent["recipe"], sent["usvs"]) == (recipe, usvs)
 
 
 def test_schedule_keeps_one_recurring_run_that_never_overlaps_itself(kubeflow):
-    host, made, _ = kubeflow
+    host, resources, _ = kubeflow
     replaced = [
-        schedule(host, "weekly", own, Cluster(), ASKED)["replaced"]
-        for own in ("0 2 * * 0", "30 4 * * 1")
+        schedule(host, "weekly", cron, Cluster(), PARAMETERS)["replaced"]
+        for cron in ("0 2 * * 0", "30 4 * * 1")
     ]
-    (run,) = (own for own in made["recurring_runs"].values() if "status" not in own)
+    (run,) = (run for run in resources["recurring_runs"].values() if "status" not in run)
     assert (replaced, run["trigger"]["cron_schedule"]["cron"]) == ([False, True], "0 30 4 * * 1")
     assert (run["max_concurrency"], run["no_catchup"], run["mode"]) == ("1", True, "ENABLE")
     with pytest.raises(UserError, match="five fields"):
-        schedule(host, "weekly", "sundays", Cluster(), ASKED)
+        schedule(host, "weekly", "sundays", Cluster(), PARAMETERS)
 
 
 def test_a_path_that_the_cluster_cannot_read_is_refused_here():

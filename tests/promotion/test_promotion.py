@@ -27,8 +27,8 @@ from hydrofleet.data.splitting.ledger import read_ledger
 from hydrofleet.data.splitting.partition import split_recordings
 from hydrofleet.errors import NotExportable, UserError
 from hydrofleet.inference.predictor import Predictor
-from hydrofleet.promotion.comparison import PredictedClasses, compare
-from hydrofleet.promotion.gate import decide_promotion
+from hydrofleet.promotion.fair_comparison import PredictedClasses
+from hydrofleet.promotion.gate import compare, decide_promotion
 from hydrofleet.registry import versions
 from hydrofleet.registry.lookup import find_bundle
 from hydrofleet.steps.evaluate import evaluate
@@ -64,8 +64,8 @@ def store(first, home):
     return Store(shutil.copytree(first.store.root, home))
 
 
-def holders(store):
-    return {alias: own.number for alias, own in versions.aliased_versions(store).items()}
+def alias_numbers(store):
+    return {alias: version.number for alias, version in versions.aliased_versions(store).items()}
 
 
 def losses(wrong, margin, clips=1):
@@ -78,14 +78,14 @@ def losses(wrong, margin, clips=1):
     worse = labels.copy()
     worse[np.flatnonzero(labels)[:wrong]] = 0
     margins = PromotionSettings(margin=1, class_margin=margin, usv_margin=margin)
-    found = compare(
+    comparisons = compare(
         PredictedClasses(worse, [worse] * 2),
         PredictedClasses(labels, [labels] * 2),
         data,
         labels >= 0,
         margins,
     )
-    return [comparison.about for comparison in found if comparison.lost]
+    return [comparison.about for comparison in comparisons if comparison.lost]
 
 
 @given(st.integers(3, 10), st.sampled_from([0, 0.3, 0.5]))
@@ -101,13 +101,13 @@ def test_a_loss_on_one_group_refuses_no_model_however_many_clips_it_has(clips):
 
 def test_losses_cannot_add_up_and_promotion_by_hand_can_be_rolled_back(store, misleading):
     assert run_steps(misleading, store.root, *CHEAP, *LENIENT)[1]["promoted"]
-    assert holders(store) == {"champion": 2, "best": 1, "floor": 1}
+    assert alias_numbers(store) == {"champion": 2, "best": 1, "floor": 1}
     job, outcome = run_steps(misleading, store.root, *CHEAP)
     assert outcome["reason"].startswith("Worse than the best earlier champion, version 1")
     assert "0.0% against 100.0% in Tug" in versions.find_version(store, "3").tags["reason"]
     assert "Against earlier champions" in job.report.read_text()
     hydrofleet("promote", "latest")
-    assert holders(store) == {"champion": 3, "best": 3, "floor": 3}
+    assert alias_numbers(store) == {"champion": 3, "best": 3, "floor": 3}
     for version in 2, 1:
         assert f"Version {version} is the champion again" in hydrofleet("rollback").stdout
     with pytest.raises(UserError, match="no way back"):
@@ -118,18 +118,16 @@ def test_two_runs_that_finish_together_leave_the_better_champion(data, misleadin
     client = versions.connect(store)
     for alias in versions.ALIASES:
         client.delete_registered_model_alias("hydrofleet", alias)
-    jobs = [ingest(request_for(own, store.root, *CHEAP)) for own in (data, misleading)]
+    jobs = [ingest(request_for(source, store.root, *CHEAP)) for source in (data, misleading)]
     bundles = [build_model(job)[1] for job in jobs]
     evaluations = list(map(evaluate, jobs, bundles))
-    assert [own["verdict"]["passed"] for own in evaluations] == [True, True]
+    assert [evaluation["verdict"]["passed"] for evaluation in evaluations] == [True, True]
     with ThreadPoolExecutor(2) as pool:
-        good, _ = (
-            read_json(store.path(own)) for own in pool.map(promote, jobs, bundles, evaluations)
-        )
-    assert holders(store)["champion"] == good["version"]
-    again = read_json(
-        store.path(promote(jobs[0], bundles[0], evaluations[0]))
-    )  # as after pre-emption
+        entries = pool.map(promote, jobs, bundles, evaluations)
+        good, _ = (read_json(store.path(entry)) for entry in entries)
+    assert alias_numbers(store)["champion"] == good["version"]
+    # The step runs again, as after pre-emption.
+    again = read_json(store.path(promote(jobs[0], bundles[0], evaluations[0])))
     assert (again["version"], versions.find_version(store, "latest").number) == (good["version"], 3)
 
 
@@ -151,24 +149,24 @@ def test_renamed_and_merged_classes_are_compared_with_the_champions(data, store,
     )
     outcome = run_steps(manifest, store.root, *CHEAP)[1]
     assert outcome["promoted"]
-    rivals = {own["about"]: own["rival"] for own in outcome["comparisons"]}
-    assert rivals[f"in {max(names.values())}"] == 1
+    champion_accuracy = {row["about"]: row["rival"] for row in outcome["comparisons"]}
+    assert champion_accuracy[f"in {max(names.values())}"] == 1
 
 
-def test_a_corrected_slip_leaves_no_trace(data, first, store, tmp_path):
+def test_a_corrected_typo_leaves_no_trace(data, first, store, tmp_path):
     paths, clips = first.load("recordings")["paths"], first.data.clips
     tested = paths[clips.recording[first.data.labelled("test")[0]]]
     ledger = read_ledger(store)
 
-    def with_slip(slip):
+    def with_typo(typo):
         def name_of(path):
-            return slip(path.parent.name) if str(path) == tested else path.parent.name
+            return typo(path.parent.name) if str(path) == tested else path.parent.name
 
         return relabelled(data, tmp_path / "m.csv", name_of)
 
     with pytest.raises(UserError, match="looks like a slip for"):
-        run_steps(with_slip(lambda name: name[:-2] + name[:-3:-1]), store.root, *CHEAP)
-    job, outcome = run_steps(with_slip(lambda name: "Oiler"), store.root, *CHEAP)
+        run_steps(with_typo(lambda name: name[:-2] + name[:-3:-1]), store.root, *CHEAP)
+    job, outcome = run_steps(with_typo(lambda name: "Oiler"), store.root, *CHEAP)
     assert (outcome["promoted"], outcome["unscored"]) == (True, ["Oiler"])
     assert len(job.data.labelled("test")) == len(first.data.labelled("test")) - 1
     job, outcome = run_steps(data, store.root, *CHEAP)
@@ -183,7 +181,7 @@ def test_a_champion_whose_split_leaked_gives_way_once_the_vessels_are_named(tmp_
     paths, clips = first.load("recordings")["paths"], first.data.clips
     rows = ["path,label,vessel"]
     for label, name in enumerate(first.data.classes):
-        # Every vessel has pieces on both sides of the first split.
+        # Every vessel has pieces in several splits of the first run.
         pieces = sorted(np.flatnonzero(clips.label == label), key=clips.split.__getitem__)
         rows += [f"{paths[clips.recording[c]]},{name},{name}{n % 20}" for n, c in enumerate(pieces)]
     (tmp_path / "named.csv").write_text("\n".join(rows))
@@ -192,37 +190,33 @@ def test_a_champion_whose_split_leaked_gives_way_once_the_vessels_are_named(tmp_
     assert outcome["metrics"]["fleet"]["groups"] == 8
 
 
-def test_a_test_side_far_below_the_validation_side_is_said_first(first, store, tmp_path):
-    paths, clips, classes = (
-        first.load("recordings")["paths"],
-        first.data.clips,
-        first.data.classes,
-    )
+def test_test_accuracy_far_below_validation_accuracy_is_noted_first(first, store, tmp_path):
+    paths, clips, classes = first.load("recordings")["paths"], first.data.clips, first.data.classes
     rows = (
-        f"{paths[n]},{classes[label - (side == 'test' and label > 0)]}"
-        for n, label, side in zip(clips.recording, clips.label, clips.split, strict=True)
+        f"{paths[n]},{classes[label - (split == 'test' and label > 0)]}"
+        for n, label, split in zip(clips.recording, clips.label, clips.split, strict=True)
     )
     (tmp_path / "m.csv").write_text("\n".join(["path,label", *rows]))
     job, outcome = run_steps(tmp_path / "m.csv", store.root, *CHEAP)
     assert "validation groups but only" in outcome["notes"][0]
     assert 'class="box passed"' in first.report.read_text()
     assert 'class="box passed"' not in job.report.read_text()
-    assert "does far worse on the test side" in job.report.read_text()
+    assert "does far worse on the test split" in job.report.read_text()
 
 
 def test_a_champion_is_not_scored_on_what_it_trained_on(first, store, tmp_path):
     clips, paths = first.data.clips, first.load("recordings")["paths"]
-    turned = {"train": "val", "val": "train", "test": "test"}
+    swapped = {"train": "val", "val": "train", "test": "test"}
     rows = (
-        f"{paths[n]},{first.data.classes[own]},{turned[side]}"
-        for n, own, side in zip(clips.recording, clips.label, clips.split, strict=True)
+        f"{paths[n]},{first.data.classes[label]},{swapped[split]}"
+        for n, label, split in zip(clips.recording, clips.label, clips.split, strict=True)
     )
     (tmp_path / "turned.csv").write_text("\n".join(["path,label,split", *rows]))
     outcome = run_steps(tmp_path / "turned.csv", store.root, *CHEAP)[1]
     assert "trained on these validation groups" in outcome["reason"]
 
 
-def test_a_bundle_that_gets_its_known_clip_wrong_is_neither_promoted_nor_served(data, store):
+def test_a_bundle_that_gets_its_golden_sample_wrong_is_neither_promoted_nor_served(data, store):
     job = ingest(request_for(data, store.root, *CHEAP))
     bundle = build_model(job)[1]
     evaluation, model = evaluate(job, bundle), Bundle.open(store.path(bundle))

@@ -31,7 +31,7 @@ from hydrofleet.steps.ingest import ingest
 pytestmark = pytest.mark.xdist_group("images")
 
 
-def picture(seed, colour=0, size=(60, 40)):
+def make_image(seed, colour=0, size=(60, 40)):
     pixels = np.random.default_rng([seed, colour]).integers(0, 150, (8, 12, 3), np.uint8)
     pixels[..., colour] += 100
     return Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC)
@@ -49,7 +49,7 @@ def data(tmp_path):
         (tmp_path / "data" / folder).mkdir(parents=True)
         for number in range(20):
             suffix = ["png", "JPG", "webp", "tif"][number % 4]
-            image = picture(20 * colour + number, colour if colour < 2 else number % 2)
+            image = make_image(20 * colour + number, colour if colour < 2 else number % 2)
             image.save(tmp_path / "data" / folder / f"{number}.{suffix}")
     return tmp_path / "data"
 
@@ -72,8 +72,8 @@ def test_images_go_through_run_predict_and_serve(data, home):
 def test_a_broad_head_learns_images_and_a_covered_lens_is_unknown(data, home):
     job, outcome = run_steps(data, home, *BROAD, "front_end.pixels=48")
     predictor = Predictor(find_bundle(job.store, "latest"))
-    images = picture(99, 1, (500, 300)), Image.new("L", (50, 50))
-    assert [next(predictor.label(saved(own)))["label"] for own in images] == ["Ship", "unknown"]
+    images = make_image(99, 1, (500, 300)), Image.new("L", (50, 50))
+    assert [next(predictor.label(saved(image)))["label"] for image in images] == ["Ship", "unknown"]
     export(predictor.folder, None, file := home / "model.onnx")
     pixels = read_pixels(saved(images[0]), 48)[None].astype(np.float32)
     (scores,) = onnxruntime.InferenceSession(file).run(None, {"maps": pixels})
@@ -96,38 +96,41 @@ def test_the_papers_backbones_read_small_images(backbone, width):
 
 def test_bad_images_are_listed_and_a_resized_copy_stays_with_its_original(data):
     before = summary_of(data)
-    picture(0, 0, (120, 80)).save(data / "Buoy/copy.png")
+    make_image(0, 0, (120, 80)).save(data / "Buoy/copy.png")
     Image.new("RGB", (9, 9), "blue").save(data / "Ship/plain.png")
-    (data / "Ship/cut.jpg").write_bytes(saved(picture(0), "JPEG").read()[:700])
+    (data / "Ship/cut.jpg").write_bytes(saved(make_image(0), "JPEG").read()[:700])
     (data / "Ship/phone.heic").write_bytes(b"ftyp")
     write_tone(data / "Ship/stray.wav")
     after = summary_of(data)
-    assert [own.split(" ")[:2] for _, own in sorted(remarks(after, "skipped").items())] == [
+    assert [reason.split(" ")[:2] for _, reason in sorted(remarks(after, "skipped").items())] == [
         ["not", "readable"],
         ["not", "a"],
         ["one", "colour"],
         ["audio", "among"],
     ]
     groups = [
-        sum(side["Buoy"]["groups"] for side in own["sides"].values()) for own in (before, after)
+        sum(split["Buoy"]["groups"] for split in summary["sides"].values())
+        for summary in (before, after)
     ]
     assert (after["clips"], groups) == (61, [20, 20])
 
 
 def test_a_turned_photo_and_a_16_bit_one_read_as_the_plain_one():
-    upright, exif = picture(0), Image.Exif()
+    upright, exif = make_image(0), Image.Exif()
     exif[0x0112] = 6
     turned = saved(upright.transpose(Image.Transpose.ROTATE_90), exif=exif)
     assert (read_pixels(turned, 32) == read_pixels(saved(upright), 32)).all()
     grey = np.arange(256, dtype=np.uint8).reshape(16, 16)
-    deep, plain = (saved(Image.fromarray(own)) for own in (grey.astype(np.uint16) * 200, grey))
+    deep, plain = (
+        saved(Image.fromarray(pixels)) for pixels in (grey.astype(np.uint16) * 200, grey)
+    )
     assert np.abs(read_pixels(deep, 32).astype(int) - read_pixels(plain, 32)).max() <= 1
 
 
 def test_a_faulty_tag_and_a_clear_background_hide_nothing():
     exif = Image.Exif()
     exif[0x0112], exif[0x010F] = 6, "a camera"
-    good = saved(picture(0), "JPEG", exif=exif).read()
+    good = saved(make_image(0), "JPEG", exif=exif).read()
     faulty = good.replace(b"\x01\x0f\x00\x02", b"\x01\x1a\x00\x02")  # text as a resolution
     assert faulty != good
     assert (read_pixels(io.BytesIO(faulty), 32) == read_pixels(io.BytesIO(good), 32)).all()

@@ -71,7 +71,7 @@ def test_a_broad_head_learns_and_reports_what_unlabelled_clips_gained(first):
 
 def test_only_sounds_like_the_training_set_get_a_label(first):
     bundle = Bundle.open(find_bundle(first[0].store, "champion"))
-    assert [label_of(bundle, encoded(tone(180, 5, seed=own), 8_000)) for own in (1, 2)] == [
+    assert [label_of(bundle, encoded(tone(180, 5, seed=seed), 8_000)) for seed in (1, 2)] == [
         "Tug"
     ] * 2
     pure = np.sin(2 * np.pi * 180 * np.arange(40_000) / 8_000)
@@ -81,7 +81,7 @@ def test_only_sounds_like_the_training_set_get_a_label(first):
 
 def test_unlabelled_clips_that_do_harm_are_left_out(data, store, monkeypatch):
     honest = broad.pseudo_labels
-    monkeypatch.setattr(broad, "pseudo_labels", lambda *given: 9 * honest(*given).flip(1))
+    monkeypatch.setattr(broad, "pseudo_labels", lambda *arguments: 9 * honest(*arguments).flip(1))
     job, outcome = run_steps(data, store.root, *BROAD, "label_ratio=0.3", "broad.rounds=1")
     (gain,) = outcome["gains"]
     assert (gain["gain"], gain["shipped"]) == (-1, "labels only")
@@ -94,15 +94,15 @@ def test_no_usv_fine_tunes_on_unlabelled_clips_that_the_guard_left_out(data, sto
     monkeypatch.setattr(
         train,
         "validation_accuracy",
-        lambda job, own: stage_record(job, own)["stage"] == "labels only",
+        lambda job, entry: stage_record(job, entry)["stage"] == "labels only",
     )
     job, outcome = run_steps(data, store.root, "label_ratio=0.5", "train.max_steps=4", usvs=2)
     assert outcome["gains"][0]["shipped"] == "labels only"
-    stages = {own["network"]: own["lessons"][-1]["stage"] for own in load_histories(job)}
+    stages = {row["network"]: row["lessons"][-1]["stage"] for row in load_histories(job)}
     assert stages["the network of usv-2"] == "supervised"
 
 
-def test_noise_reaches_only_the_sides_that_it_is_asked_for(data, first, store, tmp_path):
+def test_noise_reaches_only_the_splits_that_it_is_asked_for(data, first, store, tmp_path):
     write_tone(tmp_path / "sea/hum.wav", 60)
     noise = "noise.kind=sea", f"noise.folder={tmp_path / 'sea'}", "noise.test_snr=-40"
     job, outcome = run_steps(data, store.root, *BROAD, "label_ratio=0.5", *noise, usvs=2)
@@ -110,14 +110,14 @@ def test_noise_reaches_only_the_sides_that_it_is_asked_for(data, first, store, t
     assert outcome["metrics"]["fleet"]["accuracy"] == 0.5  # the hum sounds like Cargo
     assert "The test clips had sea noise added, at -40 dB SNR." in outcome["notes"]
     page = job.report.read_text()
-    assert page.count("<b>Tug</b> called <b>Cargo</b>") == page.count("data:image/png") == 8
+    assert page.count("<b>Tug</b> predicted as <b>Cargo</b>") == page.count("data:image/png") == 8
 
     job = ingest(request_for(data, store.root, *BROAD, "noise.train_snr=0"))
     featurise(job)
-    for side, changes in ("train", True), ("val", True), ("test", False):
-        clips = job.data.labelled(side)
-        clean, own = (features_of(each, side).profiles(clips) for each in (first[0], job))
-        assert torch.equal(clean, own) != changes
+    for split, changes in ("train", True), ("val", True), ("test", False):
+        clips = job.data.labelled(split)
+        clean, noisy = (features_of(source, split).profiles(clips) for source in (first[0], job))
+        assert torch.equal(clean, noisy) != changes
 
 
 def test_an_earlier_version_gives_its_backbone_and_its_ledger(data, store, tmp_path):
@@ -127,8 +127,12 @@ def test_an_earlier_version_gives_its_backbone_and_its_ledger(data, store, tmp_p
     earlier = bundle.network("usv-1").backbone.state_dict()
     torch.testing.assert_close(load_tensors(job.weights(pretrain(job))), earlier)
     before, after = (
-        {key for key, side in read_json(own / "ledger.json")["sides"].items() if side == "train"}
-        for own in (bundle.folder, store.path(job.dataset))
+        {
+            key
+            for key, split in read_json(folder / "ledger.json")["sides"].items()
+            if split == "train"
+        }
+        for folder in (bundle.folder, store.path(job.dataset))
     )
     assert before <= after
 
@@ -175,8 +179,8 @@ def test_a_killed_run_resumes_from_its_checkpoint(data, store, tmp_path, caplog)
     run = command("run", data, *TINY_OPTIONS, "--set", "checkpoint_seconds=0")
     with subprocess.Popen(run, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "step 16 of 40" in line)
-        for own in (process, *psutil.Process(process.pid).children(recursive=True)):
-            own.kill()
+        for running in (process, *psutil.Process(process.pid).children(recursive=True)):
+            running.kill()
 
     def trained(home):
         job = ingest(request_for(data, home))
@@ -194,7 +198,7 @@ def test_the_papers_stages_run_in_order_beside_the_labels_alone(data, store):
     settings = f"train.stages={stages}", "label_ratio=0.5", "train.max_steps=10", "train.sea=true"
     job, _ = run_steps(data, store.root, *settings)
     (history,) = load_histories(job)
-    steps = [(own["stage"], own["curve"][-1]["step"]) for own in history["lessons"]]
+    steps = [(record["stage"], record["curve"][-1]["step"]) for record in history["lessons"]]
     assert steps == list(zip([*stages, "labels only"], [3, 3, 10, 3, 3], strict=True))
 
 
@@ -209,12 +213,12 @@ def test_the_default_recipe_learns_real_sounds_from_few_labels(real_data, home):
 def test_two_processes_share_a_step_and_learn(tmp_path, home):
     data = tone_folders(tmp_path / "data", Cargo=5, Tug=5)
     jobs = [
-        ingest(request_for(data, home, f"processes={own}", "train.stages=[supervised]"))
-        for own in (1, 2)
+        ingest(request_for(data, home, f"processes={count}", "train.stages=[supervised]"))
+        for count in (1, 2)
     ]
     featurise(jobs[0])
     entries = [train_shared(job, "") for job in jobs]
-    assert [validation_accuracy(*own) for own in zip(jobs, entries, strict=True)] == [1, 1]
+    assert list(map(validation_accuracy, jobs, entries)) == [1, 1]
     assert (
         len({job.weights(entry).read_bytes() for job, entry in zip(jobs, entries, strict=True)})
         == 2

@@ -91,7 +91,7 @@ def test_the_report_says_what_is_unscored_and_keeps_names_as_text(first):
     page = BeautifulSoup(report, "html.parser")
     # Three charts of the scores, and the curves of three networks.
     assert len(page.find_all("svg")) == 6
-    assert ODD_NAME in [own.get_text() for own in page.svg.find_all("text")]
+    assert ODD_NAME in [element.get_text() for element in page.svg.find_all("text")]
     assert not page.find_all(["script", "link", "iframe"])
 
 

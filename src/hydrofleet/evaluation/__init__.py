@@ -1,1 +1,1 @@
-"""Scores with intervals, the test against chance, and the report."""
+"""Scores with intervals, the test against chance, and the report's charts."""

@@ -1,7 +1,17 @@
-"""The rest of the gate, for a model that beats chance: its known clip, and the champions."""
+"""The whole decision on whether a new model, the challenger, becomes the champion.
 
-from collections.abc import Mapping
-from dataclasses import asdict
+The gate reads only validation data. In order:
+
+1. `check_evidence`: the challenger must beat chance, on a split and files that leak nothing.
+2. `_check_golden_sample`: its exported files must classify its golden sample correctly.
+3. `compare`: it must not be clearly worse than any champion that still has an alias.
+4. `_earned_aliases`: it becomes `champion`, and also `best` and `floor` if it earns them.
+
+The evaluate step calls `check_evidence`, and then `decide_promotion` for the rest.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
 
@@ -9,147 +19,213 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hydrofleet.bundle.loading import Bundle
-from hydrofleet.bundle.metadata import LEDGER
-from hydrofleet.config.settings import FrontEnd
-from hydrofleet.data.cues import BAND_EDGES
-from hydrofleet.data.feature_cache import open_features
+from hydrofleet.config.settings import PromotionSettings
+from hydrofleet.data.cues import Cue
+from hydrofleet.data.dataset import Dataset
 from hydrofleet.errors import StorageError, UserError
+from hydrofleet.evaluation.chance import ChanceTest
+from hydrofleet.evaluation.metrics import paired_interval
 from hydrofleet.inference.golden_sample import golden_label, golden_sample_error
 from hydrofleet.inference.predictor import Predictor
-from hydrofleet.models.hardware import choose_device
-from hydrofleet.promotion.comparison import OVERALL, PredictedClasses, compare, predict_classes
-from hydrofleet.promotion.renamed_classes import NO_CLASS, present_classes
+from hydrofleet.promotion.fair_comparison import (
+    PredictedClasses,
+    fair_clips,
+    open_champion,
+    predict_classes,
+)
 from hydrofleet.registry.versions import BEST, CHAMPION, FLOOR, Version, aliased_versions
-from hydrofleet.runs.earlier_versions import is_new_to, open_version
-from hydrofleet.runs.features import features_of
-from hydrofleet.runs.job import GROUP_KEYS, Job
-from hydrofleet.storage.formats import read_json
+from hydrofleet.runs.job import Job
 
+_OVERALL = "overall"
 _TITLES = {
     CHAMPION: "the champion",
     BEST: "the best earlier champion",
-    FLOOR: "the last champion that lost nothing",
+    FLOOR: "the latest champion that lost no accuracy",
 }
-_NAMED = 3
+# Not `promote.significance`, which tuning lowers: that would let a worse model through.
+_COMPARISON_SIGNIFICANCE = 0.05
+_MAX_QUOTED_COMPARISONS = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two models' accuracies on the same clips. Runs store these field names."""
+
+    about: str  # which clips: "overall", "in CLASS" or "on USV"
+    challenger: float
+    rival: float  # the champion's accuracy
+    margin: float
+    groups: int
+    low: float  # with `high`, the bounds on the challenger's lead, from a bootstrap over groups
+    high: float
+
+    @property
+    def lost(self) -> bool:
+        """The challenger trails by more than the margin, on too many groups for an accident."""
+        beyond_margin = self.challenger < self.rival - self.margin - 1e-9
+        return beyond_margin and self.groups > 1 and self.high < 0
 
 
 class _Refused(Exception):
-    pass
+    """The challenger fails the gate, for the reason in the message."""
 
 
-def decide_promotion(job: Job, bundle: str, chance: Mapping[str, Any]) -> dict[str, Any]:
-    """The `verdict`, the `comparisons` behind it, and the `rivals` that it holds against."""
-    rivals, comparisons = aliased_versions(job.store), []
-    verdict = dict(chance)
-    if verdict["passed"]:
+def check_evidence(
+    tests: Mapping[str, ChanceTest],
+    cues: Sequence[Cue] = (),
+    *,
+    split_by: str,
+    shared_groups: int,
+    significance: float,
+) -> Verdict:
+    """Every model in `tests` must beat chance, with no leak in the split and no strong cue."""
+    if split_by == "clip":
+        return Verdict(False, "The split is by clip, so the scores say nothing of new vessels.")
+    if shared_groups:
+        return Verdict(
+            False,
+            f"The split leaks: {shared_groups} of the vessels, events or recordings are in more "
+            "than one split. Keep each in one split.",
+        )
+    if strong := [cue.message for cue in cues if cue.state == "strong"]:
+        return Verdict(False, f"The scores may be those of the files, not the ships. {strong[0]}")
+    name, weakest = max(tests.items(), key=lambda item: item[1].p_value)
+    if weakest.lowest_p_value >= significance:
+        return Verdict(
+            False,
+            f"Too few validation groups ({weakest.groups}) to tell any model from chance: a "
+            f"perfect one would reach p = {weakest.lowest_p_value:.2g}, and it takes less than "
+            f"{significance:g}. Add labelled recordings of more vessels.",
+        )
+    evidence = (
+        f"{weakest.balanced_accuracy:.0%} balanced accuracy over {weakest.groups} validation "
+        f"groups, p = {weakest.p_value:.2g}"
+    )
+    if traits := [cue.trait for cue in cues if cue.state == "weak"]:
+        evidence += f" among files of one {' and '.join(traits)}"
+    if weakest.p_value >= significance:
+        return Verdict(
+            False, f"No better than chance: {name} has {evidence}, not below {significance:g}."
+        )
+    return Verdict(True, f"Beats chance: at the weakest, {name} has {evidence}.")
+
+
+def decide_promotion(job: Job, bundle: str, evidence: Mapping[str, Any]) -> dict[str, Any]:
+    """Finish the decision, given the verdict of `check_evidence` as a mapping.
+
+    In the result, `rivals` holds the champions' version numbers at the time of the verdict.
+    """
+    champions = aliased_versions(job.store)
+    verdict, comparisons = Verdict(**evidence), []
+    if verdict.passed:
         try:
-            _require_known_clip(Bundle.open(job.store.path(bundle)))
-            comparisons = _comparisons(job, bundle, rivals)
+            _check_golden_sample(Bundle.open(job.store.path(bundle)))
+            comparisons = list(_compare_with_champions(job, bundle, champions))
         except _Refused as refusal:
-            verdict = {"passed": False, "reason": str(refusal)}
+            verdict = Verdict(False, str(refusal))
     if comparisons:
-        verdict = _judged(comparisons, verdict["reason"])
-    behind = {own["about"] for own in comparisons if own["challenger"] < own["rival"]}
-    earned = {CHAMPION: True, BEST: OVERALL not in behind, FLOOR: not behind}
+        verdict = _judge(comparisons, verdict.reason)
     return {
-        "verdict": verdict,
+        "verdict": asdict(verdict),
         "comparisons": comparisons,
-        "rivals": {alias: own.number for alias, own in rivals.items()},
-        "aliases": [alias for alias in earned if earned[alias]],
+        "rivals": {alias: version.number for alias, version in champions.items()},
+        "aliases": _earned_aliases(comparisons),
     }
 
 
-def _require_known_clip(bundle: Bundle) -> None:
-    """Through the graphs that boats run, also where there is a GPU."""
+def _check_golden_sample(bundle: Bundle) -> None:
+    """The check uses the CPU even where there is a GPU, so that it runs the graphs that USVs do."""
     bundle.require_whole()
     if not golden_label(bundle.folder):
         raise _Refused("There is no validation clip that every USV's network gets clearly right.")
-    for usv in dict(zip(bundle.metadata.networks, bundle.metadata.usvs, strict=True)).values():
+    usv_of_network = dict(zip(bundle.metadata.networks, bundle.metadata.usvs, strict=True))
+    for usv in usv_of_network.values():
         if problem := golden_sample_error(Predictor(bundle.folder, usv, cpu=True)):
-            raise _Refused(f"From its files, {problem}.")
+            raise _Refused(f"Loaded from the bundle's files, {problem}.")
 
 
-def _comparisons(job: Job, bundle: str, rivals: Mapping[str, Version]) -> list[dict[str, Any]]:
+def _compare_with_champions(
+    job: Job, bundle: str, champions: Mapping[str, Version]
+) -> Iterator[dict[str, Any]]:
     every_class = list(range(len(job.data.classes)))
-    ours = cache(lambda: _calls(job, Bundle.open(job.store.path(bundle)), every_class))
-    found: list[dict[str, Any]] = []
-    for place, (alias, rival) in enumerate(rivals.items()):
-        if rival.bundle == bundle or rival in list(rivals.values())[:place]:
+    predict_challenger = cache(
+        lambda: predict_classes(job, Bundle.open(job.store.path(bundle)), every_class)
+    )
+    compared: set[int] = set()  # One version may have several aliases.
+    for alias, version in champions.items():
+        if version.bundle == bundle or version.number in compared:
             continue
-        title = f"{_TITLES[alias]}, version {rival.number}"
-        if (rival.tags["simulated"] == "True") != job.data.simulated:
-            if job.data.simulated:
-                raise _Refused("A model of simulated data does not replace one of real data.")
+        compared.add(version.number)
+        simulated_champion = version.tags["simulated"] == "True"
+        if job.data.simulated and not simulated_champion:
+            raise _Refused("A model of simulated data does not replace one of real data.")
+        if simulated_champion and not job.data.simulated:
             continue
+        title = f"{_TITLES[alias]}, version {version.number}"
         try:
-            theirs = open_version(job, rival)
-            if theirs.metadata.front_end.modality is not job.recipe.front_end.modality:
-                raise UserError("One is for images and the other for audio.")
-            classes = present_classes(theirs, job.data, job.store)
-            fair = _fair_clips(job, theirs, classes)
+            champion, classes = open_champion(job, version)
+            fair = fair_clips(job, champion, classes)
         except StorageError:
             raise
         except UserError as error:
-            raise _Refused(f"It cannot be compared with {title}. {error}") from None
+            raise _Refused(f"The model cannot be compared with {title}. {error}") from None
         if fair.any():
-            each = compare(ours(), _calls(job, theirs, classes), job.data, fair, job.recipe.promote)
-            found += [{"against": title, **asdict(own), "lost": own.lost} for own in each]
-    return found
+            predictions = predict_challenger(), predict_classes(job, champion, classes)
+            for comparison in compare(*predictions, job.data, fair, job.recipe.promote):
+                yield {"against": title, **asdict(comparison), "lost": comparison.lost}
 
 
-def _fair_clips(job: Job, rival: Bundle, classes: list[int]) -> NDArray[np.bool_]:
-    """The validation clips of the rival's `classes`, in groups that it did not train on.
-
-    If there are none, that is a refusal, unless the rival's own split has turned out to leak.
-    """
-    data, ledger = job.data, read_json(rival.folder / LEDGER)["sides"]
-    groups = read_json(job.store.path(job.dataset) / GROUP_KEYS)["groups"]
-    sides = {int(group): set(map(ledger.get, keys)) - {None} for group, keys in groups.items()}
-    unseen = [group for group in sides if "train" not in sides[group]]
+def compare(
+    challenger: PredictedClasses,
+    champion: PredictedClasses,
+    data: Dataset,
+    fair: NDArray[np.bool_],
+    margins: PromotionSettings,
+) -> Iterator[Comparison]:
+    """Compare accuracy overall, in each class and on each USV, over the `fair` validation clips."""
     clips = data.labelled("val")
-    fair = np.isin(data.clips.group[clips], unseen) & np.isin(data.clips.label[clips], classes)
-    if fair[data.views(clips).max(1)].any():
-        return fair
-    if all(len(reached) < 2 for reached in sides.values()):
-        raise UserError("That one trained on these validation groups.")
-    return np.zeros_like(fair)
+    labels, groups = data.clips.label[clips], data.clips.group[clips]
+    samples = data.views(clips).max(1)  # one clip for each multi-view sample
+    correct = [model.fleet == labels[samples] for model in (challenger, champion)]
+    subsets = [(_OVERALL, correct, groups[samples], fair[samples], margins.margin)]
+    for label, name in enumerate(data.classes):
+        mask = (fair & (labels == label))[samples]
+        subsets.append((f"in {name}", correct, groups[samples], mask, margins.class_margin))
+    for usv, name in enumerate(data.usvs):
+        correct = [model.usvs[usv] == labels for model in (challenger, champion)]
+        mask = fair & data.recorded_by(usv, clips)
+        subsets.append((f"on {name}", correct, groups, mask, margins.usv_margin))
+    for about, correct, group, mask, margin in subsets:
+        if mask.any():
+            new, old = (hits[mask].astype(float) for hits in correct)
+            bounds = paired_interval(new - old, group[mask], _COMPARISON_SIGNIFICANCE)
+            count = len(np.unique(group[mask]))
+            yield Comparison(about, float(new.mean()), float(old.mean()), margin, count, *bounds)
 
 
-def _calls(job: Job, bundle: Bundle, classes: list[int]) -> PredictedClasses:
-    """Through the bundle's own front end."""
-    # The step that promotes has no GPU, and may have to judge again.
-    asked = job.recipe.model_copy(update={"device": job.recipe.device.replace("cuda", "auto")})
-    front_end, device = _within_common_band(job, bundle, classes), choose_device(asked)
-    features = open_features(job.store, job.data.clips, front_end, features_of(job).noise)
-    features.fill(job.data.labelled("val"), device)
-    return predict_classes(bundle, classes, job.data, features, device)
-
-
-def _within_common_band(job: Job, bundle: Bundle, classes: list[int]) -> FrontEnd:
-    """An earlier model may not win by a bandwidth that gave one of its classes away."""
-    front_end, data = bundle.metadata.front_end, job.data
-    given_away = [cue["label"] for cue in job.summary["cues"] if cue["trait"] in BAND_EDGES]
-    if not any(data.classes.index(label) in classes for label in given_away):
-        return front_end
-    # If most of a class's recordings are new, the cue may have come with them.
-    new, labels = is_new_to(bundle, job), data.clips.label
-    if any(new[labels == label].mean() > 0.5 for label in set(classes) - {NO_CLASS}):
-        return front_end
-    limits = {name: hertz for name, hertz in job.recipe.front_end.band.items() if hertz}
-    return front_end.model_copy(update=limits)
-
-
-def _judged(comparisons: list[dict[str, Any]], beats_chance: str) -> dict[str, Any]:
-    first = next((own for own in comparisons if own["lost"]), comparisons[0])
-    lost = [own for own in comparisons if own["lost"] and own["against"] == first["against"]]
+def _judge(comparisons: list[dict[str, Any]], evidence: str) -> Verdict:
+    """One lost comparison fails the challenger. The reason names the first champion to beat it."""
+    losses = [row for row in comparisons if row["lost"]]
+    champion = (losses or comparisons)[0]["against"]
+    quoted = [row for row in losses if row["against"] == champion] or comparisons[:1]
     figures = "; ".join(
-        f"{own['challenger']:.1%} against {own['rival']:.1%} {own['about']} "
-        f"({own['groups']} groups, margin {own['margin']:.0%})"
-        for own in (lost or [first])[:_NAMED]
+        f"{row['challenger']:.1%} against {row['rival']:.1%} {row['about']} "
+        f"({row['groups']} groups, margin {row['margin']:.0%})"
+        for row in quoted[:_MAX_QUOTED_COMPARISONS]
     )
-    if lost:
-        return {"passed": False, "reason": f"Worse than {first['against']}: {figures}."}
-    return {
-        "passed": True,
-        "reason": f"{beats_chance} No worse than {first['against']}: {figures}.",
-    }
+    if losses:
+        return Verdict(False, f"Worse than {champion}: {figures}.")
+    return Verdict(True, f"{evidence} No worse than {champion}: {figures}.")
+
+
+def _earned_aliases(comparisons: list[dict[str, Any]]) -> list[str]:
+    """No margin applies to `best` and `floor`, so that small losses cannot add up over versions."""
+    behind = {row["about"] for row in comparisons if row["challenger"] < row["rival"]}
+    earned = {CHAMPION: True, BEST: _OVERALL not in behind, FLOOR: not behind}
+    return [alias for alias in earned if earned[alias]]

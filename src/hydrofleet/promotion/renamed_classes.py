@@ -14,33 +14,32 @@ from hydrofleet.util.names import normalise_name
 NO_CLASS = -1
 
 
-def present_classes(earlier: Bundle, data: Dataset, store: Store) -> list[int]:
+def current_classes(earlier: Bundle, data: Dataset, store: Store) -> list[int]:
     """For each of `earlier`'s classes, its number in `data`.
 
-    A name that has gone is followed by its validation audio, to the label that most of that now
-    has. One without such audio, like a slip in one label, may go, and gets `NO_CLASS`. So may one
-    like "not sure", which never was a class.
+    A class whose name has gone maps to the label that most of its validation audio now has. It maps
+    to `NO_CLASS` if it had no such audio, as with a typo, or was never a class, like "not sure".
     """
     numbers = {normalise_name(name): number for number, name in enumerate(data.classes)}
     gone = [name for name in earlier.metadata.classes if normalise_name(name) not in numbers]
-    before = _validation_labels(earlier, store) if gone else {}
-    now = data.shard_labels()
+    old_labels = _validation_labels(earlier, store) if gone else {}
+    new_labels = data.shard_labels()
     successors: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for shard, name in (before or {}).items():
-        successors[name][now.get(shard, "")] += 1
+    for shard, name in (old_labels or {}).items():
+        successors[name][new_labels.get(shard, "")] += 1
     for name in gone:
         successor = max(successors[name], key=successors[name].__getitem__, default=None)
-        if (successor == "" or before is None) and not is_unsure(name):
+        if (successor == "" or old_labels is None) and not is_unsure(name):
             raise UserError(
-                f"This one lacks the class {name}, and the audio that had that label is gone or "
-                "unlabelled. If that is meant, use `hydrofleet promote`."
+                f"The new model lacks the class {name}, and the audio that had that label is gone "
+                "or unlabelled. If that is intended, use `hydrofleet promote`."
             )
         numbers[normalise_name(name)] = data.classes.index(successor) if successor else NO_CLASS
     return [numbers[normalise_name(name)] for name in earlier.metadata.classes]
 
 
 def _validation_labels(bundle: Bundle, store: Store) -> dict[str, str] | None:
-    """By shard. A bundle of format 1 does not hold them, and the store may have its data set."""
+    """Each validation shard's label. A bundle of format 1 lacks these, so the store is searched."""
     if VALIDATION in bundle.metadata.files:
         return read_json(bundle.folder / VALIDATION)["labels"]
     for folder in map(store.path, store.names("datasets")):

@@ -1,4 +1,4 @@
-"""What a run takes besides its recordings. Ingest stores it, so no later step needs the source."""
+"""A run's inputs besides its recordings. Ingest stores them, so no later step needs the source."""
 
 import hashlib
 from collections.abc import Iterable
@@ -31,14 +31,11 @@ def store_sonar_images(images: SonarImages, store: Store) -> str:
 
 
 def store_sea_noise(recipe: Recipe, store: Store) -> list[str]:
-    """The shards of `noise.folder`, from files spread evenly over it."""
-    if (
-        recipe.noise.kind != "sea"
-        or not recipe.noise.folder
-        or recipe.front_end.modality is not AUDIO
-    ):
+    """Store an even sample of the files in `noise.folder`, and return their shards."""
+    noise = recipe.noise
+    if noise.kind != "sea" or not noise.folder or recipe.front_end.modality is not AUDIO:
         return []
-    folder = locate(recipe.noise.folder)
+    folder = locate(noise.folder)
     files = list(Tree.scan(folder).audio.values()) if folder.is_dir() else []
     files = files[:: 1 + len(files) // _MAX_NOISE_FILES]
     stored, _ = store_recordings(list(map(Recording, files)), store, recipe)
@@ -56,11 +53,11 @@ def with_earlier_pixels(recipe: Recipe, store: Store) -> Recipe:
 
 
 def trained_by_start(recipe: Recipe, store: Store) -> set[str]:
-    """The keys of all that the starting weights have learned from, if they are a version's."""
+    """The ledger keys that the version in `start.weights` trained on, if it names a version."""
     if not recipe.start.version:
         return set()
-    sides = read_json(store.path(bundle_entry(store, recipe.start.version)) / LEDGER)["sides"]
-    return {key for key, side in sides.items() if side == "train"}
+    ledger = read_json(store.path(bundle_entry(store, recipe.start.version)) / LEDGER)["sides"]
+    return {key for key, split in ledger.items() if split == "train"}
 
 
 def store_start(
@@ -72,8 +69,8 @@ def store_start(
         entry = bundle_entry(store, start.version)
         metadata = read_metadata(store.path(entry))
         for backbone in {recipe.model.backbone, *backbones}:
-            _require_alike(metadata, with_settings(recipe, {"model.backbone": backbone}))
-        return entry, _inherited(trained_by_start(recipe, store), recipe, ledger)
+            _require_same_backbone(metadata, with_settings(recipe, {"model.backbone": backbone}))
+        return entry, _inherit_training_keys(trained_by_start(recipe, store), recipe, ledger)
     if not (start.imagenet and start.folder):
         return None, ledger
     file = locate(start.folder) / HUB_FILE
@@ -87,24 +84,22 @@ def store_start(
     return name, ledger
 
 
-def _require_alike(metadata: BundleMetadata, recipe: Recipe) -> None:
-    nearest = max(metadata.models, key=lambda own: own.backbone == recipe.model.backbone)
-    theirs = nearest.of_backbone(metadata.front_end)
-    ours = recipe.model.of_backbone(recipe.front_end)
-    for name in (name for name in ours if ours[name] != theirs[name]):
-        raise UserError(
-            f"Version {recipe.start.version} has {name} {theirs[name]}, and this recipe "
-            f"{ours[name]}. Use the recipe that it was trained with, or set start.weights to "
-            "another start."
-        )
+def _require_same_backbone(metadata: BundleMetadata, recipe: Recipe) -> None:
+    nearest = max(metadata.models, key=lambda model: model.backbone == recipe.model.backbone)
+    earlier = nearest.of_backbone(metadata.front_end)
+    for name, value in recipe.model.of_backbone(recipe.front_end).items():
+        if value != earlier[name]:
+            raise UserError(
+                f"Version {recipe.start.version} has {name} {earlier[name]}, and this recipe "
+                f"{value}. Use the recipe that it was trained with, or change start.weights."
+            )
 
 
-def _inherited(trained: set[str], recipe: Recipe, ledger: Ledger) -> Ledger:
+def _inherit_training_keys(trained: set[str], recipe: Recipe, ledger: Ledger) -> Ledger:
     # A split by clip is marked as leaking already.
     if recipe.split.by != "clip" and any(ledger.get(key, "train") != "train" for key in trained):
         raise UserError(
             f"Version {recipe.start.version} trained on recordings or vessels that this run holds "
-            "out, which would inflate the scores. Use its split, or set start.weights to another "
-            "start."
+            "out, which would inflate the scores. Use its split, or change start.weights."
         )
     return extend_ledger(ledger, [sorted(trained)], ["train"])

@@ -11,10 +11,10 @@ from hydrofleet.runs.job import Job
 from hydrofleet.storage.formats import read_json
 
 
-def open_version(job: Job, rival: Version) -> Bundle:
-    """Its damage is no reason for this run to fail, as a bucket's outage is."""
+def open_version(job: Job, version: Version) -> Bundle:
+    """Damage is raised as a plain `UserError`: unlike an outage, it need not fail this run."""
     try:
-        bundle = Bundle.open(job.store.path(bundle_entry(job.store, str(rival.number))))
+        bundle = Bundle.open(job.store.path(bundle_entry(job.store, str(version.number))))
         bundle.require_whole()
         bundle.require_matching_front_end()
     except Damaged as error:
@@ -24,6 +24,6 @@ def open_version(job: Job, rival: Version) -> Bundle:
 
 def is_new_to(bundle: Bundle, job: Job) -> NDArray[np.bool_]:
     """For each clip, whether the bundle's run lacked its file."""
-    known = read_json(bundle.folder / LEDGER)["sides"]
-    files = np.array([f"file:{name}" not in known for name in job.load("recordings")["hashes"]])
-    return files[job.data.clips.recording]
+    ledger = read_json(bundle.folder / LEDGER)["sides"]
+    is_new = np.array([f"file:{file}" not in ledger for file in job.load("recordings")["hashes"]])
+    return is_new[job.data.clips.recording]

@@ -1,4 +1,4 @@
-"""Who is in a run's fleet, with which backbone, and how they are linked."""
+"""A run's fleet file: finding it, checking the data against it, and the USVs' backbones."""
 
 from collections.abc import Sequence
 from statistics import mode
@@ -19,16 +19,15 @@ def fleet_of(data: Location, recipe: Recipe) -> Fleet | None:
         return read_fleet(data) if is_fleet_file(data) else None
     fleet = read_fleet(locate(recipe.fleet.file))
     if not is_fleet_file(data) and any(usv.data for usv in fleet.usvs):
-        log.info("the fleet file's own data is not used, as the run was given %s", data)
+        log.info("the data that the fleet file names is not used, as the run was given %s", data)
     return fleet
 
 
 def require_members(recordings: Sequence[Recording], fleet: Fleet) -> None:
     members = {"", *map(normalise_name, fleet.names)}
-    if strangers := sorted(
-        {own.usv for own in recordings if normalise_name(own.usv) not in members}
-    ):
-        raise UserError(f"The data names {', '.join(strangers)}. Add each to {fleet.path}.")
+    usvs = {recording.usv for recording in recordings}
+    if missing := sorted(usv for usv in usvs if normalise_name(usv) not in members):
+        raise UserError(f"The data names {', '.join(missing)}. Add each to {fleet.path}.")
 
 
 def with_backbones(recipe: Recipe, fleet: Fleet | None) -> tuple[Recipe, dict[str, str]]:
@@ -36,17 +35,18 @@ def with_backbones(recipe: Recipe, fleet: Fleet | None) -> tuple[Recipe, dict[st
     if not fleet:
         return recipe, {}
     backbones = {usv.name: usv.backbone or recipe.model.backbone for usv in fleet.usvs}
-    for backbone, name in {own: name for name, own in backbones.items()}.items():
+    usv_with = {backbone: name for name, backbone in backbones.items()}
+    for backbone, name in usv_with.items():
         try:
             with_settings(recipe, {"model.backbone": backbone})
             if backbone not in (*BACKBONE_SETTINGS, recipe.model.backbone):
                 from hydrofleet.models.timm_backbone import timm_name  # slow to import
 
-                timm_name(backbone)
+                timm_name(backbone)  # raises if timm has no such backbone
         except UserError as error:
             raise UserError(f"{fleet.path}, {name}: {error}") from None
-    usual = mode(backbones.values())
-    others = {name: own for name, own in backbones.items() if own != usual}
+    commonest = mode(backbones.values())
+    others = {name: backbone for name, backbone in backbones.items() if backbone != commonest}
     if others and recipe.start.folder:
         raise UserError(f"start.folder holds one backbone's weights, and {fleet.path} has several.")
-    return with_settings(recipe, {"model.backbone": usual}), others
+    return with_settings(recipe, {"model.backbone": commonest}), others

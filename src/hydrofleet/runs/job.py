@@ -1,4 +1,4 @@
-"""What every step of one pipeline run knows."""
+"""The job: what every step of one pipeline run shares."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,10 +16,10 @@ from hydrofleet.storage.formats import digest, read_json, write_json
 from hydrofleet.storage.store import Store, open_store
 from hydrofleet.util.topology import Edge
 
-GROUP_KEYS = "validation-keys.json"  # by which another model's ledger may know each group
+GROUP_KEYS = "validation-keys.json"  # each validation group's keys, to look up in any ledger
 WEIGHTS = "weights.safetensors"
 # For each kind of entry, the modules whose code decides what it holds.
-_MADE_BY = {
+_SOURCE_MODULES = {
     "backbones": ("steps.pretrain", "config.settings"),
     "networks": ("runs.trainers", "data.dataset", "config.settings"),
     "bundles": ("steps.fuse", "data.dataset"),
@@ -29,7 +29,7 @@ _MADE_BY = {
 
 
 class TrackedRun(Settings):
-    """A run in MLflow, and its own files in the store."""
+    """A run in MLflow, and its files in the store."""
 
     home: str
     bucket: str
@@ -45,11 +45,11 @@ class TrackedRun(Settings):
 
     @property
     def folder(self) -> str:
-        """The entry for this run's own files, such as its report."""
+        """The entry for this run's files, such as its report."""
         return f"runs/{self.run_id}"
 
     def save(self, name: str, document: Mapping[str, Any]) -> Path:
-        """Write a document of this run, for a later step to `recall`."""
+        """Write a document of this run, for a later step to `load`."""
         with self.store.writing(self._document(name)) as path:
             write_json(path, document)
         return self.store.path(self._document(name))
@@ -58,7 +58,7 @@ class TrackedRun(Settings):
         return read_json(self.store.path(self._document(name)))
 
     def save_outcome(self, outcome: Mapping[str, Any]) -> str:
-        """Returns its entry, which is what a pipeline returns."""
+        """Returns the outcome's entry, which the pipeline returns in turn."""
         self.save("outcome", outcome)
         return self._document("outcome")
 
@@ -67,7 +67,7 @@ class TrackedRun(Settings):
 
 
 class Job(TrackedRun):
-    """Ingest makes it. `dataset`, `sonar`, `start` and `sea` name what it put in the store."""
+    """Ingest makes the job. `dataset`, `sonar`, `start` and `sea` name entries in the store."""
 
     recipe: Recipe
     dataset: str
@@ -87,19 +87,18 @@ class Job(TrackedRun):
         return self.load("data")
 
     def variant(self, recipe: Recipe, run: Run) -> "Job":
-        """The same data under another recipe."""
+        """A job with the same data, under another recipe and run."""
         return Job.model_validate(self.model_dump() | {"recipe": recipe, "run_id": run.id})
 
     def of_usv(self, name: str) -> "Job":
         """The job with that USV's backbone."""
         if name not in self.backbones:
             return self
-        return self.model_copy(
-            update={"recipe": with_settings(self.recipe, {"model.backbone": self.backbones[name]})}
-        )
+        recipe = with_settings(self.recipe, {"model.backbone": self.backbones[name]})
+        return self.model_copy(update={"recipe": recipe})
 
     def title(self, network: str) -> str:
-        """Tells apart the networks of a fleet that has several backbones."""
+        """The network's name, with its backbone if the fleet has several."""
         return f"{network} ({self.recipe.model.backbone})" if self.backbones else network
 
     @property
@@ -108,17 +107,16 @@ class Job(TrackedRun):
 
     def entry(self, kind: str, *inputs: Any) -> str:
         """The name of what is made from `inputs`. If it exists, the work is done."""
-        code = code_hash(*_MADE_BY[kind], libraries=("torch", "timm"))
-        recipe = self.recipe
-        hardware = recipe.device, recipe.precision
-        return f"{kind}/{digest(code, recipe.seed, hardware, inputs)}"
+        code = code_hash(*_SOURCE_MODULES[kind], libraries=("torch", "timm"))
+        hardware = self.recipe.device, self.recipe.precision
+        return f"{kind}/{digest(code, self.recipe.seed, hardware, inputs)}"
 
     def weights(self, entry: str) -> Path:
         return self.store.path(entry) / WEIGHTS
 
     @contextmanager
     def step(self, name: str) -> Iterator[Run]:
-        """A child run, which fails its parent if it fails."""
+        """Open a child run in MLflow. If the step fails, the parent run is marked as failed too."""
         child = self.run.child(name)
         try:
             yield child

@@ -1,4 +1,4 @@
-"""What a reader of a run's scores must know."""
+"""The notes that head a run's report: what a reader of its scores must know."""
 
 from typing import Any
 
@@ -7,21 +7,20 @@ from hydrofleet.data.cues import BAND_EDGES
 from hydrofleet.runs.job import Job
 
 CHANNELS = "Each USV heard the recordings through its own simulated channel."
-_SHORTFALL = 0.1  # of accuracy. Twice this is remarked on however few the groups
+_SHORTFALL = 0.1  # of accuracy. A gap of twice this is noted even within the test interval.
 
 
 def labelled_share(job: Job) -> float:
-    """What a label budget left. It is above `label_ratio` where a class has few passages."""
-    sides = job.summary["sides"]
-    given = sum(
-        sides[side][name]["clips"] for side in ("train", "val") for name in job.data.classes
-    )
-    copies = len(job.data.usvs) if job.data.channels else 1
-    return float((len(job.data.labelled("train")) + len(job.data.labelled("val"))) / given / copies)
+    """The share of labels that a label budget left. Small classes lift it above `label_ratio`."""
+    data, counts, splits = job.data, job.summary["sides"], ("train", "val")
+    before = sum(counts[split][name]["clips"] for split in splits for name in data.classes)
+    after = sum(len(data.labelled(split)) for split in splits)
+    copies = len(data.usvs) if data.channels else 1
+    return float(after / before / copies)
 
 
 def shortfall_note(val: dict[str, Any], test: dict[str, Any]) -> str:
-    """A remark if the test side does not bear out the validation side, which the gate reads."""
+    """A note if test accuracy is far below validation accuracy, which is all the gate reads."""
     gap, (low, high) = val["accuracy"] - test["accuracy"], test["intervals"]["accuracy"]
     if gap < _SHORTFALL * (1 if val["accuracy"] > high else 2):
         return ""
@@ -49,21 +48,21 @@ def data_notes(job: Job, unscored: list[str]) -> list[str]:
         notes.append(CHANNELS)
     if len(data.usvs) > 1 and (data.views(data.labelled("test")) >= 0).sum(1).max() < 2:
         notes.append(
-            "No test moment was heard by two USVs, so the fleet's score involves no fusion. "
-            "Give an event column, or tracks.csv."
+            "No two USVs recorded the same five seconds of the test split, so the fleet's score "
+            "involves no fusion. Give an event column, or tracks.csv."
         )
     if data.split_by == "clip":
-        notes.append("Split by clip: one recording is on several sides, which inflates the scores.")
+        notes.append("Split by clip: a recording is in several splits, which inflates the scores.")
     elif data.shared_groups:
-        notes.append("Some vessels or recordings are on several sides, which inflates the scores.")
+        notes.append("Some vessels or recordings are in several splits, which inflates the scores.")
     elif data.split_by == "recording":
-        notes.append("Split by recording: a vessel that is not named may be on several sides.")
+        notes.append("Split by recording: a vessel that is not named may be in several splits.")
     elif data.unnamed_ships:
         notes.append(
             f"Labelled recordings that name no vessel: {data.unnamed_ships}. Each may be of a "
-            "vessel on another side."
+            "vessel in another split."
         )
-    # The others are removed from all data anyway, so only the report lists them.
+    # A cue that is removed from all data anyway gets no note, and only the report lists it.
     cues = job.summary["cues"]
     notes += [
         cue["message"] for cue in cues if cue["state"] != "removed" or cue["trait"] in BAND_EDGES
@@ -78,22 +77,18 @@ def data_notes(job: Job, unscored: list[str]) -> list[str]:
 def learning_notes(job: Job, gains: list[dict[str, Any]], groups: int) -> list[str]:
     recipe = job.recipe
     notes = []
-    if idle := job.summary["idle_settings"]:
+    if unused := job.summary["idle_settings"]:
         model = f"{recipe.model.backbone} under a {recipe.model.head} head"
-        notes.append(f"These settings do nothing for {model}: {', '.join(idle)}.")
+        notes.append(f"These settings do nothing for {model}: {', '.join(unused)}.")
     if recipe.label_ratio < 1 or recipe.labels_per_class:
         notes.append(
             f"Labels were hidden, leaving {labelled_share(job):.1%} of the training and "
             "validation clips' labels."
         )
-    for side, snr in (
-        ("training and validation", recipe.noise.train_snr),
-        ("test", recipe.noise.test_snr),
-    ):
+    noise = recipe.noise
+    for splits, snr in ("training and validation", noise.train_snr), ("test", noise.test_snr):
         if snr is not None:
-            notes.append(
-                f"The {side} clips had {recipe.noise.kind} noise added, at {snr:g} dB SNR."
-            )
+            notes.append(f"The {splits} clips had {noise.kind} noise added, at {snr:g} dB SNR.")
     if recipe.start.sonar and job.sonar is None:
         notes.append("Pre-training was skipped, as no sonar images were given.")
     if job.sonar and not recipe.start.sonar:
@@ -102,13 +97,13 @@ def learning_notes(job: Job, gains: list[dict[str, Any]], groups: int) -> list[s
             "Set it to sonar or imagenet+sonar to pre-train on them."
         )
     notes += [
-        f"Unlabelled clips took {own['network']} from {own['labels_only']:.1%} to "
-        f"{own['with_unlabelled']:.1%} on {groups} validation groups. Shipped: {own['shipped']}."
-        for own in gains
+        f"Unlabelled clips took {gain['network']} from {gain['labels_only']:.1%} to "
+        f"{gain['with_unlabelled']:.1%} on {groups} validation groups. Shipped: {gain['shipped']}."
+        for gain in gains
     ]
     if gains and recipe.model.head == "linear" and recipe.train.stage_share < 1:
         notes.append(
-            f"The labels alone had {recipe.train.stage_share:.0%} of the steps, so some of the "
-            "gain may be that of training longer."
+            f"Training on labels alone had {recipe.train.stage_share:.0%} of the optimiser steps, "
+            "so some of the gain may come from training longer."
         )
     return notes

@@ -11,8 +11,6 @@ from hydrofleet.storage.store import open_store
 
 
 class Request(Settings):
-    """What a user asks of a pipeline."""
-
     data: str
     sonar: str
     recipe: str
@@ -24,10 +22,10 @@ class Request(Settings):
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
-        """From a component's arguments. The store is the one that the environment names."""
+        """Build a request from a component's arguments. The environment names the store."""
         store = open_store()
-        where = {"home": str(store.home), "bucket": store.bucket}
-        return cls.model_validate({name: {**values, **where}[name] for name in cls.model_fields})
+        fields = {**values, "home": str(store.home), "bucket": store.bucket}
+        return cls.model_validate({name: fields[name] for name in cls.model_fields})
 
     @property
     def title(self) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
+from math import ceil
 
 import numpy as np
 import torch
@@ -12,13 +13,12 @@ from torch import Tensor
 from hydrofleet.config.modality import AUDIO
 from hydrofleet.config.settings import StageName
 from hydrofleet.data.dataset import EVERY_USV, UNLABELLED, Indices
-from hydrofleet.data.shards import read_clip
 from hydrofleet.features import Extractor, Features
 from hydrofleet.inference.embeddings import embed_clips
 from hydrofleet.models.hardware import choose_device
 from hydrofleet.models.network import Network
 from hydrofleet.models.weights import load_weights
-from hydrofleet.runs.features import features_of
+from hydrofleet.runs.features import features_of, read_waveforms
 from hydrofleet.runs.job import Job
 from hydrofleet.training.broad import BroadTrainer, EmbeddedClips
 from hydrofleet.training.examples import Examples, Trainer, subsample, subsample_by_class
@@ -36,8 +36,8 @@ class StageSpec:
     stage: StageName
     start: str  # the entry of a network or of a backbone, or "" for random weights
     usv: int | None
-    share: float = 1  # of the recipe's steps
-    finetunes: bool = False  # on the USV's own recordings
+    share: float = 1  # of the recipe's optimiser steps
+    finetunes: bool = False  # on the USV's recordings
     federated: bool = False
 
 
@@ -47,61 +47,57 @@ def load_network(job: Job, entry: str) -> Network:
     return network
 
 
-def make_trainer(job: Job, lesson: StageSpec) -> Trainer:
-    usv = 0 if lesson.usv is None else lesson.usv + 1
+def make_trainer(job: Job, spec: StageSpec) -> Trainer:
+    usv = 0 if spec.usv is None else spec.usv + 1
     seed = int(np.random.SeedSequence([job.recipe.seed, usv]).generate_state(1)[0])
     torch.manual_seed(seed)
-    examples = _examples(job, lesson)
-    network = _starting_network(job, lesson.start, examples)
+    examples = _examples(job, spec)
+    network = _starting_network(job, spec.start, examples)
     if network.broad is not None:
-        return BroadTrainer(network, _describe_all(job, network, examples), job.recipe.broad)
+        return BroadTrainer(network, _embed_examples(job, network, examples), job.recipe.broad)
 
     from hydrofleet.training.mean_teacher import MeanTeacher  # Lightning takes a second to import
 
     settings = job.recipe.train
-    steps = max(1, round(lesson.share * settings.steps(len(job.data.training()))))
-    if lesson.finetunes:
-        rate = settings.learning_rate * lesson.share
+    steps = max(1, round(spec.share * settings.steps(len(job.data.training()))))
+    if spec.finetunes:
+        rate = settings.learning_rate * spec.share
         settings = settings.model_copy(update={"learning_rate": rate})
     if (processes := rank_and_world_size()[1]) > 1:
-        # Between them they take the recipe's batch.
-        batch, unlabelled = (
-            -(-own // processes) for own in (settings.batch, settings.unlabelled_batch)
-        )
-        settings = settings.model_copy(
-            update={"batch": max(2, batch), "unlabelled_batch": unlabelled}
-        )
+        # The processes divide the recipe's batch between them.
+        batch = max(2, ceil(settings.batch / processes))
+        unlabelled = ceil(settings.unlabelled_batch / processes)
+        settings = settings.model_copy(update={"batch": batch, "unlabelled_batch": unlabelled})
     if settings.sea and network.modality is AUDIO:
-        examples = replace(examples, changed=_changed_at_sea(job))
-    teaching = partial(MeanTeacher, settings=settings, stage=lesson.stage, seed=seed)
-    if not lesson.federated:
-        return teaching(network, examples, steps=steps)
+        examples = replace(examples, changed=_waveform_augmentation(job))
+    mean_teacher = partial(MeanTeacher, settings=settings, stage=spec.stage, seed=seed)
+    if not spec.federated:
+        return mean_teacher(network, examples, steps=steps)
 
-    from hydrofleet.training.federated import FederatedTrainer
+    from hydrofleet.training.federated import FederatedTrainer  # also imports Lightning
 
-    shares = list(_shared_out(job, examples))
-    steps = settings.steps(
-        sum(len(own.labelled) + len(own.unlabelled) for own in shares) // len(shares)
-    )
-    return FederatedTrainer([teaching(deepcopy(network), own, steps=steps) for own in shares])
+    clients = list(_examples_by_usv(job, examples))
+    clips = sum(len(client.labelled) + len(client.unlabelled) for client in clients)
+    steps = settings.steps(clips // len(clients))
+    trainers = [mean_teacher(deepcopy(network), client, steps=steps) for client in clients]
+    return FederatedTrainer(trainers)
 
 
-def _shared_out(job: Job, examples: Examples) -> Iterator[Examples]:
-    """Each USV's own recordings. Those that all of them heard are dealt out by group."""
+def _examples_by_usv(job: Job, examples: Examples) -> Iterator[Examples]:
+    """Each USV gets its recordings. Recordings that name no USV are divided up by group."""
     clips, count = job.data.clips, len(job.data.usvs)
     owner = torch.from_numpy(np.where(clips.usv == EVERY_USV, clips.group % count, clips.usv))
     for usv in owner[examples.labelled].unique():
-        labelled, unlabelled = (
-            own[owner[own] == usv] for own in (examples.labelled, examples.unlabelled)
-        )
+        labelled = examples.labelled[owner[examples.labelled] == usv]
+        unlabelled = examples.unlabelled[owner[examples.unlabelled] == usv]
         yield replace(examples, labelled=labelled, unlabelled=unlabelled)
 
 
-def _examples(job: Job, lesson: StageSpec) -> Examples:
+def _examples(job: Job, spec: StageSpec) -> Examples:
     data, features = job.data, features_of(job)
-    clips = data.labelled("train") if lesson.stage == "supervised" else data.training()
-    if lesson.finetunes and lesson.usv is not None:
-        clips = _half_own(clips, data.recorded_by(lesson.usv, clips))
+    clips = data.labelled("train") if spec.stage == "supervised" else data.training()
+    if spec.finetunes and spec.usv is not None:
+        clips = _oversample(clips, data.recorded_by(spec.usv, clips))
     has_label = data.clips.label[clips] != UNLABELLED
     return Examples(
         features=lambda batch: features[batch.numpy()],
@@ -112,25 +108,22 @@ def _examples(job: Job, lesson: StageSpec) -> Examples:
     )
 
 
-def _changed_at_sea(job: Job) -> Callable[[Tensor, torch.Generator], Features]:
-    table, noise, device = job.data.clips, features_of(job).noise, choose_device(job.recipe)
+def _waveform_augmentation(job: Job) -> Callable[[Tensor, torch.Generator], Features]:
+    noise, device = features_of(job).noise, choose_device(job.recipe)
     extractor = Extractor(job.recipe.front_end).to(device)
 
-    def changed(clips: Tensor, generator: torch.Generator) -> Features:
-        rows = [
-            read_clip(job.store, table.shard[own], int(table.row[own])) for own in clips.tolist()
-        ]
-        samples = torch.from_numpy(np.stack(rows))
+    def augment(clips: Tensor, generator: torch.Generator) -> Features:
+        samples = read_waveforms(job, clips.tolist())
         samples = noise(samples, generator) if noise else samples
         return extractor(augment_waveforms(samples.to(device), generator))
 
-    return changed
+    return augment
 
 
-def _half_own(clips: Indices, own: np.ndarray) -> Indices:
-    """The USV's clips repeated to about half of all, so that it forgets no class that it lacks."""
-    repeats = int(np.clip((~own).sum() // max(1, own.sum()), 1, 20))
-    return np.concatenate([clips[~own], np.tile(clips[own], repeats)])
+def _oversample(clips: Indices, from_usv: np.ndarray) -> Indices:
+    """Repeat a USV's clips to about half of all. The rest keep it from forgetting any class."""
+    repeats = int(np.clip((~from_usv).sum() // max(1, from_usv.sum()), 1, 20))
+    return np.concatenate([clips[~from_usv], np.tile(clips[from_usv], repeats)])
 
 
 def _starting_network(job: Job, start: str, examples: Examples) -> Network:
@@ -144,26 +137,26 @@ def _starting_network(job: Job, start: str, examples: Examples) -> Network:
     return network
 
 
-def _describe_all(job: Job, network: Network, examples: Examples) -> EmbeddedClips:
-    """As many clips as the head may have: labelled ones first, then whole stretches of the rest."""
-    most = job.recipe.broad.max_clips or _BROAD_CLIPS[choose_device(job.recipe).type]
-    room = max(2 * most // 3, most - len(examples.unlabelled))
-    labelled = subsample_by_class(examples.labelled, examples.labels, room)
-    stretches, unlabelled = torch.from_numpy(job.data.segments()), examples.unlabelled
-    distinct = stretches[unlabelled].unique()
-    fitting = len(distinct) * (most - len(labelled)) // max(1, len(unlabelled))
-    unlabelled = unlabelled[torch.isin(stretches[unlabelled], subsample(distinct, fitting))]
+def _embed_examples(job: Job, network: Network, examples: Examples) -> EmbeddedClips:
+    """Embed clips up to the broad head's limit: labelled first, then whole unlabelled segments."""
+    max_clips = job.recipe.broad.max_clips or _BROAD_CLIPS[choose_device(job.recipe).type]
+    max_labelled = max(2 * max_clips // 3, max_clips - len(examples.unlabelled))
+    labelled = subsample_by_class(examples.labelled, examples.labels, max_labelled)
+    segments, unlabelled = torch.from_numpy(job.data.segments()), examples.unlabelled
+    distinct = segments[unlabelled].unique()
+    max_segments = len(distinct) * (max_clips - len(labelled)) // max(1, len(unlabelled))
+    unlabelled = unlabelled[torch.isin(segments[unlabelled], subsample(distinct, max_segments))]
 
-    def described(clips: Tensor) -> Tensor:
+    def embed(clips: Tensor) -> Tensor:
         return embed_clips(network, features_of(job), clips.numpy(), choose_device(job.recipe))
 
     return EmbeddedClips(
-        labelled=described(labelled),
+        labelled=embed(labelled),
         labels=examples.labels[labelled],
-        labelled_stretches=stretches[labelled],
-        unlabelled=described(unlabelled),
+        labelled_stretches=segments[labelled],
+        unlabelled=embed(unlabelled),
         groups=torch.from_numpy(job.data.clips.group)[unlabelled],
-        segments=stretches[unlabelled],
-        validation=described(examples.validation),
+        segments=segments[unlabelled],
+        validation=embed(examples.validation),
         validation_labels=examples.labels[examples.validation],
     )

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
+from math import ceil
 
 import numpy as np
 import torch
@@ -33,8 +34,8 @@ from hydrofleet.training.augment import STRONG_AUGMENTATION
 from hydrofleet.training.examples import subsample_by_class
 from hydrofleet.util.progress import log, with_progress
 
-_KNOWN_CLIPS = 4_096
-_CLEAR_LEAD = 0.01  # which no other hardware's rounding can turn
+_MAX_NOVELTY_CLIPS = 4_096
+_CLEAR_LEAD = 0.01  # too large for rounding on other hardware to reverse
 _BATCH = 32
 
 
@@ -45,62 +46,54 @@ def fuse(job: Job, trained: Mapping[str, str]) -> str:
     with job.step("fuse") as run:
         run.params(recipe.fusion.model_dump())
         settings = [part.model_dump() for part in (recipe.fusion, recipe.unknown, recipe.events)]
-        bundle = job.entry(
-            "bundles", job.dataset, entries, settings, recipe.data.channel, job.edges
-        )
+        inputs = job.dataset, entries, settings, recipe.data.channel, job.edges
+        bundle = job.entry("bundles", *inputs)
         run.tags({"entry": bundle, "reused": job.store.has(bundle)})
         if not job.store.has(bundle):
             _make_bundle(job, entries, bundle)
         if len(entries) == 1:
             log.info("one USV, so nothing to fuse")
         else:
-            log.info(
-                "one head for any party of the %d USVs, by %s", len(entries), recipe.fusion.method
-            )
+            log.info("one head fuses any of the %d USVs, by %s", len(entries), recipe.fusion.method)
         return bundle
 
 
 def infer_training(job: Job, networks: Sequence[Network]) -> tuple[Indices, list[NetworkOutputs]]:
     """Labelled training clips, and the passes over them that a fusion head is fitted on.
 
-    A trained network's features of its own examples are too clean, so it gets them disturbed.
+    A network's features of the clips that it trained on are too clean, so the clips are augmented.
     """
     recipe, data, features = job.recipe, job.data, features_of(job)
     settings, generator = recipe.fusion, torch.Generator().manual_seed(recipe.seed)
     clips = data.labelled("train")
     _, first = np.unique(data.clips.multiview[clips], return_index=True)
-    labels = torch.from_numpy(data.clips.label)
-    chosen = subsample_by_class(
-        torch.from_numpy(clips[first]), labels, settings.max_samples
-    ).numpy()
+    chosen = _subsample(job, clips[first], settings.max_samples)
     clips = clips[np.isin(data.clips.multiview[clips], data.clips.multiview[chosen])]
     if recipe.model.head == "broad":
         return clips, [infer_clips(networks, features, clips, choose_device(recipe))]
     passes = max(1, min(settings.passes, settings.max_samples // len(chosen)))
 
-    def change(maps: torch.Tensor) -> torch.Tensor:
-        return STRONG_AUGMENTATION[recipe.front_end.modality](
-            maps, generator, strength=settings.augment
-        )
+    def augment(maps: torch.Tensor) -> torch.Tensor:
+        augmentation = STRONG_AUGMENTATION[recipe.front_end.modality]
+        return augmentation(maps, generator, strength=settings.augment)
 
     def one_pass() -> NetworkOutputs:
-        batches = with_progress(
-            features.batches(clips, _BATCH), -(-len(clips) // _BATCH), "batches heard"
-        )
-        return run_networks(networks, batches, choose_device(recipe), change)
+        count = ceil(len(clips) / _BATCH)
+        batches = with_progress(features.batches(clips, _BATCH), count, "batches inferred")
+        return run_networks(networks, batches, choose_device(recipe), augment)
 
     return clips, [one_pass() for _ in range(passes)]
 
 
 def _make_bundle(job: Job, entries: list[str], bundle: str) -> None:
     recipe, data = job.recipe, job.data
-    owners = {entry: job.of_usv(usv) for entry, usv in zip(entries, data.usvs, strict=True)}
-    networks = [load_network(owner, entry) for entry, owner in owners.items()]
+    usv_jobs = {entry: job.of_usv(usv) for entry, usv in zip(entries, data.usvs, strict=True)}
+    networks = [load_network(usv_job, entry) for entry, usv_job in usv_jobs.items()]
     metadata = BundleMetadata(
         classes=data.classes,
         usvs=data.usvs,
-        networks=[list(owners).index(entry) for entry in entries],
-        models=[owner.recipe.model for owner in owners.values()],
+        networks=[list(usv_jobs).index(entry) for entry in entries],
+        models=[usv_job.recipe.model for usv_job in usv_jobs.values()],
         widths=[network.width for network in networks],
         channel=recipe.data.channel,
         front_end=recipe.front_end,
@@ -119,7 +112,7 @@ def _make_bundle(job: Job, entries: list[str], bundle: str) -> None:
     novelty = _fit_novelty(job) if recipe.front_end.modality.has_profile else None
     with job.store.writing(bundle) as folder:
         folder.mkdir()
-        write_golden_sample(folder, *_surest_clip(job, validation))
+        write_golden_sample(folder, *_choose_golden_sample(job, validation))
         shutil.copyfile(job.store.path(job.dataset) / LEDGER, folder / LEDGER)
         write_json(folder / VALIDATION, {"labels": data.shard_labels("val")})
         pack(folder, metadata, networks, fusion, novelty)
@@ -132,15 +125,15 @@ def infer_validation(job: Job, networks: Sequence[Network]) -> NetworkOutputs:
 
 @torch.no_grad()
 def _calibrate(job: Job, networks: Sequence[Network]) -> NetworkOutputs:
-    """Scale each last layer so that its scores fit the validation side, and return those."""
+    """Scale each last layer to fit the validation split, and return the scaled outputs on it."""
     data = job.data
-    clips, hearing = data.labelled("val"), infer_validation(job, networks)
+    clips, outputs = data.labelled("val"), infer_validation(job, networks)
     labels = torch.from_numpy(data.clips.label[clips])
-    for network, logits in dict(zip(networks, hearing.logits, strict=True)).items():
+    for network, logits in dict(zip(networks, outputs.logits, strict=True)).items():
         scale = best_scale(logits, labels, groups=data.count_groups(clips))
         for values in network.head.weight, network.head.bias, logits:
             values.mul_(scale)
-    return hearing
+    return outputs
 
 
 def fit_fusion(
@@ -151,17 +144,18 @@ def fit_fusion(
     hidden = dict(zip(metadata.networks, passes[0].hidden, strict=True))
     senders = fit_senders(list(hidden.values()), metadata.fusion.width)
     fleet, fuser = [senders[number] for number in metadata.networks], new_fuser(metadata)
-    fit_head(
-        fuser, [multiview_samples(data, clips, own.vectors(fleet)) for own in passes], generator
-    )
+    training = [multiview_samples(data, clips, outputs.vectors(fleet)) for outputs in passes]
+    fit_head(fuser, training, generator)
     held_out = data.labelled("val")
-    moments = multiview_samples(data, held_out, validation.vectors(fleet))
-    fit_blend(fuser, moments, generator, groups=data.count_groups(held_out))
+    samples = multiview_samples(data, held_out, validation.vectors(fleet))
+    fit_blend(fuser, samples, generator, groups=data.count_groups(held_out))
     return senders, fuser
 
 
-def _surest_clip(job: Job, validation: NetworkOutputs) -> tuple[NDArray[np.generic] | None, str]:
-    """The validation clip whose class leads by the most in the least sure network."""
+def _choose_golden_sample(
+    job: Job, validation: NetworkOutputs
+) -> tuple[NDArray[np.generic] | None, str]:
+    """The validation clip whose true class leads by the most in the least confident network."""
     table, clips = job.data.clips, job.data.labelled("val")
     scores = torch.stack(list(dict.fromkeys(validation.logits))).softmax(2)
     is_true = one_hot(torch.from_numpy(table.label[clips]), scores.shape[2])
@@ -175,15 +169,16 @@ def _surest_clip(job: Job, validation: NetworkOutputs) -> tuple[NDArray[np.gener
 
 def _fit_novelty(job: Job) -> Novelty:
     data, features = job.data, features_of(job)
-    known, validation = (
-        subsample_by_class(
-            torch.from_numpy(data.labelled(side)), torch.from_numpy(data.clips.label), _KNOWN_CLIPS
-        ).numpy()
-        for side in ("train", "val")
-    )
+    training = _subsample(job, data.labelled("train"), _MAX_NOVELTY_CLIPS)
+    validation = _subsample(job, data.labelled("val"), _MAX_NOVELTY_CLIPS)
     return Novelty.fit(
-        features.profiles(known),
-        torch.from_numpy(data.clips.group[known]),
+        features.profiles(training),
+        torch.from_numpy(data.clips.group[training]),
         features.profiles(validation),
         keep=job.recipe.unknown.keep,
     )
+
+
+def _subsample(job: Job, clips: Indices, limit: int) -> Indices:
+    labels = torch.from_numpy(job.data.clips.label)
+    return subsample_by_class(torch.from_numpy(clips), labels, limit).numpy()

@@ -4,7 +4,6 @@ from dataclasses import asdict
 from typing import Any
 
 from hydrofleet.bundle.metadata import LEDGER
-from hydrofleet.config.modality import AUDIO
 from hydrofleet.config.recipe import flatten, unused_settings
 from hydrofleet.config.settings import MAX_USVS
 from hydrofleet.data.cues import strata
@@ -34,8 +33,7 @@ from hydrofleet.storage.store import open_store
 from hydrofleet.util.progress import log
 from hydrofleet.util.topology import edges_of
 
-_SHOWN = 10
-_MAX_PARTS = 64
+_MAX_LOGGED_FILES = 10
 
 
 def ingest(request: Request, run: Run | None = None) -> Job:
@@ -90,56 +88,42 @@ def ingest(request: Request, run: Run | None = None) -> Job:
         backbones=backbones,
         edges=fleet.edges if fleet else edges_of(recipe.fusion.graph, len(dataset.usvs)),
     )
-    asked = request.model_dump(include={"data", "sonar", "recipe"}) | {"usvs": len(dataset.usvs)}
-    hashes = {"data_hash": dataset.digest(), "code_version": code_version()}
-    run.params(asked | hashes | {"split_by": dataset.split_by} | dict(flatten(recipe.model_dump())))
+    params = request.model_dump(include={"data", "sonar", "recipe"})
+    params |= {"usvs": len(dataset.usvs), "split_by": dataset.split_by}
+    params |= {"data_hash": dataset.digest(), "code_version": code_version()}
+    run.params(params | dict(flatten(recipe.model_dump())))
     run.tags({"simulated": dataset.simulated})
-    files = ((str(own.recording.path), own.record.file_hash) for own in intake.stored)
-    job.save("recordings", dict(zip(("paths", "hashes"), zip(*files, strict=True), strict=True)))
+    paths = [str(item.recording.path) for item in intake.stored]
+    hashes = [item.record.file_hash for item in intake.stored]
+    job.save("recordings", {"paths": paths, "hashes": hashes})
     traits = [item.record.traits for item in intake.stored]
     job.save("strata", {"recordings": strata(traits, intake.cues, intake.front_end)})
     summary = summarise(intake)
     summary["skipped"] += map(asdict, skipped_images)
     summary["idle_settings"] = unused_settings(recipe, request.recipe)
-    _record(job, summary)
+    _log_summary(job, summary)
     if request.usvs not in (1, len(dataset.usvs)):
         log.info("--usvs is not used: the data or the fleet file names %d", len(dataset.usvs))
     return job
 
 
-def parts_to_featurise(job: Job) -> list[str]:
-    """Enough clips in each to be worth a task's start."""
-    clips = len(job.data.clips.shard) if job.recipe.front_end.modality is AUDIO else 0
-    parts = min(_MAX_PARTS, 1 + clips // job.recipe.clips_per_task)
-    return [f"{part + 1}/{parts}" for part in range(parts)]
-
-
-def _record(job: Job, summary: dict[str, Any]) -> None:
+def _log_summary(job: Job, summary: dict[str, Any]) -> None:
     with job.step("ingest") as run:
         run.artifact(job.save("data", summary))
-        totals = {name: summary[name] for name in ("recordings", "clips", "hours")}
         labelled = len(job.data.labelled("train"))
-        run.metrics(
-            totals
-            | {
-                "skipped": len(summary["skipped"]),
-                "flagged": len(summary["flagged"]),
-                "labelled_training_clips": labelled,
-            }
-        )
-        run.metrics(
-            {
-                f"{side}/{metric_name(label)}/{measure}": value
-                for side, cells in summary["sides"].items()
-                for label, cell in cells.items()
-                for measure, value in cell.items()
-            }
-        )
+        metrics = {name: summary[name] for name in ("recordings", "clips", "hours")}
+        metrics |= {kind: len(summary[kind]) for kind in ("skipped", "flagged")}
+        metrics["labelled_training_clips"] = labelled
+        for split, classes in summary["sides"].items():
+            for label, counts in classes.items():
+                for unit, count in counts.items():
+                    metrics[f"{split}/{metric_name(label)}/{unit}"] = count
+        run.metrics(metrics)
     log.info(
         "%d %srecordings, %d clips, %d classes; "
         "training on %d labelled and %d unlabelled clips; split: %s",
         summary["recordings"],
-        "simulated " * job.data.simulated,
+        "simulated " if job.data.simulated else "",
         summary["clips"],
         len(job.data.classes),
         labelled,
@@ -147,7 +131,7 @@ def _record(job: Job, summary: dict[str, Any]) -> None:
         job.data.split_by,
     )
     for kind in ("skipped", "flagged"):
-        for item in summary[kind][:_SHOWN]:
+        for item in summary[kind][:_MAX_LOGGED_FILES]:
             log.info("%s %s: %s", kind, item["path"], item["reason"])
-        if len(summary[kind]) > _SHOWN:
+        if len(summary[kind]) > _MAX_LOGGED_FILES:
             log.info("%d %s in all; the report lists them", len(summary[kind]), kind)

@@ -12,7 +12,7 @@ from hydrofleet.storage.store import open_store
 from hydrofleet.tables.tracks import TRACKS
 from hydrofleet.util.progress import log
 
-_DATA = (
+_DATA_MODULES = (
     "data.dataset",
     "data.multiview",
     "data.splitting.groups",
@@ -22,21 +22,21 @@ _DATA = (
 
 
 def check_new_data(request: Request) -> str:
-    """The entry that will mark this data as trained on, or "" if it is there."""
+    """The entry that will mark this data as trained on, or "" if that entry exists."""
     recipe, data = request.load_recipe(), locate(request.data)
     listing, fleet = list_recordings(data, recipe), fleet_of(data, recipe)
-    rows = [(version_of(own.path), repr(astuple(own)[1:])) for own in listing.recordings]
+    rows = [(version_of(item.path), repr(astuple(item)[1:])) for item in listing.recordings]
     tracks = locate(recipe.events.tracks) if recipe.events.tracks else listing.root / TRACKS
-    folders = (locate(own) for own in (request.sonar, recipe.noise.folder) if own)
-    others = [tracks, *(file for own in folders for file in visible_files(own).values())]
-    crew = fleet and ([(usv.name, usv.backbone) for usv in fleet.usvs], fleet.edges)
-    code = code_hash("steps.ingest", "studies.in_process", *_DATA)
-    settings = recipe.model_dump(), request.usvs, crew, code
-    entry = f"trained/{digest(rows, list(map(version_of, others)), settings)}.json"
+    folders = (locate(path) for path in (request.sonar, recipe.noise.folder) if path)
+    other_files = [tracks, *(file for folder in folders for file in visible_files(folder).values())]
+    fleet_config = fleet and ([(usv.name, usv.backbone) for usv in fleet.usvs], fleet.edges)
+    code = code_hash("steps.ingest", "studies.in_process", *_DATA_MODULES)
+    settings = recipe.model_dump(), request.usvs, fleet_config, code
+    entry = f"trained/{digest(rows, list(map(version_of, other_files)), settings)}.json"
     if open_store(request.home, request.bucket).has(entry):
         log.info("no new data, so nothing to train")
         return ""
-    log.info("%d recordings, or their settings, are not as they were last time", len(rows))
+    log.info("the %d recordings or their settings have changed since the last run", len(rows))
     return entry
 
 

@@ -20,40 +20,40 @@ def promote(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> str:
             log.info("the champion has changed meanwhile, so the model is judged again")
             evaluation = {**evaluation, **decide_promotion(job, bundle, evaluation["beats_chance"])}
             publish_report(job, evaluation)
-        facts = _facts(evaluation)
+        tags = _tags(evaluation)
         for target in (run, job.run):
-            target.tags({**facts, "version": version.number})
+            target.tags({**tags, "version": version.number})
         outcome = {
             "run_id": job.run_id,
             "version": version.number,
-            **facts,
+            **tags,
             "report": str(job.report),
             **{name: evaluation[name] for name in _REPORTED},
             **{name: job.summary[name] for name in ("skipped", "flagged")},
             "metrics": evaluation["test"],
         }
         entry = job.save_outcome(outcome)
-        fate = "the new champion" if facts["promoted"] else "not promoted"
-        log.info("registered version %d, %s", version.number, fate)
+        status = "the new champion" if tags["promoted"] else "not promoted"
+        log.info("registered version %d, %s", version.number, status)
     job.run.end_children("KILLED")  # of steps that were cut off and tried again
     job.run.end()
     return entry
 
 
-def _facts(evaluation: Mapping[str, Any]) -> dict[str, Any]:
+def _tags(evaluation: Mapping[str, Any]) -> dict[str, Any]:
     verdict = evaluation["verdict"]
-    facts = {"promoted": verdict["passed"], "reason": verdict["reason"]}
-    return facts | {name: evaluation[name] for name in ("split_by", "simulated", "leaks")}
+    tags = {"promoted": verdict["passed"], "reason": verdict["reason"]}
+    return tags | {name: evaluation[name] for name in ("split_by", "simulated", "leaks")}
 
 
 def _register(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> Version | None:
-    """None if the champions are no longer those that the verdict was reached against."""
+    """Returns None, and registers nothing, if the champions have changed since the verdict."""
     store, passed = job.store, evaluation["verdict"]["passed"]
     with store.exclusive():
-        rivals = {alias: own.number for alias, own in aliased_versions(store).items()}
-        if passed and rivals != evaluation["rivals"]:
+        champions = {alias: version.number for alias, version in aliased_versions(store).items()}
+        if passed and champions != evaluation["rivals"]:
             return None
-        version = register(store, bundle, run_id=job.run_id, tags=_facts(evaluation))
+        version = register(store, bundle, run_id=job.run_id, tags=_tags(evaluation))
         if passed:
             set_champion(store, version, evaluation["aliases"])
         return version
