@@ -14,11 +14,11 @@ from urllib.parse import urlencode
 
 
 def free_udp_ports(count):
-    with ExitStack() as held:
-        sockets = [held.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for _ in range(count)]
-        for own in sockets:
-            own.bind(("127.0.0.1", 0))
-        return [own.getsockname()[1] for own in sockets]
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for _ in range(count)]
+        for udp_socket in sockets:
+            udp_socket.bind(("127.0.0.1", 0))
+        return [udp_socket.getsockname()[1] for udp_socket in sockets]
 
 
 def write_fleet(path, addresses=None, **settings):
@@ -27,7 +27,7 @@ def write_fleet(path, addresses=None, **settings):
     from hydrofleet.fleet.file import read_fleet
 
     addresses = addresses or [f"127.0.0.1:{port}" for port in free_udp_ports(3)]
-    usvs = [{"name": f"usv-{n}", "address": own} for n, own in enumerate(addresses, 1)]
+    usvs = [{"name": f"usv-{n}", "address": address} for n, address in enumerate(addresses, 1)]
     path.parent.mkdir(exist_ok=True)
     path.write_text(json.dumps({"usvs": usvs, **settings}))
     enrol(read_fleet(path))
@@ -37,7 +37,7 @@ def write_fleet(path, addresses=None, **settings):
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline, "it never came to pass"
+        assert time.monotonic() < deadline, "the condition was not met in time"
         time.sleep(0.05)
 
 
@@ -86,7 +86,7 @@ class Host:
         self.run("nft flush ruleset")
         self.run("nft add table inet sea")
         self.run("nft add chain inet sea in { type filter hook input priority 0 ; }")
-        chance = f"numgen random mod 100 < {percent}" * (percent < 100)
+        chance = f"numgen random mod 100 < {percent}" if percent < 100 else ""
         self.run(f"nft add rule inet sea in iifname != lo {chance} counter drop")
 
     def dropped(self):
@@ -121,13 +121,11 @@ class Usv:
 
         serve = [*(program or command()), "serve", "--model=latest", "--port=0"]
         serve += map(str, ["--fleet", fleet, "--usv", name, *options])
-        self.host, self.process = (
-            host,
-            stack.enter_context(
-                subprocess.Popen(
-                    [*host.prefix, *serve], stderr=subprocess.PIPE, text=True, env=environment(home)
-                )
-            ),
+        self.host = host
+        self.process = stack.enter_context(
+            subprocess.Popen(
+                [*host.prefix, *serve], stderr=subprocess.PIPE, text=True, env=environment(home)
+            )
         )
         stack.callback(self.process.kill)
         self._port = None
@@ -138,7 +136,7 @@ class Usv:
             line = self.process.stderr.readline()
             assert line, "serve stopped"
             assert "Error" not in line, line
-            self._port = (found := re.search(r":(\d+)/v1", line)) and int(found[1])
+            self._port = (match := re.search(r":(\d+)/v1", line)) and int(match[1])
         return self._port
 
     def ask(self, file, **query):
@@ -157,20 +155,24 @@ def wait_for_peers(usvs, count):
     wait_until(lambda: all(usv.metric("peers") == count for usv in usvs))
 
 
-def ask_all(usvs, files, each=None, **query):
-    """All at once. `each` holds what each USV adds to the `query`."""
+def ask_all(usvs, files, extra_queries=None, **query):
+    """Send each USV its file, all at once. `extra_queries` adds to `query` for each USV."""
+    extra_queries = extra_queries or [{}] * len(usvs)
+
+    def ask(usv, file, extra):
+        return usv.ask(file, **query, **extra)
+
     with ThreadPoolExecutor(len(usvs)) as pool:
-        asked = zip(usvs, files, each or [{}] * len(usvs), strict=False)
-        return list(pool.map(lambda own: own[0].ask(own[1], **query, **own[2]), asked))
+        return list(pool.map(ask, usvs, files, extra_queries))
 
 
 def evaluated(folder):
-    """From a run's folder: each test passage's files, and its moments' rows."""
+    """Map the files of each test passage to the rows of its multi-view samples."""
     import pyarrow.parquet as pq
 
     passages = {}
     for row in pq.read_table(folder / "test-scores.parquet").to_pylist():
-        passages.setdefault(tuple(own["path"] for own in row["heard"]), []).append(row)
+        passages.setdefault(tuple(view["path"] for view in row["heard"]), []).append(row)
     return passages
 
 

@@ -1,4 +1,4 @@
-"""Who may ask, and how much may wait. Probes and metrics need no token."""
+"""Authentication, and limits on the size and number of requests. Probes and metrics are exempt."""
 
 import asyncio
 import hmac
@@ -17,6 +17,7 @@ MAX_WAITING = 64
 _MAX_WAITING_BYTES = 2 * MAX_BODY_BYTES
 _STALLED_SECONDS = 60
 _OPEN_PATHS = {"/", "/metrics", "/v2/health/live", "/v2/health/ready"}
+_REFUSAL_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 type Reserve = Callable[[int], None]
 
@@ -35,58 +36,57 @@ class Guard:
     waiting: int = 0
     waiting_bytes: int = 0
 
-    def check(self, authorization: str) -> None:
-        scheme, _, given = authorization.partition(" ")
-        matches = hmac.compare_digest(given.strip().encode(), self.token.encode())
+    def authenticate(self, authorization: str) -> None:
+        scheme, _, token = authorization.partition(" ")
+        matches = hmac.compare_digest(token.strip().encode(), self.token.encode())
         if self.token and not (matches and scheme.lower() == "bearer"):
             raise Refusal(401, "Send the endpoint's token, as 'Authorization: Bearer TOKEN'.")
 
     @contextmanager
     def admitted(self, size: int) -> Iterator[Reserve]:
-        """A place in the queue. Yields a way to make it larger, for a body of unknown size."""
+        """Hold a place in the queue. The yielded function reserves more bytes as a body arrives."""
         reserved = 0
 
         def reserve(total: int) -> None:
             nonlocal reserved
-            more = max(0, total - reserved)
+            extra = max(0, total - reserved)
             if total > MAX_BODY_BYTES:
-                raise Refusal(
-                    413, f"The body is over {MAX_BODY_BYTES >> 20} MiB. Send it in parts."
-                )
-            if self.waiting > MAX_WAITING or self.waiting_bytes + more > _MAX_WAITING_BYTES:
+                limit = MAX_BODY_BYTES >> 20
+                raise Refusal(413, f"The body is over {limit} MiB. Send it in parts.")
+            if self.waiting > MAX_WAITING or self.waiting_bytes + extra > _MAX_WAITING_BYTES:
                 raise Refusal(503, "Too many requests are waiting. Try again shortly.")
-            reserved, self.waiting_bytes = reserved + more, self.waiting_bytes + more
+            reserved += extra
+            self.waiting_bytes += extra
 
         self.waiting += 1
         try:
             reserve(size)
             yield reserve
         finally:
-            self.waiting, self.waiting_bytes = self.waiting - 1, self.waiting_bytes - reserved
+            self.waiting -= 1
+            self.waiting_bytes -= reserved
 
-    def around(self, app: ASGIApp) -> ASGIApp:
-        """Refuses before any of the body is read, or else as soon as its chunks are too many."""
+    def middleware(self, app: ASGIApp) -> ASGIApp:
+        """Refuse a request before its body is read, or as soon as its chunks exceed a limit."""
 
         async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
             if scope["type"] != "http" or scope["path"] in _OPEN_PATHS:
                 return await app(scope, receive, send)
             headers = Headers(scope=scope)
             try:
-                self.check(headers.get("authorization", ""))
+                self.authenticate(headers.get("authorization", ""))
                 with self.admitted(int(headers.get("content-length", 0))) as reserve:
-                    await app(scope, await _read_ahead(receive, reserve), send)
+                    await app(scope, await _buffer_body(receive, reserve), send)
             except Refusal as refusal:
-                hints = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
-                answer = JSONResponse(
-                    {"error": refusal.reason}, refusal.status, hints.get(refusal.status)
-                )
-                await answer(scope, receive, send)
+                hint = _REFUSAL_HEADERS.get(refusal.status)
+                response = JSONResponse({"error": refusal.reason}, refusal.status, hint)
+                await response(scope, receive, send)
 
         return guarded
 
 
-async def _read_ahead(receive: Receive, reserve: Reserve) -> Receive:
-    """Takes in the whole body, as FastAPI would turn a refusal during its own reading into 400."""
+async def _buffer_body(receive: Receive, reserve: Reserve) -> Receive:
+    """Read the whole body first, as FastAPI would turn a refusal during its reading into a 400."""
     body, more = io.BytesIO(), True
     while more:
         try:

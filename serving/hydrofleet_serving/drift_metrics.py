@@ -1,4 +1,4 @@
-"""Drift, as Prometheus reads it at /metrics."""
+"""The drift gauges that Prometheus reads at /metrics."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -9,26 +9,25 @@ from prometheus_client.registry import Collector
 from hydrofleet.inference.drift import DriftMonitor
 from hydrofleet.inference.predictor import Prediction, Predictor
 
-_MEANINGS = {
-    "recent_windows": "The windows that the other gauges are of, up to an hour's.",
-    "unknown_share": "The share of them that are unknown to this USV's own network.",
-    "drift": "Their median distance from the training set. Above 1, most are unlike it.",
-    "level_shift_db": "How far their quiet moments lie from the training set's, in the worst band.",
+_HELP = {
+    "recent_windows": "The number of windows behind the other gauges, at most an hour of audio.",
+    "unknown_share": "The share of recent windows that this USV's network labels unknown.",
+    "drift": "The median novelty of recent windows. Above 1, most are unlike the training data.",
+    "level_shift_db": "How far the background level is from the training data, in the worst band.",
 }
 
 
 class DriftGauges(Collector):
     def __init__(self, predictor: Predictor) -> None:
         self.usv, metadata = predictor.usv, predictor.metadata
-        self.recent = DriftMonitor(
-            metadata.levels[metadata.usvs.index(self.usv)] if metadata.levels else None
-        )
+        usual = metadata.levels[metadata.usvs.index(self.usv)] if metadata.levels else None
+        self.monitor = DriftMonitor(usual)
 
-    def note(self, heard: Prediction) -> None:
-        self.recent.add(heard.novelty, heard.levels, blank=heard.blank)
+    def add(self, prediction: Prediction) -> None:
+        self.monitor.add(prediction.novelty, prediction.levels, blank=prediction.blank)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        for name, value in asdict(self.recent.drift()).items():
-            gauge = GaugeMetricFamily(f"hydrofleet_{name}", _MEANINGS[name], labels=["usv"])
+        for name, value in asdict(self.monitor.drift()).items():
+            gauge = GaugeMetricFamily(f"hydrofleet_{name}", _HELP[name], labels=["usv"])
             gauge.add_metric([self.usv], value)
             yield gauge

@@ -1,4 +1,4 @@
-"""Answering with the fleet: this USV's windows, fused with the others' of the same moments."""
+"""Fusing this USV's predictions with those of other USVs that recorded the same five seconds."""
 
 import math
 import secrets
@@ -17,11 +17,11 @@ from hydrofleet_serving.link.messages import ViewMessage, vector_bytes
 from hydrofleet_serving.link.node import Node
 from hydrofleet_serving.request_parameters import RequestParameters
 
-_TO_ANSWER = 0.1  # the share of the deadline that is kept for fusing and replying
+_RESPONSE_SHARE = 0.1  # this share of the deadline is reserved for fusing and responding
 
 
 class FleetFusion:
-    """Make it on the server's event loop."""
+    """Create this on the server's event loop, which its `Node` runs on."""
 
     def __init__(self, predictor: Predictor, membership: Membership) -> None:
         metadata, self.settings = predictor.metadata, membership.fleet.contents
@@ -34,55 +34,55 @@ class FleetFusion:
         self.sender = read_sender(predictor.folder, metadata, metadata.network_of(predictor.usv))
         self.fuser = read_fuser(predictor.folder, metadata)
         self.numbers = {normalise_name(name): number for number, name in enumerate(metadata.usvs)}
-        events = metadata.events
-        events = events.model_copy(
-            update={"hearing_km": self.settings.hearing_km or events.hearing_km}
-        )
+        hearing_km = self.settings.hearing_km or metadata.events.hearing_km
+        events = metadata.events.model_copy(update={"hearing_km": hearing_km})
         self.node = Node(membership, events, model=metadata.identity, width=self.fuser.width)
 
-    async def answer(
-        self, heard: Sequence[Prediction], asked: RequestParameters, arrived: float
+    async def fuse(
+        self, predictions: Sequence[Prediction], parameters: RequestParameters, arrived: float
     ) -> list[dict[str, Any]]:
-        """For each window: the fused `label` and `scores`, and the `usvs` that took part."""
-        minutes = math.ceil(len(heard) * SECONDS / 60)
-        seconds = (asked.deadline_ms or self.settings.deadline_ms * minutes) / 1_000
-        reports = self._reports(heard, asked)
-        others = await self.node.meet(reports, arrived + (1 - _TO_ANSWER) * seconds)
-        usv = self.predictor.usv
+        """Return each window's fused `label`, `scores` and `usvs`, or {} if no other took part."""
+        minutes = math.ceil(len(predictions) * SECONDS / 60)
+        seconds = (parameters.deadline_ms or self.settings.deadline_ms * minutes) / 1_000
+        views = self._views(predictions, parameters)
+        matches = await self.node.exchange(views, arrived + (1 - _RESPONSE_SHARE) * seconds)
         return [
-            self._fuse({**theirs, usv: own}) for own, theirs in zip(reports, others, strict=True)
+            self._fuse_window(remote | {self.predictor.usv: local})
+            for local, remote in zip(views, matches, strict=True)
         ]
 
-    def _reports(self, heard: Sequence[Prediction], asked: RequestParameters) -> list[ViewMessage]:
+    def _views(
+        self, windows: Sequence[Prediction], parameters: RequestParameters
+    ) -> list[ViewMessage]:
         request = secrets.token_bytes(8)
-        columns = zip(*((own.hidden, own.logits) for own in heard), strict=True)
-        vectors = self.sender(*map(np.array, columns))
+        hidden = np.array([window.hidden for window in windows])
+        vectors = self.sender(hidden, np.array([window.logits for window in windows]))
+        first_origin = windows[0].origin or 0
         return [
             ViewMessage(
                 request=request,
                 index=index,
-                windows=len(heard),
-                moment=asked.moment(own.start + (own.origin or 0) - (heard[0].origin or 0)),
-                vector=None if own.blank else vector_bytes(vectors[index]),
-                novel=own.novel,
+                windows=len(windows),
+                moment=parameters.context_at(window.start + (window.origin or 0) - first_origin),
+                vector=None if window.blank else vector_bytes(vectors[index]),
+                novel=window.novel,
             )
-            for index, own in enumerate(heard)
+            for index, window in enumerate(windows)
         ]
 
-    def _fuse(self, reports: Mapping[str, ViewMessage]) -> dict[str, Any]:
+    def _fuse_window(self, views: Mapping[str, ViewMessage]) -> dict[str, Any]:
         names = self.predictor.metadata.usvs
-        party = {
-            self.numbers[normalise_name(usv)]: own
-            for usv, own in reports.items()
-            if own.vector is not None and normalise_name(usv) in self.numbers
+        participants = {
+            self.numbers[normalise_name(usv)]: view
+            for usv, view in views.items()
+            if view.vector is not None and normalise_name(usv) in self.numbers
         }
-        if party.keys() <= {names.index(self.predictor.usv)}:
+        if participants.keys() <= {names.index(self.predictor.usv)}:
             return {}
         vectors = np.zeros((1, len(names), self.fuser.width), np.float32)
-        vectors[0, list(party)] = [own.floats() for own in party.values()]
-        present = np.array([[number in party for number in range(len(names))]])
+        vectors[0, list(participants)] = [view.floats() for view in participants.values()]
+        present = np.array([[number in participants for number in range(len(names))]])
         scores = softmax(self.fuser(vectors, present)[0])
-        fused = self.predictor.label_and_scores(
-            scores, known=not all(own.novel for own in party.values())
-        )
-        return {**fused, "usvs": [names[number] for number in sorted(party)]}
+        known = not all(view.novel for view in participants.values())
+        fused = self.predictor.label_and_scores(scores, known=known)
+        return {**fused, "usvs": [names[number] for number in sorted(participants)]}

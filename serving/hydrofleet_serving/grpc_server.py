@@ -1,4 +1,4 @@
-"""KServe's gRPC service, on an address of our choosing and behind the same guard."""
+"""KServe's gRPC service, bound to one address and behind the same guard as REST."""
 
 from typing import Any
 
@@ -12,11 +12,11 @@ from kserve.protocol.model_repository_extension import ModelRepositoryExtension
 from hydrofleet.errors import UserError
 from hydrofleet_serving.admission import MAX_WAITING, Guard, Refusal
 
-MAX_MESSAGE_BYTES = 32 << 20  # lower than REST's, as gRPC reads it all before we can refuse
+MAX_MESSAGE_BYTES = 32 << 20  # below REST's limit, as gRPC reads a message before the guard
 _OPEN_METHODS = "/ServerLive", "/ServerReady"
 
 
-class _Guarded(ExceptionToStatusInterceptor):
+class _GuardInterceptor(ExceptionToStatusInterceptor):
     def __init__(self, guard: Guard) -> None:
         super().__init__()
         self.guard = guard
@@ -25,24 +25,24 @@ class _Guarded(ExceptionToStatusInterceptor):
         if method_name.endswith(_OPEN_METHODS):
             return await super().intercept(method, request, context, method_name)
         try:
-            self.guard.check(dict(context.invocation_metadata()).get("authorization", ""))
+            self.guard.authenticate(dict(context.invocation_metadata()).get("authorization", ""))
             with self.guard.admitted(request.ByteSize()):
                 return await super().intercept(method, request, context, method_name)
         except Refusal as refusal:
             codes = grpc.StatusCode
-            await context.abort(
-                codes.UNAUTHENTICATED if refusal.status == 401 else codes.UNAVAILABLE,
-                refusal.reason,
-            )
+            code = codes.UNAUTHENTICATED if refusal.status == 401 else codes.UNAVAILABLE
+            await context.abort(code, refusal.reason)
 
 
 async def start_grpc(
     host: str, port: int, plane: DataPlane, repository: ModelRepositoryExtension, guard: Guard
 ) -> tuple[Any, str]:
-    """Returns the server and its address."""
+    """Return the running server and its address."""
     options = [("grpc.max_receive_message_length", MAX_MESSAGE_BYTES), ("grpc.so_reuseport", 0)]
     server = grpc.aio.server(
-        interceptors=[_Guarded(guard)], options=options, maximum_concurrent_rpcs=2 * MAX_WAITING
+        interceptors=[_GuardInterceptor(guard)],
+        options=options,
+        maximum_concurrent_rpcs=2 * MAX_WAITING,
     )
     add_GRPCInferenceServiceServicer_to_server(InferenceServicer(plane, repository), server)
     try:

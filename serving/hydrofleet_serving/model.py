@@ -1,4 +1,4 @@
-"""The KServe model: a file in, its windows out."""
+"""The KServe model, which takes a file and responds with a prediction for each window."""
 
 import asyncio
 import io
@@ -17,8 +17,8 @@ from hydrofleet.util.parallel import usable_cores
 from hydrofleet_serving.drift_metrics import DriftGauges
 from hydrofleet_serving.fleet_fusion import FleetFusion
 from hydrofleet_serving.link.messages import MAX_WINDOWS
-from hydrofleet_serving.protocols import INPUTS, output_types, unpack, v2_answer
-from hydrofleet_serving.request_parameters import this_request
+from hydrofleet_serving.protocols import INPUTS, output_types, unpack, v2_response
+from hydrofleet_serving.request_parameters import parse_request
 
 NAME = "hydrofleet"
 
@@ -27,14 +27,11 @@ class UsvModel(kserve.Model):
     def __init__(self, predictor: Predictor) -> None:
         super().__init__(NAME)
         self.predictor = predictor
-        self.fusing: FleetFusion | None = None
-        self.takes = predictor.modality.file_description
+        self.fusion: FleetFusion | None = None
         self.gauges = DriftGauges(predictor)
-        self.worker = ThreadPoolExecutor(
-            usable_cores()
-        )  # so that the event loop stays free for the link
-        self.worker.submit(predictor.warm_up).result()
-        if problem := self.worker.submit(golden_sample_error, predictor).result():
+        self.executor = ThreadPoolExecutor(usable_cores())  # keeps the event loop free for the link
+        self.executor.submit(predictor.warm_up).result()
+        if problem := self.executor.submit(golden_sample_error, predictor).result():
             raise UserError(f"The model is damaged, or does not run as it should here: {problem}.")
         self.ready = True
 
@@ -47,31 +44,31 @@ class UsvModel(kserve.Model):
     async def predict(
         self, payload: Any, headers: dict[str, str] | None = None, response_headers: Any = None
     ) -> Any:
-        file, parameters = unpack(payload)
-        arrived, asked = this_request(parameters)
-        heard = await asyncio.wrap_future(self.worker.submit(self._listen, file))
-        for own in heard:
-            self.gauges.note(own)
-        windows = list(map(self.predictor.to_json, heard))
-        if self.fusing or asked.fuses:
+        file, body_parameters = unpack(payload)
+        arrived, parameters = parse_request(body_parameters)
+        predictions = await asyncio.wrap_future(self.executor.submit(self._predict_file, file))
+        for prediction in predictions:
+            self.gauges.add(prediction)
+        windows = list(map(self.predictor.to_json, predictions))
+        if self.fusion or parameters.fuses:
             for window in windows:
                 window["own"] = {name: window[name] for name in ("label", "scores")}
                 window["usvs"] = [self.predictor.usv]
-        if self.fusing and asked.fuses:
-            fused = await self.fusing.answer(heard, asked, arrived)
-            windows = [own | theirs for own, theirs in zip(windows, fused, strict=True)]
-        return (
-            {"predictions": windows} if isinstance(payload, bytes) else v2_answer(payload, windows)
-        )
+        if self.fusion and parameters.fuses:
+            fused = await self.fusion.fuse(predictions, parameters, arrived)
+            windows = [window | update for window, update in zip(windows, fused, strict=True)]
+        if isinstance(payload, bytes):
+            return {"predictions": windows}
+        return v2_response(payload, windows)
 
-    def _listen(self, body: bytes) -> list[Prediction]:
+    def _predict_file(self, body: bytes) -> list[Prediction]:
         try:
-            heard = list(islice(self.predictor.predict_windows(io.BytesIO(body)), MAX_WINDOWS + 1))
+            stream = self.predictor.predict_windows(io.BytesIO(body))
+            predictions = list(islice(stream, MAX_WINDOWS + 1))
         except UnusableFile as error:
-            raise InvalidInput(
-                f"The body must be {self.takes}'s bytes. This one: {error}."
-            ) from None
-        if len(heard) > MAX_WINDOWS:
+            kind = self.predictor.modality.file_description
+            raise InvalidInput(f"The body must be {kind}'s bytes. This one: {error}.") from None
+        if len(predictions) > MAX_WINDOWS:
             minutes = MAX_WINDOWS * SECONDS // 60
             raise InvalidInput(f"The audio is over {minutes} minutes. Send it in parts.")
-        return heard
+        return predictions

@@ -1,9 +1,9 @@
-"""What a request says besides its body: the moment that it is of, and when it wants its answer."""
+"""A request's parameters: the event, or the time and place, of its recording, and its deadline."""
 
 import hashlib
 import re
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Annotated, Any, Self
 from urllib.parse import parse_qsl
@@ -20,11 +20,11 @@ from hydrofleet.timestamps.parsing import parse_times
 from hydrofleet.util.names import normalise_name
 from hydrofleet_serving.link.messages import WindowContext
 
-# KServe shows a model neither the query nor when the request came.
+# KServe gives a model neither the query string nor the time at which the request arrived.
 _REQUEST: ContextVar[tuple[float, bytes]] = ContextVar("request")
 
 
-def _seconds(text: str) -> float:
+def _parse_time(text: str) -> float:
     # The plus of a time zone arrives as a space unless the client escaped it.
     text = re.sub(r"(T[\d:.]+) (\d\d)", r"\1+\2", text)
     try:
@@ -35,14 +35,14 @@ def _seconds(text: str) -> float:
 
 class RequestParameters(Settings):
     event: Annotated[str, Field(min_length=1, max_length=1_000)] | None = None
-    time: Annotated[float, BeforeValidator(_seconds)] | None = None  # of the recording's start
+    time: Annotated[float, BeforeValidator(_parse_time)] | None = None  # of the recording's start
     lat: Latitude | None = None
     lon: Longitude | None = None
     deadline_ms: DeadlineMs | None = None
 
     @model_validator(mode="after")
-    def _says_enough(self) -> Self:
-        place = [own is not None for own in (self.lat, self.lon)]
+    def _check_complete(self) -> Self:
+        place = [degrees is not None for degrees in (self.lat, self.lon)]
         if any(place) != all(place) or (not self.event and any(place) != (self.time is not None)):
             raise ValueError("give an event, or all of time, lat and lon")
         return self
@@ -51,42 +51,39 @@ class RequestParameters(Settings):
     def fuses(self) -> bool:
         return bool(self.event) or self.time is not None
 
-    def moment(self, start: float) -> WindowContext:
-        """Of the window at `start` seconds."""
+    def context_at(self, start: float) -> WindowContext:
+        """Return the context of the window that begins `start` seconds into the recording."""
+        event = hashlib.sha256(normalise_name(self.event or "").encode()).digest()[:16]
         lat, lon = self.lat, self.lon
         return WindowContext(
-            event=hashlib.sha256(normalise_name(self.event).encode()).digest()[:16]
-            if self.event
-            else None,
+            event=event if self.event else None,
             time=None if self.time is None else self.time + start,
             point=None if lat is None or lon is None else point_of(lat, lon).tolist(),
         )
 
 
-def noting_requests(app: ASGIApp) -> Callable[[Scope, Receive, Send], Awaitable[None]]:
-    async def noted(scope: Scope, receive: Receive, send: Send) -> None:
+def recording_arrival(app: ASGIApp) -> ASGIApp:
+    async def record(scope: Scope, receive: Receive, send: Send) -> None:
         _REQUEST.set((time.monotonic(), scope.get("query_string", b"")))
         await app(scope, receive, send)
 
-    return noted
+    return record
 
 
-def this_request(parameters: Mapping[str, Any]) -> tuple[float, RequestParameters]:
-    """When it arrived, and what its query and its `parameters` ask."""
+def parse_request(parameters: Mapping[str, Any]) -> tuple[float, RequestParameters]:
+    """Return when the current request arrived, and its query merged with its `parameters`."""
     arrived, query = _REQUEST.get((time.monotonic(), b""))
     pairs = parse_qsl(query.decode("latin-1"), keep_blank_values=True)
     # Clients and gateways add parameters of their own, which are not for the model.
-    pairs += [
-        pair for pair in parameters.items() if pair[0].lower() in RequestParameters.model_fields
-    ]
-    given = {key.lower(): str(value).strip() for key, value in pairs if value is not None}
+    known = RequestParameters.model_fields
+    pairs += [(key, value) for key, value in parameters.items() if key.lower() in known]
+    fields = {key.lower(): str(value).strip() for key, value in pairs if value is not None}
     try:
-        return arrived, RequestParameters.model_validate(given)
+        return arrived, RequestParameters.model_validate(fields)
     except ValidationError as error:
         problem = error.errors()[0]
-        reason = ": ".join(
-            [*map(str, problem["loc"][:1]), problem["msg"].removeprefix("Value error, ")]
-        )
+        message = problem["msg"].removeprefix("Value error, ")
+        reason = f"{problem['loc'][0]}: {message}" if problem["loc"] else message
         raise InvalidInput(
             f"In the request, {reason}. It takes event=ID, or time=2024-05-01T12:30:05Z with lat "
             "and lon in degrees, and deadline_ms."

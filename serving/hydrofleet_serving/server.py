@@ -30,7 +30,7 @@ from hydrofleet_serving.grpc_server import start_grpc
 from hydrofleet_serving.link.membership import Membership
 from hydrofleet_serving.model import NAME, UsvModel
 from hydrofleet_serving.protocols import FilePlane, without_parsing
-from hydrofleet_serving.request_parameters import noting_requests
+from hydrofleet_serving.request_parameters import recording_arrival
 
 _GRACE_SECONDS = 25  # under the 30 that Kubernetes gives a pod
 
@@ -50,17 +50,17 @@ class _FixedRepository(ModelRepositoryExtension):
 
 
 class _Server(uvicorn.Server):
-    """On a signal, gRPC's requests are finished too. After this uvicorn lets the signal kill us."""
+    """Finishes gRPC's requests too on a signal, before uvicorn lets the signal end the process."""
 
     grpc: Any = None
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        others = [self.grpc.stop(_GRACE_SECONDS)] if self.grpc else []
-        await asyncio.gather(super().shutdown(sockets), *others)
+        stopping = [self.grpc.stop(_GRACE_SECONDS)] if self.grpc else []
+        await asyncio.gather(super().shutdown(sockets), *stopping)
 
 
-def _is_our_fault(record: logging.LogRecord) -> bool:
-    """KServe logs a traceback for each caller's mistake, which the answer already explains."""
+def _is_server_error(record: logging.LogRecord) -> bool:
+    """KServe logs a traceback for each client error, which the response already explains."""
     error = record.exc_info[1] if record.exc_info else None
     return not isinstance(error, InvalidInput | ModelNotFound | NotImplementedError)
 
@@ -68,38 +68,40 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
 def serve(
     predictor: Predictor,
     membership: Membership | None,
-    doors: ListenerConfig,
+    config: ListenerConfig,
     say: Callable[[str], None],
 ) -> None:
-    """Answer until interrupted. Nothing answers, a probe included, before the model is warm."""
+    """Serve until interrupted. No request or probe gets a response until the model is warm."""
     warnings.filterwarnings("ignore", "ORJSONResponse")  # KServe's use of FastAPI
-    logger.addFilter(_is_our_fault)
-    model, models, guard = UsvModel(predictor), ModelRepository(), Guard(doors.token)
+    logger.addFilter(_is_server_error)
+    model = UsvModel(predictor)
+    guard = Guard(config.token)
+    models = ModelRepository()
     models.update(model)
     REGISTRY.register(model.gauges)
     plane, repository = FilePlane(models), _FixedRepository(models)
-    host, port = doors.listener.getsockname()
+    host, port = config.listener.getsockname()
     rest = RESTServer(
         FASTAPI_APP_IMPORT_STRING, plane, repository, port, grace_period=_GRACE_SECONDS
     )
     rest.create_application()
     app.add_middleware(without_parsing)
-    app.add_middleware(guard.around)
-    app.add_middleware(noting_requests)
+    app.add_middleware(guard.middleware)
+    app.add_middleware(recording_arrival)
 
     async def run() -> None:
         server = _Server(rest.config)
         async with AsyncExitStack() as stack:
             if membership:
-                model.fusing = FleetFusion(predictor, membership)
-                stack.callback(model.fusing.node.close)
-            if doors.grpc_port is not None:
+                model.fusion = FleetFusion(predictor, membership)
+                stack.callback(model.fusion.node.close)
+            if config.grpc_port is not None:
                 server.grpc, address = await start_grpc(
-                    host, doors.grpc_port, plane, repository, guard
+                    host, config.grpc_port, plane, repository, guard
                 )
                 say(f"gRPC is at {address}")
             say(f"Serving {predictor.usv} at http://{host}:{port}/v1/models/{NAME}:predict")
-            await server.serve([doors.listener])
+            await server.serve([config.listener])
 
     with asyncio.Runner(loop_factory=rest.config.get_loop_factory()) as runner:
         runner.run(run())

@@ -96,10 +96,10 @@ def test_keys_are_made_once_for_their_owner_alone_and_comments_stay(fleet, usvs)
 
 
 def test_one_command_makes_a_fleet_that_can_be_joined(tmp_path):
-    made = json.loads(hydrofleet("keys", tmp_path / "fleet.yaml", "--usvs", 4, "--json").stdout)
+    printed = json.loads(hydrofleet("keys", tmp_path / "fleet.yaml", "--usvs", 4, "--json").stdout)
     fleet = read_fleet(tmp_path / "fleet.yaml")
     member = membership_of(fleet, None, fleet.key_file("usv-2"))
-    assert made["usvs"][1]["guid"].replace("-", "") == member.key.public.guid.hex()
+    assert printed["usvs"][1]["guid"].replace("-", "") == member.key.public.guid.hex()
     assert (member.listen, member.dial) == (
         ["127.0.0.1:7448"],
         ["127.0.0.1:7447", "127.0.0.1:7449"],
@@ -117,7 +117,9 @@ def test_a_fleet_file_is_data_and_a_usv_without_any_shares_the_network(fleet, tm
         tone_folders(tmp_path / name, Cargo=4, Tug=4)
     (tmp_path / "south/Tug/0.wav").write_bytes(b"")
     path = fleet("links: [s -> n -> new]\nusvs: {s: {data: south}, n: {data: north}, new: }").path
-    assert {(own.usv, own.path.parts[-3]) for own in listing_of(path).recordings} == {
+    assert {
+        (recording.usv, recording.path.parts[-3]) for recording in listing_of(path).recordings
+    } == {
         ("n", "north"),
         ("s", "south"),
     }
@@ -137,18 +139,18 @@ def test_a_fleet_that_does_not_suit_the_run_is_refused_at_once(
     fleet, tmp_path, home, usvs, message
 ):
     data = tone_folders(tmp_path / "data", Cargo=3, Tug=3)
-    rows = (f"{own},{own.parent.name},b" for own in data.glob("*/*.wav"))
+    rows = (f"{path},{path.parent.name},b" for path in data.glob("*/*.wav"))
     (data / "manifest.csv").write_text("\n".join(["path,label,usv", *rows]))
     with pytest.raises(UserError, match=message):
         ingest(request_for(data, home, f"fleet.file={fleet(f'usvs: {usvs}').path}"))
     assert not home.exists()
 
 
-def test_usvs_without_tracks_that_record_at_one_time_stay_on_one_side(fleet, tmp_path, home):
+def test_usvs_without_tracks_that_record_at_one_time_stay_in_one_split(fleet, tmp_path, home):
     for usv, day in product("ab", range(10, 22)):
         write_tone(tmp_path / usv / ["Cargo", "Tug"][day % 2] / f"{usv}_202405{day}T120000Z.wav")
     job = ingest(request_for(fleet("usvs: {a: {data: a}, b: {data: b}}").path, home))
-    days = [job.load("recordings")["paths"][own][-14:] for own in job.data.clips.recording]
+    days = [job.load("recordings")["paths"][number][-14:] for number in job.data.clips.recording]
     assert len(set(zip(days, job.data.clips.group, strict=True))) == 12
     assert "involves no fusion" in data_notes(job, [])[0]
 
@@ -161,6 +163,6 @@ def test_simulated_channels_differ_between_usvs_and_keep_the_sound_and_the_split
     views = job.data.views(job.data.labelled("test"))
     assert (views.shape, views.min()) == ((2, 3), 0)
     assert clips.split.tolist() == plain.clips.split.repeat(3).tolist()
-    assert len({read_clip(job.store, own, 0).tobytes() for own in clips.shard}) == 30
+    assert len({read_clip(job.store, shard, 0).tobytes() for shard in clips.shard}) == 30
     assert outcome["metrics"]["fleet"]["accuracy"] == 1
     assert "its own simulated channel" in job.report.read_text()

@@ -29,18 +29,18 @@ def trained(tmp_path_factory):
 
 
 def test_the_gauges_forget_what_is_not_recent():
-    recent = DriftMonitor(Levels(low=[-60], high=[-40]))
-    assert recent.drift() == Drift(0, 0, 0, 0)
-    recent.add(0, None, blank=True)
-    assert recent.drift() == Drift(1, 1, 0, 0)
+    monitor = DriftMonitor(Levels(low=[-60], high=[-40]))
+    assert monitor.drift() == Drift(0, 0, 0, 0)
+    monitor.add(0, None, blank=True)
+    assert monitor.drift() == Drift(1, 1, 0, 0)
     for novelty, level, drift in (
         (3, -90, (1, 3, 30)),
         (0.5, -50, (0, 0.5, 0)),
         (0.5, -30, (0, 0.5, 10)),
     ):
         for _ in range(RECENT_WINDOWS):
-            recent.add(novelty, np.array([level]))
-        assert recent.drift() == Drift(RECENT_WINDOWS, *drift)
+            monitor.add(novelty, np.array([level]))
+        assert monitor.drift() == Drift(RECENT_WINDOWS, *drift)
 
 
 def test_the_endpoint_exports_drift(trained):
@@ -50,11 +50,14 @@ def test_the_endpoint_exports_drift(trained):
         def after(samples):
             session.post(url, encoded(samples, 8_000)).raise_for_status()
             text = session.get(url.split("/v1/")[0] + "/metrics").text
-            each = (
-                own for family in text_string_to_metric_families(text) for own in family.samples
-            )
-            ours = {own.name: own.value for own in each if own.labels == {"usv": "aft"}}
-            return Drift(**{name.removeprefix("hydrofleet_"): own for name, own in ours.items()})
+            families = text_string_to_metric_families(text)
+            gauges = {
+                sample.name.removeprefix("hydrofleet_"): sample.value
+                for family in families
+                for sample in family.samples
+                if sample.labels == {"usv": "aft"}
+            }
+            return Drift(**gauges)
 
         usual = after(tone(180, 20))
         assert (usual.recent_windows, usual.beyond_limits) == (4, False)
@@ -72,6 +75,6 @@ def test_the_retraining_report_shows_drift_for_each_usv(trained):
         (trained / "manifest.csv").read_text() + "\nsame.wav,,bow\nhumming.wav,,aft"
     )
     outcome = run_steps(manifest, trained / "home", *BROAD, "split.val=0.3")[1]
-    found = {own["usv"]: (own["recent_windows"], own["drifted"]) for own in outcome["drift"]}
-    assert found == {"aft": (4, True), "bow": (4, False)}
+    by_usv = {row["usv"]: (row["recent_windows"], row["drifted"]) for row in outcome["drift"]}
+    assert by_usv == {"aft": (4, True), "bow": (4, False)}
     assert Path(outcome["report"]).read_text().count("<td>drifted</td>") == 1

@@ -20,7 +20,7 @@ def after_noon(windows):
 
 
 @pytest.mark.parametrize("form", [{}, {"version": 2}, {"flac": True}, {"header_rate": 44_100}])
-def test_each_window_has_the_time_of_its_segment(form):
+def test_each_window_has_the_time_of_its_duty_cycle(form):
     windows = cut(xwav(PARTS, **form), cover_end=True)
     assert [window.start for window in windows] == [0, 5, 7, 12, 14, 19.5]
     assert after_noon(windows) == [0, 5, 7, 600, 602, 1_200.25]
@@ -33,7 +33,7 @@ def test_no_window_holds_sound_from_both_sides_of_a_pause():
     assert levels == pytest.approx([0.3, 0.02], rel=0.1)
 
 
-def test_a_stretch_and_a_file_that_is_cut_short_keep_their_times():
+def test_a_segment_and_a_file_that_is_cut_short_keep_their_times():
     assert after_noon(cut(xwav(PARTS), start=10, end=18)) == [10, 600]
     assert after_noon(cut(xwav(PARTS), start=13)) == [601, 1_200.25]
     assert after_noon(cut(xwav(PARTS)[:240_000])) == [0, 5, 600]
@@ -46,7 +46,7 @@ def test_a_damaged_table_of_times_is_refused():
         cut(bytes(content))
 
 
-def test_passages_end_at_a_pause_also_from_kept_answers(tmp_path):
+def test_passages_end_at_a_pause_also_from_saved_predictions(tmp_path):
     path = tmp_path / "site_240520_120000.x.wav"
     path.write_bytes(xwav({0: noise(10), 15: noise(10), 600: noise(10)}))
     logits, file = np.log([0.02, 0.98]), InputFile(path.name, path)
@@ -54,8 +54,10 @@ def test_passages_end_at_a_pause_also_from_kept_answers(tmp_path):
         Prediction(w.start, w.end, False, logits, 0, origin=w.origin)
         for w in cut(path.read_bytes())
     ]
-    for answers in fresh, []:
-        heard = journalled(Store(tmp_path), "kept", path, lambda _, new=answers: iter(new), [])
-        passages = find_passages(((file, window) for window in heard), ["Background", "Tug"])
+    for predictions in fresh, []:
+        windows = journalled(
+            Store(tmp_path), "saved", path, lambda _, new=predictions: iter(new), []
+        )
+        passages = find_passages(((file, window) for window in windows), ["Background", "Tug"])
         times = [f"{passage.start.utc:%M:%S}-{passage.end.utc:%M:%S}" for passage in passages]
         assert times == ["00:00-00:10", "00:15-00:25", "10:00-10:10"]

@@ -27,14 +27,14 @@ SCORES = {
 def windows(text, name="a.wav", hop=5):
     file = InputFile(name, Path(name))
     return [
-        (file, Prediction(hop * n, hop * n + 5, False, np.log(SCORES[own]), 2 * (own == "?")))
-        for n, own in enumerate(text)
+        (file, Prediction(hop * n, hop * n + 5, False, np.log(SCORES[letter]), 2 * (letter == "?")))
+        for n, letter in enumerate(text)
     ]
 
 
-def found(heard, **options):
-    passages = find_passages(heard, CLASSES, **options)
-    return [(own.label, own.start.joined, own.end.joined) for own in passages]
+def passages_in(predictions, **options):
+    passages = find_passages(predictions, CLASSES, **options)
+    return [(passage.label, passage.start.elapsed, passage.end.elapsed) for passage in passages]
 
 
 @pytest.mark.parametrize(
@@ -55,16 +55,16 @@ def found(heard, **options):
     ],
 )
 def test_smoothing(text, passages):
-    assert found(windows(text)) == passages
+    assert passages_in(windows(text)) == passages
 
 
 def test_gap_limits_the_quiet_within_a_passage():
-    assert len(found(windows("TTTT........" + "T" * 60), gap=30)) == 2
+    assert len(passages_in(windows("TTTT........" + "T" * 60), gap=30)) == 2
 
 
-def test_overlap_does_not_make_an_odd_moment_count_for_more():
-    assert found(windows("." * 20 + "T" * 5 + "." * 20, hop=1)) == []
-    assert len(found(windows("." * 20 + "T" * 25 + "." * 20, hop=1))) == 1
+def test_overlap_does_not_make_an_odd_window_count_for_more():
+    assert passages_in(windows("." * 20 + "T" * 5 + "." * 20, hop=1)) == []
+    assert len(passages_in(windows("." * 20 + "T" * 25 + "." * 20, hop=1))) == 1
 
 
 @pytest.mark.parametrize(
@@ -77,35 +77,39 @@ def test_overlap_does_not_make_an_odd_moment_count_for_more():
     ],
 )
 def test_a_passage_runs_on_only_into_its_recorders_next_file(second, count):
-    heard = windows("..TTTT", "20240501/bow_20240501T235930Z.wav") + windows("TTTT..", second)
-    first, *_ = passages = find_passages(heard, CLASSES)
+    predictions = windows("..TTTT", "20240501/bow_20240501T235930Z.wav") + windows("TTTT..", second)
+    first, *_ = passages = find_passages(predictions, CLASSES)
     assert (len(passages), f"{first.start.utc:%T}") == (count, "23:59:40")
     assert first.confidence == pytest.approx(0.96)
 
 
 def test_two_channels_files_are_not_played_one_after_the_other():
-    heard = windows("TT", "bow_20240501T120000Z_ch1.wav") + windows(
+    predictions = windows("TT", "bow_20240501T120000Z_ch1.wav") + windows(
         "TT", "bow_20240501T120000Z_ch2.wav"
     )
-    assert found(heard) == [("Tug", 0, 10), ("Tug", 10, 20)]
+    assert passages_in(predictions) == [("Tug", 0, 10), ("Tug", 10, 20)]
 
 
 def test_several_recorders_passages_are_ordered_by_time():
     names = "plain.wav", "aft_20240502T000000Z.wav", "bow_20240501T000000Z.wav"
-    passages = find_passages([own for name in names for own in windows("TT", name)], CLASSES)
-    assert [own.start.file.name for own in by_time(passages)] == list(reversed(names))
+    passages = find_passages([row for name in names for row in windows("TT", name)], CLASSES)
+    assert [passage.start.file.name for passage in by_time(passages)] == list(reversed(names))
 
 
 @given(st.lists(st.tuples(st.sampled_from(list(SCORES)), st.integers(1, 30)), max_size=12))
-def test_passages_are_ordered_apart_and_cover_every_long_sure_run(runs):
+def test_passages_are_ordered_apart_and_cover_every_long_confident_run(runs):
     text = "".join(letter * length for letter, length in runs)
     passages = find_passages(windows(text), CLASSES)
-    edges = [at.joined for own in passages for at in (own.start, own.end)]
+    edges = [at.elapsed for passage in passages for at in (passage.start, passage.end)]
     assert edges == sorted(edges)
-    assert all(0 < own.confidence <= 1 and own.end.joined <= 5 * len(text) for own in passages)
+    assert all(
+        0 < passage.confidence <= 1 and passage.end.elapsed <= 5 * len(text) for passage in passages
+    )
     for at in range(len(text)):
         if text[at : at + 5] in ("TTTTT", "CCCCC"):
-            assert any(own.start.joined < 5 * at + 12 < own.end.joined for own in passages)
+            assert any(
+                passage.start.elapsed < 5 * at + 12 < passage.end.elapsed for passage in passages
+            )
 
 
 @given(st.floats(5, 24), st.sampled_from([0, 1, 2.5, 4.5]))
@@ -113,10 +117,10 @@ def test_overlapping_windows_cover_the_file_and_hold_its_own_samples(seconds, ov
     samples = tone(300, seconds, 22_050)
     cuts = cut(encoded(samples, 22_050), cover_end=True, overlap=overlap)
     assert cuts[-1].end > seconds - 0.03
-    np.testing.assert_allclose(np.diff([own.start for own in cuts[:-1]]), 5 - overlap)
-    for own in cuts:
-        expected = samples[round(own.start * 22_050) : round(own.end * 22_050)]
-        np.testing.assert_allclose(own.samples, expected, atol=0.002)
+    np.testing.assert_allclose(np.diff([window.start for window in cuts[:-1]]), 5 - overlap)
+    for window in cuts:
+        expected = samples[round(window.start * 22_050) : round(window.end * 22_050)]
+        np.testing.assert_allclose(window.samples, expected, atol=0.002)
 
 
 def test_a_folders_files_come_once_by_recorder_and_time(tmp_path):
@@ -124,5 +128,5 @@ def test_a_folders_files_come_once_by_recorder_and_time(tmp_path):
     for name in (*names, "notes.txt", "._2.wav", "old.m4a"):
         (tmp_path / name).touch()
     files, skipped = find_files([tmp_path, tmp_path / "2.wav"], modality=AUDIO)
-    assert [own.path.name for own in files] == names
-    assert [Path(own.path).name for own in skipped] == ["old.m4a"]
+    assert [file.path.name for file in files] == names
+    assert [Path(remark.path).name for remark in skipped] == ["old.m4a"]

@@ -66,7 +66,9 @@ def store(trained, home, monkeypatch):
 
 def write(path, *parts):
     path.parent.mkdir(exist_ok=True)
-    soundfile.write(path, np.concatenate([tone(HERTZ[name], own) for name, own in parts]), 8_000)
+    soundfile.write(
+        path, np.concatenate([tone(HERTZ[name], seconds) for name, seconds in parts]), 8_000
+    )
     return path
 
 
@@ -85,8 +87,11 @@ def test_passages_as_json_and_from_python(day):
     assert (tug["label"], tug["start"], tug["end"], tug["seconds"]) == ("=Tug", 30, 20, 50)
     assert (tug["start_utc"], tug["end_utc"]) == ("2024-05-01T12:00:30Z", "2024-05-01T12:01:20Z")
     assert (cargo["label"], cargo["end"], cargo["end_path"]) == ("Cargo", 102, tug["end_path"])
-    ours = library.load_model().passages(day)
-    assert [own["confidence"] for own in ours] == [tug["confidence"], cargo["confidence"]]
+    passages = library.load_model().passages(day)
+    assert [passage["confidence"] for passage in passages] == [
+        tug["confidence"],
+        cargo["confidence"],
+    ]
 
 
 def test_tables_are_read_back_by_other_programs(day, tmp_path):
@@ -99,16 +104,18 @@ def test_tables_are_read_back_by_other_programs(day, tmp_path):
     boxes = crowsetta.formats.bbox.Raven.from_file(tmp_path / "a.selections.txt").to_bbox()
     labels = crowsetta.formats.seq.AudSeq.from_file(tmp_path / "a.txt").to_seq().segments
     by_file = [("'=Tug", 30, 60), ("'=Tug", 60, 80), ("Cargo", 140, 162)]
-    assert [(own.label, own.onset, own.offset) for own in boxes] == by_file
+    assert [(row.label, row.onset, row.offset) for row in boxes] == by_file
     whole = [("'=Tug", 30, 80), ("Cargo", 140, 162)]
-    assert [(own.label, own.onset_s, own.offset_s) for own in labels] == whole
+    assert [(row.label, row.onset_s, row.offset_s) for row in labels] == whole
 
 
 def test_a_raven_table_of_predictions_is_no_label_until_it_is_checked(day):
     hydrofleet("predict", day, "--passages", "--out", table := day / "all.selections.txt")
-    assert not any(own.label for own in listing_of(day).recordings)
+    assert not any(item.label for item in listing_of(day).recordings)
     table.write_text(table.read_text().replace("\tno\n", "\tyes\n"))
-    labelled = [(own.label, own.start, own.end) for own in listing_of(day).recordings if own.label]
+    labelled = [
+        (item.label, item.start, item.end) for item in listing_of(day).recordings if item.label
+    ]
     assert labelled == [("=Tug", 30, 60), ("=Tug", 0, 20), ("Cargo", 80, 102)]
 
 
@@ -171,8 +178,8 @@ def test_a_table_as_a_manifest_gives_only_the_labels_that_are_checked(day, tmp_p
         listing_of(table)
     header, tug, cargo = table.read_text().splitlines()
     table.write_text(f"{header},checked\n{tug},yes\n{cargo},\n")
-    found = [(item.label, item.start, item.end) for item in listing_of(table).recordings]
-    assert found == [("=Tug", 0, 20), ("=Tug", 30, None), ("", 80, 102)]
+    labels = [(item.label, item.start, item.end) for item in listing_of(table).recordings]
+    assert labels == [("=Tug", 0, 20), ("=Tug", 30, None), ("", 80, 102)]
 
 
 def test_an_edit_made_while_predict_runs_is_kept(tmp_path):
@@ -188,14 +195,14 @@ def test_an_edit_made_while_predict_runs_is_kept(tmp_path):
 
 def test_a_bad_file_is_listed_and_the_rest_are_in_the_table_and_the_plot(day, tmp_path):
     (day / "broken.wav").write_text("no audio")
-    out, picture = tmp_path / "windows.parquet", tmp_path / "day.png"
-    result = hydrofleet("predict", day, "--overlap", 2.5, "--out", out, "--plot", picture, status=2)
+    out, plot = tmp_path / "windows.parquet", tmp_path / "day.png"
+    result = hydrofleet("predict", day, "--overlap", 2.5, "--out", out, "--plot", plot, status=2)
     assert "broken.wav: not readable" in result.stderr.splitlines()[-1]
     table = pq.read_table(out).to_pydict()
     assert table["start"][:3] == [0, 2.5, 5]
     assert (table["end"][-1], table["label"][-1]) == (102, "Cargo")
     assert table["score_Cargo"][-1] == pytest.approx(table["confidence"][-1], abs=1e-4)
-    colours = {own for _, own in Image.open(picture).convert("RGB").getcolors(1 << 24)}
+    colours = {colour for _, colour in Image.open(plot).convert("RGB").getcolors(1 << 24)}
     assert {(31, 119, 180), (255, 127, 14)} <= colours  # of the two passages
 
 
@@ -205,14 +212,14 @@ def test_a_killed_batch_goes_on_with_no_window_lost_or_doubled(tmp_path, store):
     with subprocess.Popen(command("predict", *options), stdout=subprocess.PIPE) as killed:
         before = [json.loads(killed.stdout.readline()) for _ in range(250)]
         killed.kill()
-    (page,) = (own for own in store.root.glob("predictions/*/*") if own.stat().st_size > 15_000)
+    (page,) = (path for path in store.root.glob("predictions/*/*") if path.stat().st_size > 15_000)
     written = page.stat().st_mtime_ns
     after = json_lines(hydrofleet("predict", *options))
     assert page.stat().st_mtime_ns == written
     assert after[:250] == before
     assert after == library.load_model().predict(long, overlap=4.5)
     write(long, ("Cargo", 5))
-    assert [own["label"] for own in json_lines(hydrofleet("predict", *options))] == ["Cargo"]
+    assert [window["label"] for window in json_lines(hydrofleet("predict", *options))] == ["Cargo"]
 
 
 @pytest.mark.parametrize(
@@ -235,9 +242,9 @@ def test_a_table_replaces_neither_a_pipe_nor_a_good_table_with_nothing(tmp_path,
     os.mkfifo(pipe := tmp_path / "pipe.csv")
     assert "Cannot write" in hydrofleet("predict", day, "--out", pipe, status=2).stderr
     hydrofleet("predict", day, "--out", good := tmp_path / "good.csv")
-    kept = good.read_text()
+    before = good.read_text()
     hydrofleet("predict", write_tone(tmp_path / "a.wav", seconds=0.1), "--out", good, status=2)
-    assert (pipe.is_fifo(), good.read_text()) == (True, kept)
+    assert (pipe.is_fifo(), good.read_text()) == (True, before)
 
 
 def test_the_readmes_three_lines_run_without_torch_or_mlflow(tmp_path, trained):
@@ -269,7 +276,7 @@ def test_mlflow_loads_a_registered_version(store, day, monkeypatch):
     table = mlflow.pyfunc.load_model("models:/hydrofleet@champion").predict(
         [path, path.read_bytes()]
     )
-    expected = [own["scores"] for own in library.load_model().predict(path)]
+    expected = [window["scores"] for window in library.load_model().predict(path)]
     assert table["scores"].tolist() == 2 * expected
     assert table["input"].tolist() == [0] * 12 + [1] * 12
     with pytest.raises(UserError, match="no USV 'nobody'"):
@@ -279,22 +286,25 @@ def test_mlflow_loads_a_registered_version(store, day, monkeypatch):
 def test_the_exported_file_agrees_with_predict_and_torch_on_real_clips(real_data, store, tmp_path):
     hydrofleet("export", out := tmp_path / "model.onnx")
     session = onnxruntime.InferenceSession(out)
-    about = session.get_modelmeta().custom_metadata_map
-    assert (about["sample_rate"], json.loads(about["classes"])) == ("22050", sorted(HERTZ))
+    properties = session.get_modelmeta().custom_metadata_map
+    assert (properties["sample_rate"], json.loads(properties["classes"])) == (
+        "22050",
+        sorted(HERTZ),
+    )
     paths = [real_data / "deepship/Tanker/10.wav", *sorted(real_data.glob("sanctsound/*/*"))[::8]]
-    cuts = [own for path in paths for own in cut(path.read_bytes(), cover_end=True)]
-    clips = np.stack([*(own.samples for own in cuts), np.zeros(110_250, np.float32)])
+    cuts = [window for path in paths for window in cut(path.read_bytes(), cover_end=True)]
+    clips = np.stack([*(window.samples for window in cuts), np.zeros(110_250, np.float32)])
     scores, novelty = session.run(None, {"waveform": clips})
     np.testing.assert_allclose(scores[-1], 1 / 3)
     windows = library.load_model().predict(*paths)
-    predicted = np.array([list(own["scores"].values()) for own in windows])
+    predicted = np.array([list(window["scores"].values()) for window in windows])
     assert predicted.std(0).max() > 0.01
     np.testing.assert_allclose(scores[:-1], predicted, atol=1e-3)
-    assert (novelty[:-1] > 1).tolist() == [own["label"] == "unknown" for own in windows]
+    assert (novelty[:-1] > 1).tolist() == [window["label"] == "unknown" for window in windows]
     bundle = Bundle.open(find_bundle(store, "champion"))
     with torch.no_grad():
         features = Extractor(bundle.metadata.front_end)(
-            torch.tensor(np.stack([np.multiply(*quantised(own)) for own in clips[:-1]]))
+            torch.tensor(np.stack([np.multiply(*quantised(clip)) for clip in clips[:-1]]))
         ).as_cached()
         np.testing.assert_allclose(
             scores[:-1], bundle.networks()[0](features)[1].softmax(1), atol=1e-3

@@ -25,7 +25,7 @@ from hydrofleet_serving.admission import MAX_BODY_BYTES, MAX_WAITING
 
 pytestmark = pytest.mark.xdist_group("endpoint")
 TOKEN = "sixteen-characters"
-SIGNED = {"authorization": f"Bearer {TOKEN}"}
+AUTHORISED = {"authorization": f"Bearer {TOKEN}"}
 PREDICT = "/v1/models/hydrofleet:predict"
 INFER = "/v2/models/hydrofleet/infer"
 TUG = encoded(tone(180, 10), 8_000)
@@ -38,7 +38,7 @@ def endpoint(tmp_path_factory):
     serve = command("serve", "--model=latest", "--port=0", "--grpc-port=0")
     variables = environment(root / "home") | {"HYDROFLEET_TOKEN": TOKEN}
     log = root / "log"
-    with log.open("w") as said, subprocess.Popen(serve, stderr=said, env=variables) as process:
+    with log.open("w") as stderr, subprocess.Popen(serve, stderr=stderr, env=variables) as process:
         try:
             wait_until(lambda: ":predict" in log.read_text() or process.poll(), 120)
             grpc_port, port = re.findall(r"127.0.0.1:(\d+)", log.read_text())
@@ -55,7 +55,7 @@ def direct(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
-def post(endpoint, body, path=PREDICT, headers=SIGNED):
+def post(endpoint, body, path=PREDICT, headers=AUTHORISED):
     return requests.post(
         f"http://127.0.0.1:{endpoint.port}{path}", body, headers=headers, timeout=60
     )
@@ -72,24 +72,27 @@ def v2_request(content, *, binary=True):
 def test_v1_v2_and_grpc_give_the_same_windows(endpoint):
     async def ask():
         url, text = f"http://127.0.0.1:{endpoint.port}", base64.b64encode(TUG).decode()
-        v1, v2 = (InferenceRESTClient(RESTConfig(protocol=own)) for own in ("v1", "v2"))
+        v1, v2 = (InferenceRESTClient(RESTConfig(protocol=name)) for name in ("v1", "v2"))
         instances = {"instances": [{"b64": text}], "parameters": {"event": 7}}
-        first = await v1.infer(url, instances, "hydrofleet", dict(SIGNED))
+        first = await v1.infer(url, instances, "hydrofleet", dict(AUTHORISED))
         rest = [
-            await v2.infer(url, own, "hydrofleet", dict(SIGNED))
-            for own in (v2_request(TUG), v2_request(text, binary=False))
+            await v2.infer(url, request, "hydrofleet", dict(AUTHORISED))
+            for request in (v2_request(TUG), v2_request(text, binary=False))
         ]
         async with InferenceGRPCClient(endpoint.grpc) as client:
             assert await client.is_server_ready()
             assert await v2.is_server_ready(url)
-            return first, [*rest, await client.infer(v2_request(TUG), headers=list(SIGNED.items()))]
+            return first, [
+                *rest,
+                await client.infer(v2_request(TUG), headers=list(AUTHORISED.items())),
+            ]
 
     expected = post(endpoint, TUG, f"{PREDICT}?event=7").json()["predictions"]
     first, others = asyncio.run(ask())
     assert first == {"predictions": expected}
-    assert [own["scores"]["Tug"] > 0.5 for own in expected] == [True, True]
-    for answer in others:
-        outputs = {own.name: own.as_numpy() for own in answer.outputs}
+    assert [window["scores"]["Tug"] > 0.5 for window in expected] == [True, True]
+    for response in others:
+        outputs = {output.name: output.as_numpy() for output in response.outputs}
         assert list(map(json.loads, outputs["window"])) == expected
         assert outputs["scores"][0] == pytest.approx(list(expected[0]["scores"].values()))
 
@@ -105,12 +108,12 @@ def test_only_probes_and_metrics_answer_without_the_token(endpoint):
     ("method", "request_", "metadata", "code"),
     [
         ("ModelInfer", v2_request(TUG).to_grpc(), {}, "UNAUTHENTICATED"),
-        ("ModelInfer", v2_request(b"text").to_grpc(), SIGNED, "INVALID_ARGUMENT"),
-        ("ModelInfer", v2_request(bytes(33 << 20)).to_grpc(), SIGNED, "RESOURCE_EXHAUSTED"),
+        ("ModelInfer", v2_request(b"text").to_grpc(), AUTHORISED, "INVALID_ARGUMENT"),
+        ("ModelInfer", v2_request(bytes(33 << 20)).to_grpc(), AUTHORISED, "RESOURCE_EXHAUSTED"),
         (
             "RepositoryModelUnload",
             RepositoryModelUnloadRequest(model_name="hydrofleet"),
-            SIGNED,
+            AUTHORISED,
             "INVALID_ARGUMENT",
         ),
     ],
@@ -129,7 +132,7 @@ def test_grpc_refuses(endpoint, method, request_, metadata, code):
     [b"[]", b'{"inputs": []}', b'{"inputs": [{"name": "file", "shape": [2], "datatype": "FP32"}]}'],
 )
 def test_a_malformed_v2_request_is_refused(endpoint, head):
-    headers = SIGNED | {
+    headers = AUTHORISED | {
         "inference-header-content-length": str(len(head)),
         "content-type": "application/octet-stream",
     }
@@ -142,15 +145,15 @@ def v2_document(**fields):
 
 
 @pytest.mark.parametrize("kind", [None, "application/json", "application/x-www-form-urlencoded"])
-def test_parameters_that_are_null_or_not_ours_are_ignored(endpoint, kind):
+def test_null_and_unknown_parameters_are_ignored(endpoint, kind):
     parameters = {"event": None, "priority": 1, "headers": {"traceparent": "00"}}
     body = json.dumps(v2_document(parameters=parameters))
-    answer = post(endpoint, body, INFER, SIGNED | {"content-type": kind})
-    windows = list(map(json.loads, answer.json()["outputs"][2]["data"]))
+    response = post(endpoint, body, INFER, AUTHORISED | {"content-type": kind})
+    windows = list(map(json.loads, response.json()["outputs"][2]["data"]))
     assert windows == post(endpoint, TUG).json()["predictions"]
 
 
-def test_a_wrong_value_of_ours_and_a_mistyped_query_are_still_refused(endpoint):
+def test_a_wrong_value_and_a_mistyped_query_are_still_refused(endpoint):
     body = json.dumps(v2_document(parameters={"Deadline_ms": "soon"}))
     assert "deadline_ms: " in post(endpoint, body, INFER).json()["error"]
     assert "evnt: " in post(endpoint, TUG, f"{PREDICT}?evnt=7").json()["error"]
@@ -161,8 +164,8 @@ def test_a_malformed_post_gets_a_reason_and_leaves_no_traceback(endpoint, kind):
     paths = PREDICT, INFER, "/v1/models/other:predict", "/v1/models/hydrofleet:explain"
     for path, status in zip(paths, (400, 400, 404, 501), strict=True):
         for body in b"{", b"\xff\xfe", b"[" * 100_000, b'{"inputs": NaN}', TUG[:30]:
-            answer = post(endpoint, body, path, SIGNED | {"content-type": kind})
-            assert (answer.status_code, bool(answer.json()["error"])) == (status, True)
+            response = post(endpoint, body, path, AUTHORISED | {"content-type": kind})
+            assert (response.status_code, bool(response.json()["error"])) == (status, True)
     assert "Traceback" not in endpoint.log.read_text()
 
 
@@ -187,7 +190,7 @@ def test_no_json_value_in_any_field_is_an_error_of_the_server(endpoint, value):
     assert "Traceback" not in endpoint.log.read_text()
 
 
-def begun(endpoint, length=None):
+def start_upload(endpoint, length=None):
     """A request whose body has yet to be sent, in chunks if it has no `length`."""
     connection = socket.create_connection(("127.0.0.1", endpoint.port), timeout=60)
     head = f"POST {PREDICT} HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {TOKEN}\r\n"
@@ -197,11 +200,11 @@ def begun(endpoint, length=None):
 
 
 def test_too_large_a_body_and_too_long_a_queue_are_refused_at_once(endpoint):
-    with begun(endpoint, 1 << 30) as huge:
+    with start_upload(endpoint, 1 << 30) as huge:
         assert b" 413 " in huge.recv(20)
     with ExitStack() as waiting:
         for _ in range(MAX_WAITING):
-            waiting.enter_context(begun(endpoint, 10))
+            waiting.enter_context(start_upload(endpoint, 10))
         wait_until(lambda: post(endpoint, b"").status_code == 503)
         assert fetch(endpoint.port, "/v2/health/ready")[0] == 200
     wait_until(lambda: post(endpoint, TUG).ok)
@@ -213,7 +216,7 @@ def chunk(content):
 
 def test_many_chunked_uploads_at_once_are_all_answered(endpoint):
     with ExitStack() as stack:
-        uploads = [stack.enter_context(begun(endpoint)) for _ in range(12)]
+        uploads = [stack.enter_context(start_upload(endpoint)) for _ in range(12)]
         for upload in uploads:
             upload.sendall(chunk(TUG[:1_000]))
         assert post(endpoint, iter([TUG[:7], TUG[7:]])).json() == post(endpoint, TUG).json()
@@ -224,11 +227,11 @@ def test_many_chunked_uploads_at_once_are_all_answered(endpoint):
 
 def test_chunks_count_towards_both_limits_as_they_arrive(endpoint):
     megabyte = chunk(bytes(1 << 20))
-    with begun(endpoint) as upload:
+    with start_upload(endpoint) as upload:
         for _ in range((MAX_BODY_BYTES >> 20) + 1):
             upload.sendall(megabyte)
         assert b" 413 " in upload.recv(20)
-    with begun(endpoint, MAX_BODY_BYTES), begun(endpoint, MAX_BODY_BYTES - len(TUG)):
+    with start_upload(endpoint, MAX_BODY_BYTES), start_upload(endpoint, MAX_BODY_BYTES - len(TUG)):
         wait_until(lambda: post(endpoint, iter([TUG, b"0"])).status_code == 503)
         assert post(endpoint, iter([TUG])).ok
     wait_until(lambda: post(endpoint, TUG + b"0").ok)
@@ -243,7 +246,7 @@ def test_a_request_under_way_is_answered_before_it_stops(endpoint):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", endpoint.port))
 
-    with begun(endpoint, len(TUG)) as connection:
+    with start_upload(endpoint, len(TUG)) as connection:
         assert post(endpoint, TUG).ok
         endpoint.process.terminate()
         wait_until(has_stopped_listening)

@@ -22,8 +22,8 @@ PATIENT = 60_000
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
     root = tmp_path_factory.mktemp("fleet")
-    (root / "crew.yaml").write_text("usvs: [usv-1, {name: usv-2, backbone: compact}, usv-3]")
-    settings = "model.head=broad", "model.landmarks=32", f"fleet.file={root / 'crew.yaml'}"
+    (root / "usvs.yaml").write_text("usvs: [usv-1, {name: usv-2, backbone: compact}, usv-3]")
+    settings = "model.head=broad", "model.landmarks=32", f"fleet.file={root / 'usvs.yaml'}"
     return trained_fleet(root, *settings)
 
 
@@ -50,44 +50,42 @@ def files(passages):
     return next(iter(passages))
 
 
-def parties(answers):
-    return [windows[0]["usvs"] for windows, _ in answers]
+def participants(responses):
+    return [windows[0]["usvs"] for windows, _ in responses]
 
 
 def test_each_usv_has_the_backbone_that_the_fleet_file_gives_it(job):
     metadata = Bundle.open(find_bundle(job.store, "latest")).metadata
-    assert [metadata.models[own].backbone for own in metadata.networks] == [
-        "dart",
-        "compact",
-        "dart",
-    ]
+    assert list(map(metadata.backbone_of, metadata.usvs)) == ["dart", "compact", "dart"]
 
 
 def test_every_usv_gives_the_scores_that_evaluation_computed(usvs, passages):
     for number, (files, rows) in enumerate(passages.items()):
-        answers = ask_all(usvs, files, event=f"passage {number}", deadline_ms=PATIENT)
-        for usv, file, (windows, _) in zip(usvs, files, answers, strict=True):
+        responses = ask_all(usvs, files, event=f"passage {number}", deadline_ms=PATIENT)
+        for usv, file, (windows, _) in zip(usvs, files, responses, strict=True):
             alone = usv.ask(file)[0]
-            for window, row, own in zip(windows, rows, alone, strict=True):
+            for window, row, unfused in zip(windows, rows, alone, strict=True):
                 assert window["scores"] == pytest.approx(row["scores"], abs=1e-4)
-                assert window["scores"] != pytest.approx(own["scores"], abs=1e-4)
-                assert window["own"] == {"label": own["label"], "scores": own["scores"]}
-                assert (window["usvs"], len(own["usvs"])) == (ALL, 1)
+                assert window["scores"] != pytest.approx(unfused["scores"], abs=1e-4)
+                assert window["own"] == {"label": unfused["label"], "scores": unfused["scores"]}
+                assert (window["usvs"], len(unfused["usvs"])) == (ALL, 1)
 
 
 def test_ships_heard_at_once_and_far_apart_are_not_mixed_or_waited_for(usvs, files):
     places = [{"lat": 49, "lon": 179.99}, {"lat": 49, "lon": -179.99}, {"lat": 49.5, "lon": 180}]
-    answers = ask_all(usvs, files, places, time="2024-05-01T12:00:00+02:00", deadline_ms=PATIENT)
-    assert parties(answers) == [ALL[:2], ALL[:2], ALL[2:]]
-    assert max(seconds for _, seconds in answers) < 30
-    (window, _), _ = answers[2]
+    responses = ask_all(usvs, files, places, time="2024-05-01T12:00:00+02:00", deadline_ms=PATIENT)
+    assert participants(responses) == [ALL[:2], ALL[:2], ALL[2:]]
+    assert max(seconds for _, seconds in responses) < 30
+    (window, _), _ = responses[2]
     assert window["scores"] == window["own"]["scores"]
 
 
-def test_a_usv_whose_hydrophone_is_dead_gets_the_others_answer(usvs, files, tmp_path):
+def test_a_usv_whose_hydrophone_is_dead_gets_the_others_prediction(usvs, files, tmp_path):
     soundfile.write(tmp_path / "dead.wav", np.zeros(80_000), 8_000)
-    answers = ask_all(usvs, [tmp_path / "dead.wav", *files[1:]], event="dead", deadline_ms=PATIENT)
-    deaf, hearing = (windows[0] for windows, _ in answers[:2])
+    responses = ask_all(
+        usvs, [tmp_path / "dead.wav", *files[1:]], event="dead", deadline_ms=PATIENT
+    )
+    deaf, hearing = (windows[0] for windows, _ in responses[:2])
     assert (deaf["own"]["label"], deaf["usvs"]) == ("unknown", ALL[1:])
     assert deaf["scores"] == hearing["scores"]
 
@@ -111,9 +109,9 @@ def test_a_mistake_in_the_query_is_refused(usvs, files, query, message):
 
 def test_nothing_is_bound_beyond_the_addresses_given(usvs, fleet):
     for usv, member in zip(usvs, read_fleet(fleet).usvs, strict=True):
-        bound = {own.laddr for own in psutil.Process(usv.process.pid).connections()}
-        assert {own.ip for own in bound} == {"127.0.0.1"}
-        assert member.address in {f"{own.ip}:{own.port}" for own in bound}
+        bound = {connection.laddr for connection in psutil.Process(usv.process.pid).connections()}
+        assert {address.ip for address in bound} == {"127.0.0.1"}
+        assert member.address in {f"{address.ip}:{address.port}" for address in bound}
 
 
 def test_another_usvs_key_is_refused(job, fleet):
@@ -130,9 +128,9 @@ def test_the_rest_answer_when_one_is_killed_in_mid_request_and_the_last_alone(us
         usvs[2].process.kill()
 
     threading.Thread(target=kill_once_it_is_waited_for).start()
-    answers = ask_all(usvs[:2], files, event="killed", deadline_ms=PATIENT)
-    assert parties(answers) == [ALL[:2]] * 2
-    assert max(seconds for _, seconds in answers) < 30
+    responses = ask_all(usvs[:2], files, event="killed", deadline_ms=PATIENT)
+    assert participants(responses) == [ALL[:2]] * 2
+    assert max(seconds for _, seconds in responses) < 30
     usvs[1].process.terminate()
     wait_for_peers(usvs[:1], 0)
     windows, seconds = usvs[0].ask(files[0], event="alone", deadline_ms=PATIENT)

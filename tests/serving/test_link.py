@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -34,7 +35,7 @@ EVENT, OTHER_EVENT = b"an event", b"another event"
 
 
 def envelopes(name, model="1", fleet="abc"):
-    return Envelopes(KEYS[name], {own: KEYS[own].public for own in fleet}, model)
+    return Envelopes(KEYS[name], {usv: KEYS[usv].public for usv in fleet}, model)
 
 
 def sealed(sender, recipient, content=b"a secret vector"):
@@ -47,12 +48,12 @@ def refusal(action, *arguments, **options):
     return caught.value.reason
 
 
-def report(values=(1, 2), *, index=0, windows=1, request=None, km=None, **moment):
+def view(values=(1, 2), *, index=0, windows=1, request=None, km=None, **context):
     return ViewMessage(
         request=request or np.random.bytes(8),
         index=index,
         windows=windows,
-        moment=WindowContext(**moment, point=None if km is None else (km, 0, 0)),
+        moment=WindowContext(**context, point=None if km is None else (km, 0, 0)),
         vector=None if values is None else vector_bytes(np.array(values)),
         novel=False,
     )
@@ -73,9 +74,9 @@ def test_a_change_to_any_byte_is_noticed():
     a, b = map(envelopes, "ab")
     envelope = sealed(a, b)
     changed = (
-        envelope[:at] + bytes([own ^ 1]) + envelope[at + 1 :] for at, own in enumerate(envelope)
+        envelope[:at] + bytes([byte ^ 1]) + envelope[at + 1 :] for at, byte in enumerate(envelope)
     )
-    assert {refusal(b.open, own) for own in changed} == {"stranger", "altered"}
+    assert {refusal(b.open, altered) for altered in changed} == {"stranger", "altered"}
     assert b.open(envelope)
 
 
@@ -91,32 +92,32 @@ def test_in_any_order_each_message_is_accepted_exactly_once(order):
 
 
 @given(st.binary(max_size=200), st.integers(0, 200))
-def test_arbitrary_bytes_are_dropped_and_raise_nothing_else(junk, kept):
+def test_arbitrary_bytes_are_dropped_and_raise_nothing_else(junk, length):
     a, b = map(envelopes, "ab")
-    assert refusal(b.open, sealed(a, b)[: min(kept, 150)] + junk)
-    assert refusal(b.greeted, a.greeting()[: min(kept, 90)] + junk)
+    assert refusal(b.open, sealed(a, b)[: min(length, 150)] + junk)
+    assert refusal(b.greeted, a.greeting()[: min(length, 90)] + junk)
     with suppress(Dropped):
-        assert decode(encode(report(event=EVENT))[:kept] + junk, width=2).request
+        assert decode(encode(view(event=EVENT))[:length] + junk, width=2).request
 
 
 @pytest.mark.parametrize("values", [[1], [1, 2, 3], [], [1, np.nan], [np.inf, 1], [1e30, 1]])
 def test_a_bad_vector_is_dropped(values):
-    assert refusal(decode, encode(report(values)), width=2) == "bad_vector"
+    assert refusal(decode, encode(view(values)), width=2) == "bad_vector"
 
 
-def party(own, **others):
-    meetings = Matcher(EventSettings())
-    for usv, reports in others.items():
-        for theirs in reports if isinstance(reports, list) else [reports]:
-            meetings.add(usv, theirs)
+def participants(local, **others):
+    matcher = Matcher(EventSettings())
+    for usv, views in others.items():
+        for remote in views if isinstance(views, list) else [views]:
+            matcher.add(usv, remote)
     return {
-        usv: int(theirs.floats()[0])
-        for usv, theirs in meetings.parties([own], time.monotonic())[0].items()
+        usv: int(remote.floats()[0])
+        for usv, remote in matcher.match([local], time.monotonic())[0].items()
     }
 
 
 @pytest.mark.parametrize(
-    ("ours", "theirs", "fused"),
+    ("local", "remote", "fused"),
     [
         ({"event": EVENT}, {"event": EVENT}, True),
         ({"event": EVENT}, {"event": EVENT, "index": 1, "windows": 2}, False),
@@ -131,67 +132,68 @@ def party(own, **others):
         ({"time": 0, "km": 0}, {"time": 0, "km": 11}, False),
     ],
 )
-def test_all_that_two_reports_say_must_agree(ours, theirs, fused):
-    assert bool(party(report(**ours), b=report(**theirs))) == fused
+def test_all_that_two_views_say_must_agree(local, remote, fused):
+    assert bool(participants(view(**local), b=view(**remote))) == fused
 
 
 def test_the_nearest_window_in_time_is_taken():
     starts = enumerate([2, 7, 12, 13])  # the last covers the recording's end
-    windows = [
-        report([at, 0], time=at, km=0, index=n, windows=4, request=EVENT) for n, at in starts
+    windows = [view([at, 0], time=at, km=0, index=n, windows=4, request=EVENT) for n, at in starts]
+    assert [participants(view(time=at, km=0), b=windows) for at in (10, 16)] == [
+        {"b": 12},
+        {"b": 13},
     ]
-    assert [party(report(time=at, km=0), b=windows) for at in (10, 16)] == [{"b": 12}, {"b": 13}]
 
 
 @given(st.lists(st.integers(-25, 25), max_size=6))
-def test_a_party_never_spans_more_than_the_hearing_range(places):
-    others = {f"usv-{n}": report([km, 0], time=0, km=km) for n, km in enumerate(places)}
-    joined = [0, *party(report(time=0, km=0), **others).values()]
+def test_participants_never_span_more_than_the_hearing_range(places):
+    others = {f"usv-{n}": view([km, 0], time=0, km=km) for n, km in enumerate(places)}
+    joined = [0, *participants(view(time=0, km=0), **others).values()]
     assert max(joined) - min(joined) <= 10
     assert (len(joined) > 1) == any(abs(km) <= 10 for km in places)
 
 
 def test_two_events_are_not_joined_through_a_usv_that_names_none():
-    b, c = (report(event=own, time=0, km=km) for km, own in enumerate([EVENT, OTHER_EVENT]))
-    assert list(party(report(time=0, km=0), b=b, c=c)) == ["b"]
+    b, c = (view(event=event, time=0, km=km) for km, event in enumerate([EVENT, OTHER_EVENT]))
+    assert list(participants(view(time=0, km=0), b=b, c=c)) == ["b"]
 
 
 @pytest.mark.parametrize("times", [(None, None), (0, 2.5)])
 def test_the_next_clip_waits_for_the_others_next_clip(times):
-    meetings, now = Matcher(EventSettings()), time.monotonic()
-    first, second = (report(event=EVENT, time=own) for own in times)
+    matcher, now = Matcher(EventSettings()), time.monotonic()
+    first, second = (view(event=EVENT, time=start) for start in times)
     for index, at in enumerate([times[0], times[1] and 50]):
-        assert not meetings.has_spoken("b", first, now)
-        meetings.add("b", report(event=EVENT, time=at, index=index, windows=2, request=EVENT))
-    assert meetings.has_spoken("b", first, now)
-    assert meetings.parties([first], now)[0]
-    assert not meetings.has_spoken("b", second, now)
+        assert not matcher.has_finished("b", first, now)
+        matcher.add("b", view(event=EVENT, time=at, index=index, windows=2, request=EVENT))
+    assert matcher.has_finished("b", first, now)
+    assert matcher.match([first], now)[0]
+    assert not matcher.has_finished("b", second, now)
     # An id that is used again may be of another ship. A time cannot be.
-    assert bool(meetings.parties([second], now)[0]) == bool(times[1])
-    meetings.add("b", report([7, 0], event=EVENT, time=times[1]))
-    assert meetings.has_spoken("b", second, now)
-    assert meetings.parties([second], now)[0]["b"].floats()[0] == 7
+    assert bool(matcher.match([second], now)[0]) == bool(times[1])
+    matcher.add("b", view([7, 0], event=EVENT, time=times[1]))
+    assert matcher.has_finished("b", second, now)
+    assert matcher.match([second], now)[0]["b"].floats()[0] == 7
 
 
-def test_a_report_is_stale_after_a_minute():
-    meetings, now = Matcher(EventSettings()), time.monotonic()
-    meetings.add("b", report(event=EVENT))
-    assert meetings.parties([report(event=EVENT)], now + 90) == [{}]
+def test_a_view_is_stale_after_a_minute():
+    matcher, now = Matcher(EventSettings()), time.monotonic()
+    matcher.add("b", view(event=EVENT))
+    assert matcher.match([view(event=EVENT)], now + 90) == [{}]
 
 
 @pytest.fixture
 def join(tmp_path):
     """Starts a node, inside a running event loop."""
-    ours, nodes = read_fleet(write_fleet(tmp_path / "fleet.yaml")), []
+    default_fleet, nodes = read_fleet(write_fleet(tmp_path / "fleet.yaml")), []
 
-    def start(name, *, model="1", fleet=ours, **changes):
+    def start(name, *, model="1", fleet=default_fleet, **changes):
         membership = replace(membership_of(fleet, name), **changes)
         nodes.append(Node(membership, EventSettings(), model=model, width=2))
         return nodes[-1]
 
     yield start
     for node in nodes:
-        node.radio.close()
+        node.transport.close()
 
 
 async def until(condition):
@@ -200,7 +202,7 @@ async def until(condition):
             await asyncio.sleep(0.01)
 
 
-async def counts(reason, action):
+async def expect_drop(reason, action):
     def dropped():
         return REGISTRY.get_sample_value("hydrofleet_link_dropped_total", {"reason": reason})
 
@@ -209,72 +211,80 @@ async def counts(reason, action):
     return result
 
 
-async def met(node, seconds=30, **moment):
-    (others,) = await node.meet([report(**moment)], time.monotonic() + seconds)
+async def matched_usvs(node, seconds=30, **context):
+    (others,) = await node.exchange([view(**context)], time.monotonic() + seconds)
     return sorted(others)
 
 
 def test_bad_messages_are_dropped_and_counted_and_the_fleet_carries_on(join, tmp_path):
-    async def scene():
+    async def scenario():
         one, two = join("usv-1"), join("usv-2")
         await until(lambda: one.peers() and two.peers())
         (peer,) = two.peers()
-        good = two.envelopes.seal(peer, encode(report(event=OTHER_EVENT)))
-        two.radio.send(peer.guid, peer.life, good)
+        good = two.envelopes.seal(peer, encode(view(event=OTHER_EVENT)))
+        two.transport.send(peer.guid, peer.instance, good)
         for reason, envelope in [
             ("replayed", good),
             ("altered", good[:-1] + bytes([good[-1] ^ 1])),
             ("malformed", two.envelopes.seal(peer, b"text")),
-            ("bad_vector", two.envelopes.seal(peer, encode(report([np.nan, 1], event=EVENT)))),
-            ("bad_vector", two.envelopes.seal(peer, encode(report([1], event=EVENT)))),
+            ("bad_vector", two.envelopes.seal(peer, encode(view([np.nan, 1], event=EVENT)))),
+            ("bad_vector", two.envelopes.seal(peer, encode(view([1], event=EVENT)))),
         ]:
-            await counts(reason, lambda own=envelope: two.radio.send(peer.guid, peer.life, own))
-        stranger = await counts("stranger", lambda: join("usv-3", key=PrivateKey()))
+            await expect_drop(
+                reason, partial(two.transport.send, peer.guid, peer.instance, envelope)
+            )
+        stranger = await expect_drop("stranger", lambda: join("usv-3", key=PrivateKey()))
         await until(lambda: len(stranger.peers()) == 2)
-        await counts("stranger", lambda: asyncio.create_task(met(stranger, 1, event=EVENT)))
-        assert await met(one, 0.3, event=EVENT) == []
-        both = await asyncio.gather(met(one, event=b"the next"), met(two, event=b"the next"))
+        await expect_drop(
+            "stranger", lambda: asyncio.create_task(matched_usvs(stranger, 1, event=EVENT))
+        )
+        assert await matched_usvs(one, 0.3, event=EVENT) == []
+        both = await asyncio.gather(
+            matched_usvs(one, event=b"the next"), matched_usvs(two, event=b"the next")
+        )
         assert both == [["usv-2"], ["usv-1"]]
 
-    asyncio.run(scene())
+    asyncio.run(scenario())
 
 
 def test_a_usv_on_another_model_is_left_out_and_still_passes_messages_on(join, tmp_path):
     line = read_fleet(write_fleet(tmp_path / "line" / "fleet.yaml", links="line"))
 
-    async def scene():
+    async def scenario():
         ends = [join(name, fleet=line) for name in ("usv-1", "usv-3")]
-        middle = await counts("other_model", lambda: join("usv-2", fleet=line, model="2"))
-        await until(lambda: all(own.peers() for own in ends))
+        middle = await expect_drop("other_model", lambda: join("usv-2", fleet=line, model="2"))
+        await until(lambda: all(node.peers() for node in ends))
         async with asyncio.timeout(20):
-            heard = await asyncio.gather(*(met(own, 60, event=EVENT) for own in (*ends, middle)))
-        assert heard == [["usv-3"], ["usv-1"], []]
+            matched = await asyncio.gather(
+                *(matched_usvs(node, 60, event=EVENT) for node in (*ends, middle))
+            )
+        assert matched == [["usv-3"], ["usv-1"], []]
 
-    asyncio.run(scene())
+    asyncio.run(scenario())
 
 
 def test_a_usv_that_comes_late_at_a_new_address_gets_a_long_recording_whole(join):
     def windows():
         request = np.random.bytes(8)
         return [
-            report([n, 0], event=EVENT, index=n, windows=100, request=request) for n in range(100)
+            view([n, 0], event=EVENT, index=n, windows=100, request=request) for n in range(100)
         ]
 
-    async def scene():
+    async def scenario():
         one = join("usv-1")
-        assert await one.meet(windows(), time.monotonic() + 30) == [{}] * 100
+        assert await one.exchange(windows(), time.monotonic() + 30) == [{}] * 100
         two = join("usv-2", listen=[f"127.0.0.1:{free_udp_ports(1)[0]}"])
         await until(two.peers)
-        others = await two.meet(windows(), time.monotonic() + 30)
-        assert [own["usv-1"].floats()[0] for own in others] == list(range(100))
+        others = await two.exchange(windows(), time.monotonic() + 30)
+        assert [views["usv-1"].floats()[0] for views in others] == list(range(100))
 
-    asyncio.run(scene())
+    asyncio.run(scenario())
 
 
 def test_an_address_that_is_taken_is_refused(join):
-    async def scene():
+    async def scenario():
         join("usv-1")
         with pytest.raises(UserError, match="--listen"):
             join("usv-1")
 
-    asyncio.run(scene())
+    asyncio.run(scenario())

@@ -11,10 +11,11 @@ from hydrofleet_serving.deployment import names
 from hydrofleet_serving.link.membership import require_joinable
 
 Manifest = dict[str, Any]
-_FLEET, _KEY = "/etc/hydrofleet/fleet", "/etc/hydrofleet/key"
+_FLEET_MOUNT, _KEY_MOUNT = "/etc/hydrofleet/fleet", "/etc/hydrofleet/key"
 _LINK_PORT = 7447
 _NODE_PORTS = range(30_000, 32_768)
 _SECRETS = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "HYDROFLEET_TOKEN"
+_TOLERATED = names.USV_LABEL, "node.kubernetes.io/unreachable", "node.kubernetes.io/not-ready"
 
 
 @dataclass(frozen=True)
@@ -25,24 +26,24 @@ class Release:
     fuses: bool
 
     def manifests(self, usv: Member) -> list[Manifest]:
-        """The InferenceService comes last."""
+        """Return the USV's Kubernetes manifests, with the InferenceService last."""
         fleet_file = self._fleet_file()
-        files = _object("v1", "ConfigMap", usv, f"-{digest(fleet_file)[:8]}")
+        config_map = _object("v1", "ConfigMap", usv, f"-{digest(fleet_file)[:8]}")
         claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "5Gi"}}}
         return [
-            files | {"data": {"fleet.yaml": fleet_file}},
+            config_map | {"data": {"fleet.yaml": fleet_file}},
             _object("v1", "PersistentVolumeClaim", usv) | {"spec": claim},
-            *([_link(usv)] if usv.address else []),
-            self._service(usv, files["metadata"]["name"]),
+            *([_link_service(usv)] if usv.address else []),
+            self._inference_service(usv, config_map["metadata"]["name"]),
         ]
 
     def _fleet_file(self) -> str:
-        """Only what the link needs."""
+        """Return a fleet file that holds only what the link needs."""
         if self.fuses:
             require_joinable(self.fleet)
         usvs = [
-            {"name": own.name, "key": own.key and str(own.key), "address": own.address}
-            for own in self.fleet.usvs
+            {"name": usv.name, "key": usv.key and str(usv.key), "address": usv.address}
+            for usv in self.fleet.usvs
         ]
         links = [[self.fleet.names[end] for end in edge] for edge in self.fleet.edges]
         complete = len(links) == len(usvs) * (len(usvs) - 1)
@@ -51,11 +52,14 @@ class Release:
             {"usvs": usvs, "links": "complete" if complete else links, **timing}, ensure_ascii=False
         )
 
-    def _service(self, usv: Member, fleet_file: str) -> Manifest:
+    def _inference_service(self, usv: Member, fleet_file: str) -> Manifest:
         name = names.object_name(usv.name)
         arguments = [f"--model={self.address}"]
-        if self.fuses:  # and then its key says which USV it is
-            arguments += [f"--fleet={_FLEET}/fleet.yaml", f"--key={_KEY}/{names.KEY_FILE}"]
+        if self.fuses:  # the key tells the endpoint which USV it is
+            arguments += [
+                f"--fleet={_FLEET_MOUNT}/fleet.yaml",
+                f"--key={_KEY_MOUNT}/{names.KEY_FILE}",
+            ]
             arguments += [f"--listen=0.0.0.0:{_LINK_PORT}"] if usv.address else []
         key = {
             "secretName": name,
@@ -68,15 +72,8 @@ class Release:
             "maxReplicas": 1,
             "deploymentStrategy": {"type": "Recreate"},
             "nodeSelector": {names.USV_LABEL: names.slug(usv.name)},
-            # A boat out of range keeps its pod, and is given the next.
-            "tolerations": [
-                {"key": own, "operator": "Exists"}
-                for own in (
-                    names.USV_LABEL,
-                    "node.kubernetes.io/unreachable",
-                    "node.kubernetes.io/not-ready",
-                )
-            ],
+            # A boat out of range keeps its pod, and the next pod is still scheduled on it.
+            "tolerations": [{"key": taint, "operator": "Exists"} for taint in _TOLERATED],
             "serviceAccountName": "hydrofleet-usv",
             "automountServiceAccountToken": False,
             "securityContext": {
@@ -92,16 +89,16 @@ class Release:
             "model": {
                 "modelFormat": {"name": names.SHARED},
                 "runtime": names.SHARED,
-                # The cache. Given the model's address, KServe would download it at every start.
+                # This is the cache. KServe would download a model's address at every start.
                 "storageUri": f"pvc://{name}",
                 "args": arguments,
                 "env": [
-                    {"name": own, "valueFrom": {"secretKeyRef": {"name": name, "key": own}}}
-                    for own in _SECRETS
+                    {"name": secret, "valueFrom": {"secretKeyRef": {"name": name, "key": secret}}}
+                    for secret in _SECRETS
                 ],
                 "volumeMounts": [
-                    {"name": "fleet", "mountPath": _FLEET, "readOnly": True},
-                    {"name": "key", "mountPath": _KEY, "readOnly": True},
+                    {"name": "fleet", "mountPath": _FLEET_MOUNT, "readOnly": True},
+                    {"name": "key", "mountPath": _KEY_MOUNT, "readOnly": True},
                     {"name": "tmp", "mountPath": "/tmp"},
                 ],
             },
@@ -120,8 +117,8 @@ class Release:
         return service | {"spec": {"predictor": predictor}}
 
 
-def _link(usv: Member) -> Manifest:
-    """Restricted pods may not use the host's ports, so a Service takes the fleet file's."""
+def _link_service(usv: Member) -> Manifest:
+    """Restricted pods may not use host ports, so a Service exposes the fleet file's port."""
     number = int(str(usv.address).rpartition(":")[2])
     port = {"name": "link", "protocol": "UDP", "port": number, "targetPort": _LINK_PORT}
     spec: Manifest = {

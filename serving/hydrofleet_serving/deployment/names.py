@@ -1,4 +1,4 @@
-"""What a USV's things are called in Kubernetes and in the buckets. `k8s/` uses the same names."""
+"""The names of a USV's objects in Kubernetes and in the buckets. `k8s/` uses the same names."""
 
 import re
 
@@ -6,19 +6,19 @@ from hydrofleet.storage.formats import digest
 
 NAMESPACE = "hydrofleet"
 SHARED = "hydrofleet"  # the ServingRuntime, and the ConfigMap with the addresses
-USV_LABEL, VERSION_LABEL, REVISION_LABEL = (
-    f"hydrofleet.io/{own}" for own in ("usv", "version", "revision")
-)
+USV_LABEL = "hydrofleet.io/usv"
+VERSION_LABEL = "hydrofleet.io/version"
+REVISION_LABEL = "hydrofleet.io/revision"
 KEY_FILE = "usv.key"
-_LONGEST = 31  # KServe makes a DNS label of hydrofleet-USV-predictor-hydrofleet
+_MAX_SLUG_LENGTH = 31  # KServe makes a DNS label of hydrofleet-USV-predictor-hydrofleet
 
 
 def slug(usv: str) -> str:
-    """The name itself where Kubernetes and S3 allow it, and else a distinct one like it."""
+    """Return the name if Kubernetes and S3 allow it, or else a similar name that is unique."""
     plain = re.sub(r"[^a-z0-9]+", "-", usv.lower()).strip("-")
-    if plain == usv.lower() and len(plain) <= _LONGEST:
+    if plain == usv.lower() and len(plain) <= _MAX_SLUG_LENGTH:
         return plain
-    return f"{plain[: _LONGEST - 7]}-{digest(usv.lower())[:6]}".lstrip("-")
+    return f"{plain[: _MAX_SLUG_LENGTH - 7]}-{digest(usv.lower())[:6]}".lstrip("-")
 
 
 def object_name(usv: str) -> str:

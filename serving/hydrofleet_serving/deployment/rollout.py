@@ -1,4 +1,4 @@
-"""Rolling a version out: one canary, then the rest, and back again if any fails."""
+"""Rolling a version out to one canary and then to the rest, and undoing that if any USV fails."""
 
 import time
 from collections.abc import Sequence
@@ -19,15 +19,15 @@ class RolloutFailed(UserError):
 
 
 def roll_out(release: Release, *, timeout: float) -> dict[str, str]:
-    """Each USV's state. Until some USV has proved the version, those out of range get nothing."""
+    """Return each USV's state. USVs out of range get nothing until a canary is ready."""
     rollout = _Rollout(release, timeout)
-    stations = list(map(UsvCluster, release.fleet.usvs))
-    near = [own for own in stations if _in_range(own)]
+    clusters = list(map(UsvCluster, release.fleet.usvs))
+    reachable = [cluster for cluster in clusters if _in_range(cluster)]
     try:
-        for canary in near:
+        for canary in reachable:
             rollout.update([canary])
             if READY in rollout.states.values():
-                rollout.update([own for own in stations if own.usv.name not in rollout.states])
+                rollout.update([rest for rest in clusters if rest.usv.name not in rollout.states])
                 break
         else:
             rollout.undo()
@@ -42,31 +42,31 @@ class _Rollout:
     release: Release
     timeout: float
     states: dict[str, str] = field(default_factory=dict)
-    given: dict[UsvCluster, Manifest] = field(default_factory=dict)
+    applied: dict[UsvCluster, Manifest] = field(default_factory=dict)
     earlier: dict[UsvCluster, Manifest] = field(default_factory=dict)
 
-    def update(self, stations: Sequence[UsvCluster]) -> None:
+    def update(self, clusters: Sequence[UsvCluster]) -> None:
         waiting = {}
-        for station in stations:
-            manifests = self.release.manifests(station.usv)
+        for cluster in clusters:
+            manifests = self.release.manifests(cluster.usv)
             try:
-                if service := station.last_ready():
-                    self.earlier[station] = service
-                station.apply(manifests)
-                waiting[station] = self.given[station] = manifests[-1]
+                if service := cluster.last_ready():
+                    self.earlier[cluster] = service
+                cluster.apply(manifests)
+                waiting[cluster] = self.applied[cluster] = manifests[-1]
             except OutOfRange:
-                self._note(station, PENDING)
+                self._set_state(cluster, PENDING)
         deadline = time.monotonic() + self.timeout
         while waiting := {
-            own: service for own, service in waiting.items() if not self._settled(own, service)
+            cluster: service
+            for cluster, service in waiting.items()
+            if not self._settled(cluster, service)
         }:
             if time.monotonic() > deadline:
-                late = ", ".join(own.usv.name for own in waiting)
-                after = (
-                    "The earlier version is put back"
-                    if self.earlier
-                    else "There was no earlier version"
-                )
+                late = ", ".join(cluster.usv.name for cluster in waiting)
+                after = "There was no earlier version"
+                if self.earlier:
+                    after = "The earlier version is put back"
                 raise RolloutFailed(
                     f"Version {self.release.version} was not ready on {late} within "
                     f"{self.timeout:g} s. {after}. See its pod's log."
@@ -74,34 +74,34 @@ class _Rollout:
             time.sleep(_POLL_SECONDS)
 
     def undo(self) -> None:
-        for station, service in self.earlier.items():
+        for cluster, service in self.earlier.items():
             try:
-                if station in self.given and station.has(self.given[station]):
-                    station.apply([service])
-                    station.note_ready(service)
+                if cluster in self.applied and cluster.is_live(self.applied[cluster]):
+                    cluster.apply([service])
+                    cluster.save_last_ready(service)
             except OutOfRange, UserError:
-                log.info("%s could not be put back. Deploy again once it answers", station.usv.name)
+                log.info("%s could not be put back. Deploy again when it is up", cluster.usv.name)
 
-    def _settled(self, station: UsvCluster, service: Manifest) -> bool:
+    def _settled(self, cluster: UsvCluster, service: Manifest) -> bool:
         state = PENDING
         with suppress(OutOfRange):
-            if not station.has(service):
-                raise UserError(f"Another deployment has changed {station.usv.name} meanwhile.")
-            if station.in_range():
-                if not station.serves(service):
+            if not cluster.is_live(service):
+                raise UserError(f"Another deployment has changed {cluster.usv.name} meanwhile.")
+            if cluster.in_range():
+                if not cluster.serves(service):
                     return False
-                station.note_ready(service)
+                cluster.save_last_ready(service)
                 state = READY
-        self._note(station, state)
+        self._set_state(cluster, state)
         return True
 
-    def _note(self, station: UsvCluster, state: str) -> None:
-        self.states[station.usv.name] = state
-        log.info("%s is %s with version %d", station.usv.name, state, self.release.version)
+    def _set_state(self, cluster: UsvCluster, state: str) -> None:
+        self.states[cluster.usv.name] = state
+        log.info("%s is %s with version %d", cluster.usv.name, state, self.release.version)
 
 
-def _in_range(station: UsvCluster) -> bool:
+def _in_range(cluster: UsvCluster) -> bool:
     try:
-        return station.in_range()
+        return cluster.in_range()
     except OutOfRange:
         return False

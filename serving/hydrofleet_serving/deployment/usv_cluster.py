@@ -1,4 +1,4 @@
-"""One USV as its cluster's API server knows it."""
+"""Reading and changing one USV's objects through its cluster's API server."""
 
 import json
 import os
@@ -12,19 +12,19 @@ from hydrofleet.fleet.members import Member
 from hydrofleet_serving.deployment import names
 from hydrofleet_serving.deployment.manifests import Manifest
 
-_SECONDS = 15
+_TIMEOUT_SECONDS = 15
 _SERVICES = f"/apis/serving.kserve.io/v1beta1/namespaces/{names.NAMESPACE}/inferenceservices"
 _CORE = f"/api/v1/namespaces/{names.NAMESPACE}"
 
 
 class OutOfRange(Exception):
-    """The USV's cluster does not answer."""
+    """The USV's cluster does not respond."""
 
 
 class UsvCluster:
     def __init__(self, usv: Member) -> None:
         self.usv, self.selector = usv, f"{names.USV_LABEL}={names.slug(usv.name)}"
-        self.memory = f"{names.object_name(usv.name)}-ready"
+        self.last_ready_name = f"{names.object_name(usv.name)}-ready"
         settings = client.Configuration()
         in_a_pod = "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ
         self.beyond_reach = bool(in_a_pod and usv.context)
@@ -44,57 +44,52 @@ class UsvCluster:
         nodes = self._call("GET", "/api/v1/nodes", labelSelector=self.selector)["items"]
         if not nodes:
             raise UserError(
-                f"No node is {self.usv.name}'s. Run: kubectl label node NODE {self.selector}"
+                f"No node has {self.usv.name}'s label. Run: kubectl label node NODE {self.selector}"
             )
         return any(map(_is_ready, nodes))
 
     def last_ready(self) -> Manifest | None:
-        """The InferenceService to go back to. The live one may be a failed rollout's."""
-        found = self._call(
-            "GET", f"{_CORE}/configmaps", fieldSelector=f"metadata.name={self.memory}"
-        )["items"]
-        return json.loads(found[0]["data"]["service"]) if found else None
+        """Return the InferenceService to roll back to. The live one may be a failed rollout's."""
+        selector = f"metadata.name={self.last_ready_name}"
+        config_maps = self._call("GET", f"{_CORE}/configmaps", fieldSelector=selector)["items"]
+        return json.loads(config_maps[0]["data"]["service"]) if config_maps else None
 
-    def note_ready(self, service: Manifest) -> None:
-        note = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": self.memory}}
-        self.apply([note | {"data": {"service": json.dumps(service)}}])
+    def save_last_ready(self, service: Manifest) -> None:
+        config_map = {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": self.last_ready_name},
+        }
+        self.apply([config_map | {"data": {"service": json.dumps(service)}}])
 
-    def has(self, service: Manifest) -> bool:
+    def is_live(self, service: Manifest) -> bool:
         """Whether `service` is the live one, which another rollout may have replaced."""
         live = self._service()
         return live is not None and _revision(live) == _revision(service)
 
     def apply(self, manifests: list[Manifest]) -> None:
-        for own in manifests:
-            kind = (
-                _SERVICES
-                if own["kind"] == "InferenceService"
-                else f"{_CORE}/{own['kind'].lower()}s"
-            )
-            self._call(
-                "PATCH",
-                f"{kind}/{own['metadata']['name']}",
-                own,
-                fieldManager="hydrofleet",
-                force="true",
-            )
+        for manifest in manifests:
+            kind = manifest["kind"]
+            collection = _SERVICES if kind == "InferenceService" else f"{_CORE}/{kind.lower()}s"
+            path = f"{collection}/{manifest['metadata']['name']}"
+            self._call("PATCH", path, manifest, fieldManager="hydrofleet", force="true")
 
     def serves(self, service: Manifest) -> bool:
-        """KServe's Ready may still speak of the last version, so a pod of this one must be too."""
+        """KServe's Ready may still refer to the previous version, so check the new pod too."""
         selector = f"{self.selector},{names.REVISION_LABEL}={_revision(service)}"
         pods = self._call("GET", f"{_CORE}/pods", labelSelector=selector)["items"]
-        staying = (own for own in pods if "deletionTimestamp" not in own["metadata"])
-        return any(map(_is_ready, staying)) and _is_ready(self._service() or {})
+        remaining = (pod for pod in pods if "deletionTimestamp" not in pod["metadata"])
+        return any(map(_is_ready, remaining)) and _is_ready(self._service() or {})
 
     def _service(self) -> Manifest | None:
-        found = self._call("GET", _SERVICES, labelSelector=self.selector)["items"]
-        return found[0] if found else None
+        services = self._call("GET", _SERVICES, labelSelector=self.selector)["items"]
+        return services[0] if services else None
 
     def _call(self, method: str, path: str, body: Manifest | None = None, **query: str) -> Any:
         if self.beyond_reach:
             raise OutOfRange
         try:
-            answer = self.api.call_api(
+            response = self.api.call_api(
                 path,
                 method,
                 query_params=list(query.items()),
@@ -103,19 +98,19 @@ class UsvCluster:
                 auth_settings=["BearerToken"],
                 _preload_content=False,
                 _return_http_data_only=True,
-                _request_timeout=_SECONDS,
+                _request_timeout=_TIMEOUT_SECONDS,
             )
-            return json.loads(answer.data)
+            return json.loads(response.data)
         except client.ApiException as error:
-            said = " ".join(str(error.body or error.reason).split())[:500]
+            reason = " ".join(str(error.body or error.reason).split())[:500]
             raise UserError(
-                f"The cluster of {self.usv.name} refused {method} {path}: {said}"
+                f"The cluster of {self.usv.name} refused {method} {path}: {reason}"
             ) from None
         except HTTPError:
             if self.usv.context:
                 raise OutOfRange from None
             raise UserError(
-                f"The cluster at {self.api.configuration.host} does not answer."
+                f"The cluster at {self.api.configuration.host} does not respond."
             ) from None
 
 
@@ -123,6 +118,6 @@ def _revision(service: Manifest) -> str | None:
     return service["spec"]["predictor"].get("labels", {}).get(names.REVISION_LABEL)
 
 
-def _is_ready(thing: Manifest) -> bool:
-    conditions = thing.get("status", {}).get("conditions", ())
-    return any((own["type"], own["status"]) == ("Ready", "True") for own in conditions)
+def _is_ready(resource: Manifest) -> bool:
+    conditions = resource.get("status", {}).get("conditions", ())
+    return any((entry["type"], entry["status"]) == ("Ready", "True") for entry in conditions)

@@ -1,1 +1,1 @@
-"""The link between USVs: what DMTC takes from MobilityFirst, on Zenoh."""
+"""The link between USVs. It provides on Zenoh what DMTC takes from MobilityFirst."""

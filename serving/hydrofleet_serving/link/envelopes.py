@@ -1,8 +1,8 @@
 """Messages that only their recipient can read, signed by their sender, and accepted once.
 
 An envelope is the sender's GUID, an Ed25519 signature, and an HPKE (RFC 9180) ciphertext. Every
-process draws a `life`, which messages to it must quote, so none outlives a restart and no clock
-is trusted.
+process draws a random `instance` id, which messages to it must quote. No message can therefore be
+replayed after a restart, and no clock has to be trusted.
 """
 
 import hashlib
@@ -19,11 +19,11 @@ from cryptography.hazmat.primitives import hpke
 from hydrofleet.fleet.keys import GUID_BYTES, PrivateKey, PublicKey
 from hydrofleet_serving.link.messages import Dropped
 
-_PROTOCOL = b"hydrofleet link 1"  # a change to the messages changes this
+_PROTOCOL = b"hydrofleet link 1"  # change this whenever the messages change
 _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.CHACHA20_POLY1305)
-_SEAL = struct.Struct(f"{GUID_BYTES}s64s")  # sender, signature
-_HEADER = struct.Struct("<8s8s8sQ")  # the recipient's life, the sender's, its model, a count
-_REORDERED = 1_024  # how far a message may fall behind and still be accepted
+_SIGNATURE = struct.Struct(f"{GUID_BYTES}s64s")  # sender, signature
+_HEADER = struct.Struct("<8s8s8sQ")  # recipient's instance, sender's instance, model, counter
+_MAX_REORDERING = 1_024  # how far a message may fall behind and still be accepted
 
 
 @dataclass(frozen=True)
@@ -32,29 +32,30 @@ class Peer:
 
     name: str
     guid: bytes
-    life: bytes
+    instance: bytes
 
 
 class Envelopes:
     def __init__(self, key: PrivateKey, fleet: Mapping[str, PublicKey], model: str) -> None:
-        self.key, self.guid, self.life = key, key.public.guid, secrets.token_bytes(8)
+        self.key, self.guid = key, key.public.guid
+        self.instance = secrets.token_bytes(8)
         self.model = hashlib.sha256(_PROTOCOL + model.encode()).digest()[:8]
-        self.others = {own.guid: (name, own) for name, own in fleet.items() if own != key.public}
-        self._counts: defaultdict[Peer, count[int]] = defaultdict(count)
-        self._seen: defaultdict[Peer, _Seen] = defaultdict(_Seen)
+        self.others = {pub.guid: (name, pub) for name, pub in fleet.items() if pub != key.public}
+        self._counters: defaultdict[Peer, count[int]] = defaultdict(count)
+        self._replay_windows: defaultdict[Peer, _ReplayWindow] = defaultdict(_ReplayWindow)
 
     def greeting(self) -> bytes:
-        """Tells the others that this USV is up, and how to write to it."""
-        return self._signed(b"greeting", self.life + self.model)
+        """Return the message that tells other USVs that this one is up, and how to write to it."""
+        return self._signed(b"greeting", self.instance + self.model)
 
     def greeted(self, greeting: bytes) -> Peer:
         sender, content = self._verified(b"greeting", greeting)
-        if content[len(self.life) :] != self.model:
+        if content[len(self.instance) :] != self.model:
             raise Dropped("other_model", self.others[sender][0])
-        return Peer(self.others[sender][0], sender, content[: len(self.life)])
+        return Peer(self.others[sender][0], sender, content[: len(self.instance)])
 
     def seal(self, to: Peer, content: bytes) -> bytes:
-        header = _HEADER.pack(to.life, self.life, self.model, next(self._counts[to]))
+        header = _HEADER.pack(to.instance, self.instance, self.model, next(self._counters[to]))
         key = self.others[to.guid][1].encrypting
         return self._signed(to.guid, _SUITE.encrypt(header + content, key, self.guid + to.guid))
 
@@ -62,23 +63,24 @@ class Envelopes:
         sender, sealed = self._verified(self.guid, envelope)
         try:
             plain = _SUITE.decrypt(sealed, self.key.decrypting, sender + self.guid)
-            for_life, life, model, number = _HEADER.unpack_from(plain)
+            recipient_instance, instance, model, number = _HEADER.unpack_from(plain)
         except InvalidTag, ValueError, struct.error:
             raise Dropped("malformed") from None
-        peer = Peer(self.others[sender][0], sender, life)
-        if for_life != self.life or not self._seen[peer].add(number):
+        peer = Peer(self.others[sender][0], sender, instance)
+        if recipient_instance != self.instance or not self._replay_windows[peer].add(number):
             raise Dropped("replayed")
         if model != self.model:
             raise Dropped("other_model")
         return peer, plain[_HEADER.size :]
 
     def _signed(self, purpose: bytes, content: bytes) -> bytes:
-        return _SEAL.pack(self.guid, self.key.signing.sign(_signable(purpose, content))) + content
+        signature = self.key.signing.sign(_signable(purpose, content))
+        return _SIGNATURE.pack(self.guid, signature) + content
 
     def _verified(self, purpose: bytes, signed: bytes) -> tuple[bytes, bytes]:
-        if len(signed) < _SEAL.size:
+        if len(signed) < _SIGNATURE.size:
             raise Dropped("malformed")
-        (sender, signature), content = _SEAL.unpack_from(signed), signed[_SEAL.size :]
+        (sender, signature), content = _SIGNATURE.unpack_from(signed), signed[_SIGNATURE.size :]
         if sender not in self.others:
             raise Dropped("stranger")
         try:
@@ -92,19 +94,20 @@ def _signable(purpose: bytes, content: bytes) -> bytes:
     return b"hydrofleet" + purpose.ljust(GUID_BYTES) + content
 
 
-class _Seen:
-    """A sliding window over one sender's counts, as in IPsec (RFC 4303)."""
+class _ReplayWindow:
+    """A sliding window over one sender's counters, as in IPsec (RFC 4303)."""
 
     def __init__(self) -> None:
-        self.highest, self.below = -1, 0  # bit n of `below` is count `highest - n`
+        self.highest, self.seen = -1, 0  # bit n of `seen` is counter `highest - n`
 
     def add(self, number: int) -> bool:
-        """Whether `number` is new."""
+        """Record `number`, and return whether it is new."""
         if number > self.highest:
-            self.below = (self.below << min(number - self.highest, _REORDERED)) % (1 << _REORDERED)
+            shift = min(number - self.highest, _MAX_REORDERING)
+            self.seen = (self.seen << shift) % (1 << _MAX_REORDERING)
             self.highest = number
         behind = self.highest - number
-        if behind >= _REORDERED or self.below >> behind & 1:
+        if behind >= _MAX_REORDERING or self.seen >> behind & 1:
             return False
-        self.below |= 1 << behind
+        self.seen |= 1 << behind
         return True

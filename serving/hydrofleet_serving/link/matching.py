@@ -1,4 +1,4 @@
-"""Which of the others' reports are of the same thing as one of ours."""
+"""Matching this USV's windows with other USVs' views of the same ship at the same time."""
 
 import math
 import time
@@ -10,132 +10,137 @@ from hydrofleet.config.clip import SECONDS
 from hydrofleet.config.settings import EventSettings
 from hydrofleet_serving.link.messages import MAX_WINDOWS, ViewMessage, WindowContext
 
-_FRESH_SECONDS = 60  # how long before one of our requests the others' may have come
-_KEPT_SECONDS = 3 * _FRESH_SECONDS  # which also covers the longest wait
-_KEPT_WINDOWS = 4 * MAX_WINDOWS  # of each USV
-_SAME_SECONDS = 0.25
+_MAX_AGE_SECONDS = 60  # a remote request may arrive this long before the local one
+_RETENTION_SECONDS = 3 * _MAX_AGE_SECONDS  # this also covers the longest deadline
+_MAX_STORED_WINDOWS = 4 * MAX_WINDOWS  # for each USV
+_SAME_TIME_SECONDS = 0.25
 
 
 @dataclass
 class _Request:
-    """What has arrived of another USV's request."""
+    """The views that have arrived so far from one request to another USV."""
 
     first: ViewMessage
     arrived: float
-    reports: dict[int, ViewMessage] = field(default_factory=dict)
+    views: dict[int, ViewMessage] = field(default_factory=dict)
     used: set[int] = field(default_factory=set)
 
-    def near(self, own: ViewMessage) -> Iterator[ViewMessage]:
-        """The windows around `own`'s time or, without times, the one in its place."""
-        indices: Sequence[int] = [own.index]
-        if (later := _later(own.moment, self.first.moment)) is not None:
-            middle = self.first.index + round(later / SECONDS)
+    def is_timed_with(self, local: ViewMessage) -> bool:
+        return local.moment.time is not None and self.first.moment.time is not None
+
+    def near(self, local: ViewMessage) -> Iterator[ViewMessage]:
+        """Yield the views around `local`'s time or, without times, the view at its index."""
+        indices: Sequence[int] = [local.index]
+        if (offset := _time_difference(local.moment, self.first.moment)) is not None:
+            middle = self.first.index + round(offset / SECONDS)
             indices = range(middle - 1, middle + 2)
-        return (self.reports[index] for index in indices if index in self.reports)
+        return (self.views[index] for index in indices if index in self.views)
 
 
 class Matcher:
-    """The others' recent reports. `since` is when the request that asks for them came.
+    """Holds other USVs' recent views. `since` is when the local request began to wait.
 
-    A clip that was fused with one of ours is `used`. Our next clip waits for their next, and
-    falls back on a used one only if its time says that it is of the same moment.
+    A remote view that has been fused is marked `used`. The next local window waits for a new
+    remote view, and falls back on a used view only if their times match.
     """
 
     def __init__(self, settings: EventSettings) -> None:
         self.settings = settings
         self._requests: defaultdict[str, dict[bytes, _Request]] = defaultdict(dict)
 
-    def add(self, usv: str, report: ViewMessage) -> None:
+    def add(self, usv: str, view: ViewMessage) -> None:
         requests, now = self._requests[usv], time.monotonic()
-        if report.request not in requests:
-            requests[report.request] = _Request(report, now)
+        if view.request not in requests:
+            requests[view.request] = _Request(view, now)
             windows = 0
             for name, request in reversed(list(requests.items())):
                 windows += request.first.windows
-                if windows > _KEPT_WINDOWS or request.arrived < now - _KEPT_SECONDS:
+                if windows > _MAX_STORED_WINDOWS or request.arrived < now - _RETENTION_SECONDS:
                     del requests[name]
-        requests[report.request].reports[report.index] = report
+        requests[view.request].views[view.index] = view
 
-    def has_spoken(self, usv: str, own: ViewMessage, since: float) -> bool:
-        """Whether `usv` has said all that it will of this moment, if only that it was far away."""
-        return any(
-            len(request.reports) == request.first.windows
-            and (
-                any(_is_new(request, own, theirs) for theirs in self._timely(request, own))
-                if _later(own.moment, request.first.moment) is not None
-                else not request.used
-            )
-            for request in self._about(usv, own, since)
-        )
+    def has_finished(self, usv: str, local: ViewMessage, since: float) -> bool:
+        """Whether `usv` has sent all that it will for this window, even if it was too far away."""
+        for request in self._related(usv, local, since):
+            if len(request.views) != request.first.windows:
+                continue
+            if request.is_timed_with(local):
+                remotes = self._simultaneous(request, local)
+                if any(_is_new(request, local, remote) for remote in remotes):
+                    return True
+            elif not request.used:
+                return True
+        return False
 
-    def parties(self, reports: Sequence[ViewMessage], since: float) -> list[dict[str, ViewMessage]]:
-        """For each of one request's `reports`, the best of each USV that heard the same."""
-        best = [
-            {usv: found for usv in self._requests if (found := self._best(usv, own, since))}
-            for own in reports
+    def match(self, views: Sequence[ViewMessage], since: float) -> list[dict[str, ViewMessage]]:
+        """For each view of one local request, return the matching view of each other USV."""
+        matches = [
+            {usv: view for usv in self._requests if (view := self._nearest(usv, local, since))}
+            for local in views
         ]
-        for own, theirs in zip(reports, best, strict=True):
-            for usv, report in theirs.items():
-                self._use(usv, own, report, since)
-        return [self._agreeing(own, theirs) for own, theirs in zip(reports, best, strict=True)]
+        for local, remotes in zip(views, matches, strict=True):
+            for usv, remote in remotes.items():
+                self._mark_used(usv, local, remote, since)
+        return list(map(self._consistent, views, matches))
 
-    def _about(self, usv: str, own: ViewMessage, since: float) -> Iterator[_Request]:
-        """Newest first. Two reports must share an event, or else each have a time and a place."""
+    def _related(self, usv: str, local: ViewMessage, since: float) -> Iterator[_Request]:
+        """Yield, newest first, requests that share `local`'s event or have a time and a place."""
         for request in reversed(self._requests[usv].values()):
-            ours, theirs = own.moment, request.first.moment
-            if request.arrived < since - _FRESH_SECONDS:
+            if request.arrived < since - _MAX_AGE_SECONDS:
                 return
-            placed = ours.point and theirs.point and _later(ours, theirs) is not None
-            if ours.event == theirs.event if ours.event and theirs.event else placed:
+            here, there = local.moment, request.first.moment
+            if here.event and there.event:
+                if here.event == there.event:
+                    yield request
+            elif here.point and there.point and request.is_timed_with(local):
                 yield request
 
-    def _timely(self, request: _Request, own: ViewMessage) -> Iterator[ViewMessage]:
+    def _simultaneous(self, request: _Request, local: ViewMessage) -> Iterator[ViewMessage]:
         slack = self.settings.slack_seconds
-        return (theirs for theirs in request.near(own) if _seconds(own, theirs) <= slack)
+        return (remote for remote in request.near(local) if _seconds_apart(local, remote) <= slack)
 
-    def _best(self, usv: str, own: ViewMessage, since: float) -> ViewMessage | None:
+    def _nearest(self, usv: str, local: ViewMessage, since: float) -> ViewMessage | None:
         candidates = (
-            theirs
-            for request in self._about(usv, own, since)
-            if not request.used or _later(own.moment, request.first.moment) is not None
-            for theirs in self._timely(request, own)
+            remote
+            for request in self._related(usv, local, since)
+            if not request.used or request.is_timed_with(local)
+            for remote in self._simultaneous(request, local)
         )
-        return min(candidates, key=lambda theirs: _seconds(own, theirs), default=None)
+        return min(candidates, key=lambda remote: _seconds_apart(local, remote), default=None)
 
-    def _use(self, usv: str, own: ViewMessage, report: ViewMessage, since: float) -> None:
-        self._requests[usv][report.request].used.add(report.index)
-        for request in self._about(usv, own, since):
-            if _later(own.moment, request.first.moment) is None:
-                request.used.add(own.index)  # and so are the older ones that it passed over
+    def _mark_used(self, usv: str, local: ViewMessage, view: ViewMessage, since: float) -> None:
+        self._requests[usv][view.request].used.add(view.index)
+        for request in self._related(usv, local, since):
+            if not request.is_timed_with(local):
+                request.used.add(local.index)  # older requests that were passed over count as used
 
-    def _agreeing(self, own: ViewMessage, others: dict[str, ViewMessage]) -> dict[str, ViewMessage]:
-        """Nearest first, those within hearing of all so far, and of no other event."""
-        party: dict[str, ViewMessage] = {}
-        for usv in sorted(others, key=lambda usv: (_km(own, others[usv]), usv)):
-            joining, members = others[usv], [own, *party.values()]
-            events = {report.moment.event for report in (joining, *members)} - {None}
-            spread = max(_km(joining, member) for member in members)
-            if (
-                joining.vector is not None
-                and len(events) < 2
-                and spread <= self.settings.hearing_km
-            ):
-                party[usv] = joining
-        return party
-
-
-def _is_new(request: _Request, own: ViewMessage, theirs: ViewMessage) -> bool:
-    return theirs.index not in request.used or _seconds(own, theirs) <= _SAME_SECONDS
+    def _consistent(
+        self, local: ViewMessage, others: dict[str, ViewMessage]
+    ) -> dict[str, ViewMessage]:
+        """Add views nearest first, while all are within hearing range and share one event."""
+        participants: dict[str, ViewMessage] = {}
+        for usv in sorted(others, key=lambda usv: (_km_apart(local, others[usv]), usv)):
+            candidate, members = others[usv], [local, *participants.values()]
+            events = {view.moment.event for view in (candidate, *members)} - {None}
+            spread = max(_km_apart(candidate, member) for member in members)
+            in_range = spread <= self.settings.hearing_km
+            if candidate.vector is not None and len(events) < 2 and in_range:
+                participants[usv] = candidate
+        return participants
 
 
-def _later(one: WindowContext, other: WindowContext) -> float | None:
+def _is_new(request: _Request, local: ViewMessage, remote: ViewMessage) -> bool:
+    return remote.index not in request.used or _seconds_apart(local, remote) <= _SAME_TIME_SECONDS
+
+
+def _time_difference(one: WindowContext, other: WindowContext) -> float | None:
     return None if one.time is None or other.time is None else one.time - other.time
 
 
-def _seconds(one: ViewMessage, other: ViewMessage) -> float:
-    return abs(_later(one.moment, other.moment) or 0)
+def _seconds_apart(one: ViewMessage, other: ViewMessage) -> float:
+    return abs(_time_difference(one.moment, other.moment) or 0)
 
 
-def _km(one: ViewMessage, other: ViewMessage) -> float:
+def _km_apart(one: ViewMessage, other: ViewMessage) -> float:
     here, there = one.moment.point, other.moment.point
     return math.dist(here, there) if here and there else 0

@@ -1,4 +1,4 @@
-"""All that a USV needs to join its fleet, checked before anything starts."""
+"""The keys and addresses with which a USV joins its fleet, checked before anything starts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,21 +33,16 @@ def membership_of(
     if not key_file.is_file():
         raise UserError(f"No private key at {key_file}. Copy it there, or give it with --key.")
     key = PrivateKey.load(key_file)
-    usv = next((own for own in fleet.usvs if own.key == key.public), None)
+    usv = next((member for member in fleet.usvs if member.key == key.public), None)
     if not usv or (name and usv != fleet.member(name)):
         raise UserError(f"{key_file} is not the key that {fleet.path} gives {name or 'any USV'}.")
     try:
         addresses = list(map(parse_address, listen)) or ([usv.address] if usv.address else [])
     except ValueError as error:
         raise UserError(f"--listen: {error}.") from None
-    return Membership(
-        fleet,
-        usv.name,
-        key,
-        {own.name: own.key for own in fleet.usvs if own.key},
-        addresses,
-        [own.address for own in fleet.neighbours(usv) if own.address],
-    )
+    public_keys = {member.name: member.key for member in fleet.usvs if member.key}
+    dial = [neighbour.address for neighbour in fleet.neighbours(usv) if neighbour.address]
+    return Membership(fleet, usv.name, key, public_keys, addresses, dial)
 
 
 def require_joinable(fleet: Fleet) -> None:
@@ -56,8 +51,8 @@ def require_joinable(fleet: Fleet) -> None:
         raise UserError(f"{keyless[0]} has no key. Run `hydrofleet keys {fleet.path}`.")
     dialled = [edge for edge in fleet.edges if any(fleet.usvs[end].address for end in edge)]
     links = links_of(dialled, len(fleet.usvs))
-    if apart := cut_off(links | links.T)[1]:
+    if unreachable := [fleet.names[number] for number in cut_off(links | links.T)[1]]:
         raise UserError(
-            f"{fleet.path} gives no way to reach {', '.join(fleet.names[own] for own in apart)}. "
+            f"{fleet.path} gives no way to reach {', '.join(unreachable)}. "
             "Give each an address, or a link to a USV that has one."
         )

@@ -1,4 +1,4 @@
-"""What USVs tell each other, and why a message may be dropped."""
+"""The messages between USVs. Their field names are sent, so they are part of the protocol."""
 
 from typing import Annotated, Literal, get_args
 
@@ -13,7 +13,7 @@ Reason = Literal["stranger", "altered", "replayed", "malformed", "bad_vector", "
 REASONS = get_args(Reason)
 MAX_WINDOWS = 360
 _FLOAT = "<f4"
-_LARGEST = 1e6  # far above any feature, and too small to overflow the head
+_MAX_VALUE = 1e6  # far above any feature, and too small to overflow the head
 
 Id = Annotated[bytes, Field(min_length=8, max_length=16)]
 
@@ -24,7 +24,7 @@ class Dropped(Exception):
 
 
 class WindowContext(Settings):
-    """What a window is of. `point` is where its USV was, in km from the Earth's centre."""
+    """When and where a window was recorded. `point` is in km from the Earth's centre."""
 
     event: Id | None = None
     time: Annotated[float, Field(ge=-1e12, le=1e12)] | None = None
@@ -37,8 +37,8 @@ class ViewMessage(Settings):
     request: Id
     index: Annotated[int, Field(ge=0, lt=MAX_WINDOWS)]
     windows: Annotated[int, Field(ge=1, le=MAX_WINDOWS)]
-    moment: WindowContext
-    vector: bytes | None  # none for silence
+    moment: WindowContext  # the protocol's name for the context
+    vector: bytes | None  # None for a silent window
     novel: bool
 
     def floats(self) -> NDArray[np.float32]:
@@ -67,7 +67,7 @@ def decode(content: bytes, *, width: int) -> ViewMessage | Ack:
     except ValueError:
         raise Dropped("malformed") from None
     if isinstance(message, ViewMessage) and message.vector is not None:
-        whole = len(message.vector) == width * np.dtype(_FLOAT).itemsize
-        if not (whole and (np.abs(message.floats()) <= _LARGEST).all()):
+        right_size = len(message.vector) == width * np.dtype(_FLOAT).itemsize
+        if not (right_size and (np.abs(message.floats()) <= _MAX_VALUE).all()):
             raise Dropped("bad_vector")
     return message

@@ -1,4 +1,4 @@
-"""One USV in its fleet: it offers its reports until they arrive, and waits for the others'."""
+"""One USV on the link. It sends its views until they are acknowledged, and collects the others'."""
 
 import asyncio
 import math
@@ -18,84 +18,84 @@ from hydrofleet_serving.link.membership import Membership
 from hydrofleet_serving.link.messages import REASONS, Ack, Dropped, ViewMessage, decode, encode
 from hydrofleet_serving.link.transport import Transport
 
-_REPEAT_SECONDS = 1  # at the least. QUIC mends a lost packet, and repeats mend a lost route
+_RESEND_SECONDS = 1  # at least. QUIC recovers a lost packet, and resending recovers a lost route
 
 DROPPED = Counter(
     "hydrofleet_link_dropped", "Messages and greetings that were refused.", ["reason"]
 )
-SENT = Counter("hydrofleet_link_sent_bytes", "Of this USV's own messages, without Zenoh's headers.")
+SENT = Counter("hydrofleet_link_sent_bytes", "Bytes of this USV's messages, less Zenoh's headers.")
 PEERS = Gauge("hydrofleet_link_peers", "USVs that can be reached and run the same model.")
 
 
 class Node:
-    """Make it and use it on one event loop."""
+    """Create and use a node on one event loop."""
 
     def __init__(
         self, membership: Membership, events: EventSettings, *, model: str, width: int
     ) -> None:
         self.settings, self.width = membership.fleet.contents, width
         self.envelopes = Envelopes(membership.key, membership.public_keys, model)
-        self.meetings = Matcher(events)
-        self._until: dict[Peer, float] = {}  # when each stops being waited for
-        self._acked: dict[bytes, defaultdict[Peer, set[int]]] = {}  # windows, by our request
-        self._offers: set[asyncio.Task[None]] = set()
-        self._news = asyncio.Event()
+        self.matcher = Matcher(events)
+        self._expiry: dict[Peer, float] = {}  # when to stop waiting for each peer
+        self._acked: dict[bytes, defaultdict[Peer, set[int]]] = {}  # window indices, by request
+        self._deliveries: set[asyncio.Task[None]] = set()
+        self._changed = asyncio.Event()
         self._loop = asyncio.get_running_loop()
         for reason in REASONS:
             DROPPED.labels(reason)
-        self.radio = Transport(membership.listen, membership.dial)
-        self.radio.receive(self.envelopes.guid, self.envelopes.life, self._on_message)
-        self.radio.greet(self.envelopes.greeting(), self._on_greeting)
+        self.transport = Transport(membership.listen, membership.dial)
+        self.transport.receive(self.envelopes.guid, self.envelopes.instance, self._on_message)
+        self.transport.greet(self.envelopes.greeting(), self._on_greeting)
 
     def close(self) -> None:
-        for offer in self._offers:
-            offer.cancel()
-        self.radio.close()
+        for delivery in self._deliveries:
+            delivery.cancel()
+        self.transport.close()
 
     def peers(self) -> list[Peer]:
-        """A USV that went out of reach counts for a while yet, as it may be a short break."""
+        """A peer that went out of reach stays listed for a while, as the break may be short."""
         now = time.monotonic()
-        self._until = {peer: until for peer, until in self._until.items() if until > now}
-        return list(self._until)
+        self._expiry = {peer: until for peer, until in self._expiry.items() if until > now}
+        return list(self._expiry)
 
-    async def meet(
-        self, reports: Sequence[ViewMessage], deadline: float
+    async def exchange(
+        self, views: Sequence[ViewMessage], deadline: float
     ) -> list[dict[str, ViewMessage]]:
-        """For each of one request's `reports`, the others' of the same thing, by `deadline`."""
+        """Send one request's `views`, and return the other USVs' matching views by `deadline`."""
         since = time.monotonic()
-        offer = asyncio.create_task(self._offer(reports, deadline))
-        self._offers.add(offer)
-        offer.add_done_callback(self._offers.discard)
-        await asyncio.sleep(0)  # lets it send, even where there is nothing to wait for
-        unheard: defaultdict[str, list[ViewMessage]] = defaultdict(lambda: list(reports))
-        while (left := deadline - time.monotonic()) > 0:
+        delivery = asyncio.create_task(self._deliver(views, deadline))
+        self._deliveries.add(delivery)
+        delivery.add_done_callback(self._deliveries.discard)
+        await asyncio.sleep(0)  # lets the delivery start, even if there is no peer to wait for
+        awaited: defaultdict[str, list[ViewMessage]] = defaultdict(lambda: list(views))
+        while (remaining := deadline - time.monotonic()) > 0:
             names = {peer.name for peer in self.peers()}
             for name in names:
-                while unheard[name] and self.meetings.has_spoken(name, unheard[name][-1], since):
-                    unheard[name].pop()
-            if not any(unheard[name] for name in names):
+                while awaited[name] and self.matcher.has_finished(name, awaited[name][-1], since):
+                    awaited[name].pop()
+            if not any(awaited[name] for name in names):
                 break
-            leaves = min(self._until.values()) - time.monotonic()
+            next_expiry = min(self._expiry.values()) - time.monotonic()
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(left, leaves)):
-                    await self._news.wait()
-        return self.meetings.parties(reports, since)
+                async with asyncio.timeout(min(remaining, next_expiry)):
+                    await self._changed.wait()
+        return self.matcher.match(views, since)
 
-    async def _offer(self, reports: Sequence[ViewMessage], deadline: float) -> None:
-        """Also after we have answered: the others may have been asked later, or be out of reach."""
-        request, started = reports[0].request, time.monotonic()
+    async def _deliver(self, views: Sequence[ViewMessage], deadline: float) -> None:
+        """Keep sending after the response, as a peer may get its request later or be away."""
+        request, started = views[0].request, time.monotonic()
         acked = self._acked[request] = defaultdict(set)
-        contents = list(map(encode, reports))
-        until = max(deadline, started) + self.settings.patience_s + _REPEAT_SECONDS
+        contents = list(map(encode, views))
+        until = max(deadline, started) + self.settings.patience_s + _RESEND_SECONDS
         try:
             while (now := time.monotonic()) < until:
                 for peer in self.peers():
                     for index, content in enumerate(contents):
                         if index not in acked[peer]:
                             self._send(peer, content)
-                await asyncio.sleep(max(_REPEAT_SECONDS, (now - started) / 4))
-                served = {peer.name for peer in acked if len(acked[peer]) >= len(reports)}
-                if len(served) == len(self.envelopes.others):
+                await asyncio.sleep(max(_RESEND_SECONDS, (now - started) / 4))
+                acknowledged = {peer.name for peer in acked if len(acked[peer]) >= len(views)}
+                if len(acknowledged) == len(self.envelopes.others):
                     return
         finally:
             del self._acked[request]
@@ -103,52 +103,54 @@ class Node:
     def _send(self, peer: Peer, content: bytes) -> None:
         envelope = self.envelopes.seal(peer, content)
         SENT.inc(len(envelope))
-        self.radio.send(peer.guid, peer.life, envelope)
+        self.transport.send(peer.guid, peer.instance, envelope)
 
     def _on_message(self, envelope: bytes) -> None:
-        """On Zenoh's thread, so that a flood of bad messages never reaches the event loop."""
+        """This runs on Zenoh's thread, so a flood of bad messages never reaches the event loop."""
         try:
             peer, content = self.envelopes.open(envelope)
-            self._soon(self._take, peer, decode(content, width=self.width))
+            self._call_on_loop(self._handle_message, peer, decode(content, width=self.width))
         except Dropped as dropped:
             DROPPED.labels(dropped.reason).inc()
 
-    def _on_greeting(self, greeting: bytes, here: bool) -> None:
+    def _on_greeting(self, greeting: bytes, present: bool) -> None:
         try:
-            self._soon(self._note, self.envelopes.greeted(greeting), here)
+            self._call_on_loop(self._handle_presence, self.envelopes.greeted(greeting), present)
         except Dropped as dropped:
-            DROPPED.labels(dropped.reason).inc(here)
-            if here and dropped.usv:
+            if not present:
+                return
+            DROPPED.labels(dropped.reason).inc()
+            if dropped.usv:
                 log.info("%s runs another model, so it is left out", dropped.usv)
-                self._soon(self._replace, dropped.usv)
+                self._call_on_loop(self._forget_departed, dropped.usv)
 
-    def _soon(self, action: Callable[..., None], *arguments: Any) -> None:
+    def _call_on_loop(self, action: Callable[..., None], *arguments: Any) -> None:
         with suppress(RuntimeError):  # the loop has closed
             self._loop.call_soon_threadsafe(action, *arguments)
 
-    def _take(self, peer: Peer, message: ViewMessage | Ack) -> None:
+    def _handle_message(self, peer: Peer, message: ViewMessage | Ack) -> None:
         if isinstance(message, ViewMessage):
-            self.meetings.add(peer.name, message)
+            self.matcher.add(peer.name, message)
             self._send(peer, encode(Ack(request=message.request, index=message.index)))
             self._wake()
         elif message.request in self._acked:
             self._acked[message.request][peer].add(message.index)
 
-    def _note(self, peer: Peer, here: bool) -> None:
-        log.info("%s is %s", peer.name, "in reach" if here else "out of reach")
-        self._until[peer] = math.inf if here else time.monotonic() + self.settings.patience_s
-        PEERS.set(len({own.name for own, until in self._until.items() if until == math.inf}))
+    def _handle_presence(self, peer: Peer, present: bool) -> None:
+        log.info("%s is %s", peer.name, "in reach" if present else "out of reach")
+        self._expiry[peer] = math.inf if present else time.monotonic() + self.settings.patience_s
+        PEERS.set(len({other.name for other, until in self._expiry.items() if until == math.inf}))
         self._wake()
 
-    def _replace(self, usv: str) -> None:
+    def _forget_departed(self, usv: str) -> None:
         """Stop waiting for a process that has gone, now that another runs in its place."""
-        self._until = {
+        self._expiry = {
             peer: until
-            for peer, until in self._until.items()
+            for peer, until in self._expiry.items()
             if peer.name != usv or until == math.inf
         }
         self._wake()
 
     def _wake(self) -> None:
-        self._news.set()
-        self._news.clear()
+        self._changed.set()
+        self._changed.clear()

@@ -1,4 +1,4 @@
-"""Zenoh, which finds a USV by its GUID wherever it is, and routes over the others to get there."""
+"""The Zenoh session, which finds a USV by its GUID and routes to it through other USVs."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -8,11 +8,11 @@ import zenoh
 
 from hydrofleet.errors import UserError
 
-# QUIC, which sends a lost packet again within milliseconds. Under 30% loss TCP is too late,
-# plain UDP loses Zenoh's own routing, and repeating QUIC datagrams ourselves jams the link.
+# This is QUIC, which resends a lost packet within milliseconds. Under 30% loss, TCP is too slow,
+# plain UDP loses Zenoh's routing messages, and repeating QUIC datagrams by hand jams the link.
 # The envelopes encrypt, so the transport need not.
 _ENDPOINT = "udp/{}?rel=1"
-_LEASE_MS = 4_000  # of silence, after which a link is dialled again
+_LEASE_MS = 4_000  # a link that is silent for this long is dialled again
 _MAX_MESSAGE_BYTES = 1 << 16
 
 
@@ -26,46 +26,46 @@ class Transport:
                 "address changed? Give the present one with --listen."
             ) from None
 
-    def receive(self, guid: bytes, life: bytes, on_message: Callable[[bytes], None]) -> None:
-        """`on_message` is called on one thread of Zenoh's."""
+    def receive(self, guid: bytes, instance: bytes, on_message: Callable[[bytes], None]) -> None:
+        """Subscribe to this process's inbox. Zenoh calls `on_message` on one of its threads."""
         self.session.declare_subscriber(
-            _inbox(guid, life), lambda sample: on_message(sample.payload.to_bytes())
+            _inbox(guid, instance), lambda sample: on_message(sample.payload.to_bytes())
         )
 
     def greet(self, greeting: bytes, on_change: Callable[[bytes, bool], None]) -> None:
-        """Show `greeting` to all who can be reached, and report theirs as they come and go."""
+        """Announce `greeting` to all reachable USVs, and report theirs as they come and go."""
 
         def changed(sample: zenoh.Sample) -> None:
             try:
-                theirs = bytes.fromhex(str(sample.key_expr).rpartition("/")[2])
+                received = bytes.fromhex(str(sample.key_expr).rpartition("/")[2])
             except ValueError:
-                theirs = b""
-            if theirs != greeting:
-                on_change(theirs, sample.kind == zenoh.SampleKind.PUT)
+                received = b""
+            if received != greeting:
+                on_change(received, sample.kind == zenoh.SampleKind.PUT)
 
         liveliness = self.session.liveliness()
         self._token = liveliness.declare_token(f"hydrofleet/here/{greeting.hex()}")
         liveliness.declare_subscriber("hydrofleet/here/*", changed, history=True)
 
-    def send(self, guid: bytes, life: bytes, message: bytes) -> None:
-        """Never waits: it is dropped if there is no route or no room."""
+    def send(self, guid: bytes, instance: bytes, message: bytes) -> None:
+        """Send without blocking. With no route or a full queue, the message is dropped."""
         drop = zenoh.CongestionControl.DROP
-        self.session.put(_inbox(guid, life), message, congestion_control=drop)
+        self.session.put(_inbox(guid, instance), message, congestion_control=drop)
 
     def close(self) -> None:
         self.session.close()
 
 
-def _inbox(guid: bytes, life: bytes) -> str:
-    return f"hydrofleet/to/{guid.hex()}/{life.hex()}"
+def _inbox(guid: bytes, instance: bytes) -> str:
+    return f"hydrofleet/to/{guid.hex()}/{instance.hex()}"
 
 
 def _config(listen: Sequence[str], dial: Sequence[str]) -> dict[str, Any]:
     return {
         "mode": "router",  # only routers pass messages on
-        "listen": {"endpoints": [_ENDPOINT.format(own) for own in listen]},
+        "listen": {"endpoints": [_ENDPOINT.format(address) for address in listen]},
         "connect": {
-            "endpoints": [_ENDPOINT.format(own) + _source(own) for own in dial],
+            "endpoints": [_ENDPOINT.format(address) + _bind_option(address) for address in dial],
             "retry": {"period_init_ms": 100, "period_max_ms": 1_000},
         },
         "scouting": {"multicast": {"enabled": False}, "gossip": {"enabled": False}, "delay": 0},
@@ -83,7 +83,8 @@ def _config(listen: Sequence[str], dial: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _source(address: str) -> str:
-    """A call to this machine stays on loopback. Others must follow the USV's changing address."""
-    local = "127.0.0.1" if address.startswith("127.") else "[::1]" * address.startswith("[::1]")
-    return f"#bind={local}:0" if local else ""
+def _bind_option(address: str) -> str:
+    """Bind a local link to loopback. Other links must follow the USV's changing address."""
+    if address.startswith("127."):
+        return "#bind=127.0.0.1:0"
+    return "#bind=[::1]:0" if address.startswith("[::1]") else ""

@@ -1,4 +1,4 @@
-"""One ONNX file from waveform to scores, for boats and tools without hydrofleet."""
+"""Exporting a model as one ONNX file from waveform to scores, for use without hydrofleet."""
 
 import json
 from importlib.metadata import version
@@ -15,7 +15,7 @@ from hydrofleet.errors import UserError
 from hydrofleet.storage.locations import Location
 from hydrofleet.storage.writing import replacing
 
-# `audio.quantised`. Its rounding noise is what the network has learned to find in empty bands.
+# This is `windowing.quantised` in ONNX. The network expects its rounding noise in empty bands.
 _ROUNDING = """
 rounding (float[batch, {shape}] waveform) => (float[batch, {shape}] rounded)
     <int64[1] last = {{1}}, float counts = {{32767}}, float tiny = {{1e-37}}> {{
@@ -34,9 +34,9 @@ rounding (float[batch, {shape}] waveform) => (float[batch, {shape}] rounded)
 """
 # As in `predict`, a blank input has equal scores.
 _SCORING = """
-scoring (float[batch, {shape}] {given}, float[batch, {classes}] logits)
+scoring (float[batch, {shape}] {input}, float[batch, {classes}] logits)
     => (float[batch, {classes}] scores) <int64[1] last = {{1}}> {{
-    row = Flatten({given})
+    row = Flatten({input})
     top = ReduceMax(row, last)
     bottom = ReduceMin(row, last)
     varies = Greater(top, bottom)
@@ -48,54 +48,49 @@ scoring (float[batch, {shape}] {given}, float[batch, {classes}] logits)
 
 
 def export(folder: Path, usv: str | None, path: Location) -> dict[str, Any]:
-    """Returns what the file says of itself."""
+    """Write one USV's model to `path`, and return the properties that the file records."""
     metadata = read_metadata(folder)
     usv = metadata.usv_named(usv)
     if not metadata.has_graphs(usv):
-        backbone = metadata.models[metadata.network_of(usv)].backbone
+        backbone = metadata.backbone_of(usv)
         cause = metadata.without_onnx.get(backbone, "its export failed")
         raise UserError(f"ONNX cannot express {backbone} ({cause}). Use another model.backbone.")
-    stages = [onnx.load(metadata.checked(folder / name)) for name in metadata.graphs(usv)]
-    given, shape, input_facts = {
+    stages = [onnx.load(metadata.verified(folder / name)) for name in metadata.graphs(usv)]
+    input_name, shape, input_props = {
         AUDIO: ("waveform", [SAMPLES], {"sample_rate": RATE, "samples": SAMPLES}),
         IMAGES: ("maps", [3, *metadata.front_end.size], {"pixels": metadata.front_end.size[0]}),
     }[metadata.front_end.modality]
     sizes = {"shape": ", ".join(map(str, shape)), "classes": len(metadata.classes)}
-    scoring = parser.parse_graph(_SCORING.format(given=given, **sizes))
-    graphs = [*(own.graph for own in stages), scoring]
-    if given == "waveform":
+    graphs = [stage.graph for stage in stages]
+    graphs.append(parser.parse_graph(_SCORING.format(input=input_name, **sizes)))
+    if input_name == "waveform":
         for node in graphs[0].node:
-            node.input[:] = ["rounded" if name == given else name for name in node.input]
+            node.input[:] = ["rounded" if name == input_name else name for name in node.input]
         graphs[0].input[0].name = "rounded"
         graphs.insert(0, parser.parse_graph(_ROUNDING.format(**sizes)))
-    model = _chained(graphs, like=stages[0])
-    facts = {
-        **input_facts,
-        "classes": metadata.classes,
-        "usv": usv,
-        "simulated": metadata.simulated,
-    }
-    texts = {name: own if isinstance(own, str) else json.dumps(own) for name, own in facts.items()}
-    onnx.helper.set_model_props(model, texts)
+    model = _chain(graphs, like=stages[0])
+    props = input_props | {"classes": metadata.classes, "usv": usv, "simulated": metadata.simulated}
+    for key, value in props.items():
+        model.metadata_props.add(key=key, value=value if type(value) is str else json.dumps(value))
     onnx.checker.check_model(model)
     with replacing(path) as partial:
         partial.write_bytes(model.SerializeToString())
-    return facts
+    return props
 
 
-def _chained(graphs: list[onnx.GraphProto], *, like: onnx.ModelProto) -> onnx.ModelProto:
-    """Stages meet by the names of their inputs and outputs. All other names are made their own."""
-    whole = onnx.GraphProto(name="hydrofleet", input=graphs[0].input[:1])
+def _chain(graphs: list[onnx.GraphProto], *, like: onnx.ModelProto) -> onnx.ModelProto:
+    """Connect graphs by the names of their inputs and outputs. Other names get a prefix."""
+    chain = onnx.GraphProto(name="hydrofleet", input=graphs[0].input[:1])
     for number, graph in enumerate(graphs):
-        own = compose.add_prefix_graph(
+        part = compose.add_prefix_graph(
             graph, f"{number}/", rename_inputs=False, rename_outputs=False
         )
-        whole.node.extend(own.node)
-        whole.initializer.extend(own.initializer)
-    outputs = {own.name: own for graph in graphs for own in graph.output}
-    whole.output.extend(outputs[name] for name in ("scores", "novelty") if name in outputs)
+        chain.node.extend(part.node)
+        chain.initializer.extend(part.initializer)
+    outputs = {output.name: output for graph in graphs for output in graph.output}
+    chain.output.extend(outputs[name] for name in ("scores", "novelty") if name in outputs)
     return onnx.helper.make_model(
-        whole,
+        chain,
         ir_version=like.ir_version,
         opset_imports=like.opset_import,
         producer_name="hydrofleet",

@@ -1,4 +1,4 @@
-"""A bundle's senders and fuser on disk. A boat reads them without PyTorch."""
+"""Saving and loading a bundle's senders and fuser. A boat loads them without PyTorch."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,9 +14,8 @@ _FUSER_ARRAYS = "centre", "spread", "trust", "blend"
 
 
 def new_fuser(metadata: BundleMetadata) -> Fuser:
-    return Fuser(
-        len(metadata.classes), links_of(metadata.edges, len(metadata.usvs)), metadata.fusion
-    )
+    links = links_of(metadata.edges, len(metadata.usvs))
+    return Fuser(len(metadata.classes), links, metadata.fusion)
 
 
 def write_fusion(folder: Path, senders: Sequence[Sender], fuser: Fuser) -> None:
@@ -28,12 +27,13 @@ def write_fusion(folder: Path, senders: Sequence[Sender], fuser: Fuser) -> None:
 
 
 def read_sender(folder: Path, metadata: BundleMetadata, network: int) -> Sender:
-    arrays = read_arrays(metadata.checked(folder / SENDER.format(network)))
+    arrays = read_arrays(metadata.verified(folder / SENDER.format(network)))
     return Sender(arrays["projection.weight"], arrays["projection.bias"])
 
 
 def read_fuser(folder: Path, metadata: BundleMetadata) -> Fuser:
-    fuser, arrays = new_fuser(metadata), read_arrays(metadata.checked(folder / FUSION))
+    fuser = new_fuser(metadata)
+    arrays = read_arrays(metadata.verified(folder / FUSION))
     for name in _FUSER_ARRAYS:
         getattr(fuser, name)[:] = arrays[name]
     fuser.head = BroadHead(arrays["head.enhancement"], arrays["head.readout"])

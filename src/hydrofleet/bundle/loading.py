@@ -1,4 +1,4 @@
-"""A model version on disk: one folder that holds all that is needed to use it."""
+"""Loading a bundle, the folder that holds one model version, into PyTorch modules."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ from hydrofleet.models.weights import load_weights
 
 @dataclass(frozen=True)
 class Bundle:
-    """Reads each part only when asked, so that a USV needs only its own network's files."""
+    """Each part is read on demand, so that a USV needs only the files of its own network."""
 
     folder: Path
     metadata: BundleMetadata
@@ -44,7 +44,7 @@ class Bundle:
 
     def require_whole(self) -> None:
         for name in self.metadata.files:
-            self.metadata.checked(self.folder / name)
+            self.metadata.verified(self.folder / name)
 
     @property
     def fuses(self) -> bool:
@@ -62,26 +62,25 @@ class Bundle:
     def fuser(self) -> Fuser:
         return read_fuser(self.folder, self.metadata)
 
-    def parts(self, usv: str) -> list[ExportableStage]:
-        """What `BundleMetadata.graphs` holds, for torch."""
-        front_end, novelty = self.metadata.front_end, self.novelty()
+    def stages(self, usv: str) -> list[ExportableStage]:
+        """Return the PyTorch equivalents of the USV's ONNX graphs, in order."""
+        front_end = self.metadata.front_end
         network = ClassifierStage(front_end, self.network(usv))
-        if novelty is None:
+        if (novelty := self.novelty()) is None:
             return [network]
         return [FrontEndStage(front_end), network, NoveltyStage(front_end, novelty)]
 
     def novelty(self) -> Novelty | None:
-        """Images have none."""
+        """Load the novelty detector. A model for images has none."""
         if NOVELTY not in self.metadata.files:
             return None
-        return Novelty.load(self.metadata.checked(self.folder / NOVELTY))
+        return Novelty.load(self.metadata.verified(self.folder / NOVELTY))
 
     def _network(self, number: int) -> Network:
         self.require_matching_front_end()
-        network = Network(
-            self.metadata.front_end, self.metadata.models[number], len(self.metadata.classes)
-        )
-        load_weights(network, self.metadata.checked(self.folder / NETWORK.format(number)))
+        metadata = self.metadata
+        network = Network(metadata.front_end, metadata.models[number], len(metadata.classes))
+        load_weights(network, metadata.verified(self.folder / NETWORK.format(number)))
         return network.eval()
 
     def _for_each_usv[Weights](self, load: Callable[[int], Weights]) -> list[Weights]:

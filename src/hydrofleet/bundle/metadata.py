@@ -1,4 +1,4 @@
-"""What a bundle says of itself. Light to import, so that ingest can check an earlier version."""
+"""A bundle's file names and its bundle.json. Ingest imports this, so it must stay light."""
 
 from pathlib import Path
 
@@ -23,7 +23,7 @@ FRONT_END_GRAPH, NOVELTY_GRAPH, NETWORK_GRAPH = "front-end.onnx", "novelty.onnx"
 
 
 class Levels(Settings):
-    """For each band, in dB."""
+    """The usual range of the level in each frequency band, in dB."""
 
     low: list[float]
     high: list[float]
@@ -37,18 +37,18 @@ class BundleMetadata(Settings):
     widths: list[int]  # of each network's hidden features
     channel: int
     front_end: FrontEnd
-    front_end_revision: int = 2  # which all bundles of format 1 have
+    front_end_revision: int = 2  # bundles of format 1 lack this field, and all have revision 2
     fusion: FusionSettings
     edges: list[Edge]
     events: EventSettings
     split_by: str
     simulated: bool
-    levels: list[Levels]  # for each USV, and none for images
-    without_onnx: dict[str, str] = Field(default={})  # why, for each backbone that has no graph
+    levels: list[Levels]  # for each USV. The list is empty for images
+    without_onnx: dict[str, str] = Field(default={})  # the cause, for each unexportable backbone
     files: dict[str, str]  # the SHA-256 of each of the bundle's parts
 
     def usv_named(self, name: str | None) -> str:
-        """The fleet's spelling of `name`, or the first USV's name."""
+        """Return the fleet's spelling of `name`, or the first USV's name if `name` is None."""
         for usv in self.usvs:
             if name is None or usv.casefold() == name.casefold():
                 return usv
@@ -61,30 +61,31 @@ class BundleMetadata(Settings):
     def network_of(self, usv: str) -> int:
         return self.networks[self.usvs.index(usv)]
 
+    def backbone_of(self, usv: str) -> str:
+        return self.models[self.network_of(usv)].backbone
+
     def graphs(self, usv: str) -> list[str]:
-        """The files that take a USV from a waveform or an image to scores, in order."""
+        """List the ONNX files that take a USV from a waveform or an image to scores, in order."""
         network = NETWORK_GRAPH.format(self.network_of(usv))
-        return (
-            [FRONT_END_GRAPH, network, NOVELTY_GRAPH]
-            if FRONT_END_GRAPH in self.files
-            else [network]
-        )
+        if FRONT_END_GRAPH in self.files:
+            return [FRONT_END_GRAPH, network, NOVELTY_GRAPH]
+        return [network]
 
     def has_graphs(self, usv: str) -> bool:
         return self.files.keys() >= set(self.graphs(usv))
 
     @property
     def matches_front_end(self) -> bool:
-        """If not, only the front end among its own graphs gives the features that it learned."""
+        """Whether this code computes the features that the model learned, as its graph does."""
         return FRONT_END_GRAPH not in self.files or self.front_end_revision == FRONT_END_REVISION
 
     @property
     def identity(self) -> str:
-        """Equal only for the same model, in whatever store it lies."""
+        """A hash that identifies the model, whichever store holds it."""
         return digest(self.model_dump(exclude_unset=True))
 
-    def checked(self, part: Path) -> Path:
-        """Damaged weights would still load, and give wrong answers."""
+    def verified(self, part: Path) -> Path:
+        """Return `part` if its hash is right. Damaged weights would load and predict wrongly."""
         if not part.is_file() or file_hash(part) != self.files.get(part.name):
             raise Damaged(part)
         return part

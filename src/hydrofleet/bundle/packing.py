@@ -18,8 +18,8 @@ from hydrofleet.models.novelty import Novelty
 from hydrofleet.models.weights import save_weights
 from hydrofleet.storage.formats import file_hash, write_json
 
-# Without a run id or a time, so that one model has one set of bytes.
-_FOR_MLFLOW = "flavors: {python_function: {loader_module: hydrofleet.pyfunc, config: {usv: ''}}}"
+# This has no run id or time, so that the same model always has the same bytes.
+_MLMODEL = "flavors: {python_function: {loader_module: hydrofleet.pyfunc, config: {usv: ''}}}"
 
 
 def pack(
@@ -29,15 +29,14 @@ def pack(
     fusion: tuple[list[Sender], Fuser] | None,
     novelty: Novelty | None,
 ) -> None:
-    """The metadata comes last, with the hash of everything else in `folder`."""
+    """Write the model into `folder`. The metadata comes last, as it holds every file's hash."""
     weights: dict[str, nn.Module] = {}
     graphs, without_onnx = {}, {}
     for number, network in enumerate(networks):
         weights[names.NETWORK.format(number)] = network
         try:
-            graphs[names.NETWORK_GRAPH.format(number)] = ClassifierStage(
-                metadata.front_end, network
-            ).onnx()
+            stage = ClassifierStage(metadata.front_end, network)
+            graphs[names.NETWORK_GRAPH.format(number)] = stage.onnx()
         except NotExportable as error:
             if (backbone := metadata.models[number].backbone) in BACKBONE_SETTINGS:
                 raise
@@ -48,13 +47,11 @@ def pack(
         weights[names.NOVELTY] = novelty
         graphs[names.NOVELTY_GRAPH] = NoveltyStage(metadata.front_end, novelty).onnx()
         graphs[names.FRONT_END_GRAPH] = front_end_onnx(metadata.front_end)
-    for name, part in weights.items():
-        save_weights(part, folder / name)
+    for name, module in weights.items():
+        save_weights(module, folder / name)
     for name, graph in graphs.items():
         (folder / name).write_bytes(graph)
-    (folder / "MLmodel").write_text(_FOR_MLFLOW)
+    (folder / "MLmodel").write_text(_MLMODEL)
     files = {path.name: file_hash(path) for path in sorted(folder.iterdir())}
-    write_json(
-        folder / names.METADATA,
-        metadata.model_dump() | {"without_onnx": without_onnx, "files": files},
-    )
+    document = metadata.model_dump() | {"without_onnx": without_onnx, "files": files}
+    write_json(folder / names.METADATA, document)

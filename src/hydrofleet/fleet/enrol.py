@@ -15,7 +15,7 @@ from hydrofleet.util.names import normalise_name
 
 
 def start_fleet(path: Path, usvs: int) -> None:
-    """A fleet whose USVs all run on this machine."""
+    """Write a new fleet file whose USVs all run on this machine."""
     members = (f"  - name: usv-{n + 1}\n    address: 127.0.0.1:{PORT + n}\n" for n in range(usvs))
     try:
         with path.open("x") as file:
@@ -25,12 +25,12 @@ def start_fleet(path: Path, usvs: int) -> None:
 
 
 def enrol(fleet: Fleet) -> dict[str, bool]:
-    """For each USV that got a key, whether it is new: a private key that exists is kept."""
+    """Key each USV that lacks a key. Return which keys are new, as existing files are reused."""
     files = {usv.name: fleet.key_file(usv.name) for usv in fleet.usvs if not usv.key}
     new = {name: not file.exists() for name, file in files.items()}
     try:
         if files:
-            _write(fleet, {name: _key(file) for name, file in files.items()})
+            _write_public_keys(fleet, {name: _ensure_key(file) for name, file in files.items()})
     except OSError as error:
         raise UserError(f"Cannot write {error.filename}: {error.strerror}.") from None
     except ValueError as error:
@@ -38,34 +38,34 @@ def enrol(fleet: Fleet) -> dict[str, bool]:
     return new
 
 
-def _key(path: Path) -> str:
+def _ensure_key(path: Path) -> str:
     path.parent.mkdir(0o700, exist_ok=True)
-    with (path.parent / ".gitignore").open("a+b") as ignored:
-        ignored.seek(0)
-        if b"*.key" not in ignored.read().split():
-            ignored.write(b"\n*.key\n")
+    with (path.parent / ".gitignore").open("a+b") as gitignore:
+        gitignore.seek(0)
+        if b"*.key" not in gitignore.read().split():
+            gitignore.write(b"\n*.key\n")
     if not path.exists():
         PrivateKey().save(path)
     return str(PrivateKey.load(path).public)
 
 
-def _write(fleet: Fleet, keys: dict[str, str]) -> None:
-    editor = YAML()  # which keeps comments
+def _write_public_keys(fleet: Fleet, keys: dict[str, str]) -> None:
+    editor = YAML()  # ruamel keeps the user's comments
     editor.preserve_quotes, editor.width = True, 1_000
     editor.indent(sequence=4, offset=2)
     document = editor.load(path := Path(str(fleet.path)).resolve())
-    usvs = document[_spelling(document, "usvs")]
-    places = list(usvs) if isinstance(usvs, dict) else range(len(usvs))
-    for place, name in zip(places, fleet.names, strict=True):
+    usvs = document[_as_written(document, "usvs")]
+    entries = list(usvs) if isinstance(usvs, dict) else range(len(usvs))
+    for entry, name in zip(entries, fleet.names, strict=True):
         if name in keys:
-            if not isinstance(usvs[place], dict):
-                usvs[place] = {} if isinstance(usvs, dict) else {"name": name}
-            usvs[place][_spelling(usvs[place], "key")] = keys[name]
+            if not isinstance(usvs[entry], dict):
+                usvs[entry] = {} if isinstance(usvs, dict) else {"name": name}
+            usvs[entry][_as_written(usvs[entry], "key")] = keys[name]
     with replacing(path) as partial:
         editor.dump(document, partial)
         shutil.copymode(path, partial)
-        read_fleet(partial)
+        read_fleet(partial)  # an invalid result must not replace the file
 
 
-def _spelling(mapping: dict[Any, Any], key: str) -> Any:
-    return next((typed for typed in mapping if normalise_name(str(typed)) == key), key)
+def _as_written(mapping: dict[Any, Any], key: str) -> Any:
+    return next((written for written in mapping if normalise_name(str(written)) == key), key)

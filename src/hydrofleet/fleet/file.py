@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from hydrofleet.config.yaml_files import read_yaml
 from hydrofleet.errors import UserError
-from hydrofleet.fleet.members import Contents, Member
+from hydrofleet.fleet.members import FleetDocument, Member
 from hydrofleet.storage.locations import Location
 from hydrofleet.tables.tracks import point_of
 from hydrofleet.util.names import normalise_name
@@ -27,7 +27,7 @@ _ARROW = re.compile(r"(<-+>|-+>|<-+)")
 @dataclass(frozen=True)
 class Fleet:
     path: Location
-    contents: Contents
+    contents: FleetDocument
     edges: list[Edge]
 
     @property
@@ -45,10 +45,9 @@ class Fleet:
         raise UserError(f"{self.path} has no USV {name!r}. It has {', '.join(self.names)}.")
 
     def neighbours(self, usv: Member) -> list[Member]:
-        own = self.usvs.index(usv)
-        return [
-            self.usvs[other] for other in sorted({sum(e) - own for e in self.edges if own in e})
-        ]
+        number = self.usvs.index(usv)
+        linked = {end for edge in self.edges if number in edge for end in edge} - {number}
+        return [self.usvs[other] for other in sorted(linked)]
 
     def key_file(self, name: str) -> Path:
         return Path(str(self.path)).parent / "keys" / f"{quote(name, safe='')}.key"
@@ -57,16 +56,16 @@ class Fleet:
 def read_fleet(path: Location) -> Fleet:
     document = read_yaml(path, items=MAX_ITEMS, as_text=True)
     try:
-        contents = Contents.model_validate(document)
+        contents = FleetDocument.model_validate(document)
         edges = sorted({edge for edge in _edges(contents) if edge[0] != edge[1]})
     except ValidationError as error:
-        raise UserError(f"{path}: {_problem(error)}.") from None
+        raise UserError(f"{path}: {_explain(error)}.") from None
     except ValueError as error:
         raise UserError(f"{path}: links: {error}.") from None
     fleet = Fleet(path, contents, edges)
-    root, apart = cut_off(links_of(edges, len(fleet.usvs)))
-    if apart:
-        names = ", ".join(fleet.names[own] for own in apart)
+    root, unreachable = cut_off(links_of(edges, len(fleet.usvs)))
+    if unreachable:
+        names = ", ".join(fleet.names[number] for number in unreachable)
         remedy = "Raise radio_range_km" if contents.radio_range_km else "Add links"
         raise UserError(
             f"{path}: consensus cannot be reached. Cut off from {fleet.names[root]}: {names}. "
@@ -75,30 +74,29 @@ def read_fleet(path: Location) -> Fleet:
     return fleet
 
 
-def _problem(error: ValidationError) -> str:
+def _explain(error: ValidationError) -> str:
     first = error.errors()[0]
-    where = [f"number {own + 1}" if isinstance(own, int) else own for own in first["loc"][:3]]
-    given = f" (it is {first['input'][:100]!r})" if isinstance(first["input"], str) else ""
-    reason = first["msg"].removeprefix("Value error, ") + given
+    where = [f"number {key + 1}" if isinstance(key, int) else key for key in first["loc"][:3]]
+    value = f" (it is {first['input'][:100]!r})" if isinstance(first["input"], str) else ""
+    reason = first["msg"].removeprefix("Value error, ") + value
     return f"{', '.join(where)}: {reason}" if where else reason
 
 
-def _edges(contents: Contents) -> Iterator[Edge]:
+def _edges(contents: FleetDocument) -> Iterator[Edge]:
     links, usvs = contents.links, contents.usvs
     if contents.radio_range_km:
         if links:
             raise ValueError("give links or radio_range_km, not both")
-        yield from _in_range(usvs, contents.radio_range_km)
+        yield from _edges_in_range(usvs, contents.radio_range_km)
     elif links is None or (isinstance(links, str) and normalise_name(links) in GRAPHS):
         yield from edges_of(normalise_name(links or "complete"), len(usvs))
     else:
+        numbers = {normalise_name(usv.name): number for number, usv in enumerate(usvs)}
         for link in links if isinstance(links, list) else [links]:
-            yield from _written(
-                link, {normalise_name(usv.name): own for own, usv in enumerate(usvs)}
-            )
+            yield from _parse_link(link, numbers)
 
 
-def _in_range(usvs: list[Member], range_km: float) -> Iterator[Edge]:
+def _edges_in_range(usvs: list[Member], range_km: float) -> Iterator[Edge]:
     if unplaced := [usv.name for usv in usvs if not usv.position]:
         raise ValueError(f"radio_range_km needs a position for {', '.join(unplaced)}")
     points = [point_of(*usv.position) for usv in usvs if usv.position]
@@ -107,8 +105,8 @@ def _in_range(usvs: list[Member], range_km: float) -> Iterator[Edge]:
             yield one, other
 
 
-def _written(link: Any, numbers: dict[str, int]) -> Iterator[Edge]:
-    """`a -> b`, `a <-> b` or a chain of those, or the pair `[a, b]`."""
+def _parse_link(link: Any, numbers: dict[str, int]) -> Iterator[Edge]:
+    """Parse `a -> b`, `a <-> b`, a chain of such links, or the pair `[a, b]`."""
     parts = _ARROW.split(" -> ".join(map(str, link)) if isinstance(link, list) else str(link))
     if len(parts) < 3:
         raise ValueError(

@@ -1,4 +1,4 @@
-"""A USV's keys, and the GUID that follows from them."""
+"""A USV's key pair, and the GUID that is derived from its public key."""
 
 import base64
 import hashlib
@@ -19,7 +19,7 @@ from hydrofleet.storage.locations import read_file
 
 GUID_BYTES = 16
 _PREFIX = "hf1-"
-_HALF = 32
+_KEY_BYTES = 32
 _CHECK_BYTES = 2
 
 
@@ -31,7 +31,7 @@ class PublicKey:
     def parse(cls, text: str) -> Self:
         try:
             key = cls(base64.urlsafe_b64decode(text.removeprefix(_PREFIX))[:-_CHECK_BYTES])
-            if len(key.raw) == 2 * _HALF and str(key) == text:
+            if len(key.raw) == 2 * _KEY_BYTES and str(key) == text:
                 return key
         except ValueError:
             pass
@@ -46,11 +46,11 @@ class PublicKey:
 
     @cached_property
     def verifying(self) -> Ed25519PublicKey:
-        return Ed25519PublicKey.from_public_bytes(self.raw[:_HALF])
+        return Ed25519PublicKey.from_public_bytes(self.raw[:_KEY_BYTES])
 
     @cached_property
     def encrypting(self) -> X25519PublicKey:
-        return X25519PublicKey.from_public_bytes(self.raw[_HALF:])
+        return X25519PublicKey.from_public_bytes(self.raw[_KEY_BYTES:])
 
 
 class PrivateKey:
@@ -58,10 +58,10 @@ class PrivateKey:
 
     def __init__(self, signing: Ed25519PrivateKey | None = None) -> None:
         self.signing = signing or Ed25519PrivateKey.generate()
-        derivation = HKDF(hashes.SHA256(), _HALF, salt=None, info=b"hydrofleet x25519")
+        derivation = HKDF(hashes.SHA256(), _KEY_BYTES, salt=None, info=b"hydrofleet x25519")
         secret = derivation.derive(self.signing.private_bytes_raw())
         self.decrypting = X25519PrivateKey.from_private_bytes(secret)
-        halves = (own.public_key().public_bytes_raw() for own in (self.signing, self.decrypting))
+        halves = (key.public_key().public_bytes_raw() for key in (self.signing, self.decrypting))
         self.public = PublicKey(b"".join(halves))
 
     @classmethod
@@ -75,7 +75,7 @@ class PrivateKey:
         return cls(key)
 
     def save(self, path: Path) -> None:
-        """For its owner's eyes only, and never over another."""
+        """Write the key so that only its owner can read it. An existing file is never replaced."""
         pem = self.signing.private_bytes(
             serialization.Encoding.PEM,
             serialization.PrivateFormat.PKCS8,

@@ -1,4 +1,4 @@
-"""What the fleet file may say."""
+"""The schema of the fleet file."""
 
 import re
 from ipaddress import ip_address
@@ -18,7 +18,7 @@ DeadlineMs = Annotated[float, Field(ge=10, le=60_000)]
 
 
 def parse_address(text: Any) -> str:
-    """HOST or HOST:PORT, as HOST:PORT. Nothing else in it may reach Zenoh."""
+    """Normalise HOST or HOST:PORT to HOST:PORT. Zenoh would read anything more as options."""
     try:
         if not re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d+)?", text, re.ASCII):
             raise ValueError
@@ -32,55 +32,52 @@ def parse_address(text: Any) -> str:
     return f"{f'[{host}]' if ':' in host else host}:{port or PORT}"
 
 
-def _as_timm_spells(backbone: Any) -> Any:
+def _timm_spelling(backbone: Any) -> Any:
     return re.sub(r"[ -]", "", backbone.lower()) if isinstance(backbone, str) else backbone
 
 
-class _Typed(Settings):
+class _HandWritten(Settings):
     @model_validator(mode="before")
     @classmethod
-    def _as_typed(cls, values: Any) -> Any:
-        """Keys in any letter case, and no value where a line was left empty."""
+    def _normalise_keys(cls, values: Any) -> Any:
+        """Accept keys in any letter case, and treat an empty value as missing."""
         if not isinstance(values, dict):
             raise ValueError(
                 f"it takes 'key: value' lines, with the keys {', '.join(cls.model_fields)}"
             )
-        given = {
-            normalise_name(str(key)): own
-            for key, own in values.items()
-            if own not in ("", "~", "null")
-        }
-        for key in given.keys() - cls.model_fields.keys():
-            raise ValueError(f"{key!r} is not known. Use {', '.join(cls.model_fields)}")
-        return given
+        present = {key: value for key, value in values.items() if value not in ("", "~", "null")}
+        fields = {normalise_name(str(key)): value for key, value in present.items()}
+        if unknown := fields.keys() - cls.model_fields.keys():
+            raise ValueError(f"{min(unknown)!r} is not known. Use {', '.join(cls.model_fields)}")
+        return fields
 
 
-class Member(_Typed):
+class Member(_HandWritten):
     name: Annotated[str, Field(max_length=100)]
-    backbone: Annotated[BackboneName, BeforeValidator(_as_timm_spells)] | None = None
+    backbone: Annotated[BackboneName, BeforeValidator(_timm_spelling)] | None = None
     data: str | None = None
-    key: Annotated[PublicKey, PlainValidator(lambda own: PublicKey.parse(str(own)))] | None = None
+    key: Annotated[PublicKey, PlainValidator(lambda key: PublicKey.parse(str(key)))] | None = None
     address: Annotated[str, PlainValidator(parse_address)] | None = None
-    context: str | None = None  # of the kubeconfig, for a USV that is a cluster of its own
+    context: str | None = None  # the kubeconfig context, if the USV is a separate cluster
     position: tuple[Latitude, Longitude] | None = None
 
     @field_validator("name")
     @classmethod
-    def _is_a_name(cls, name: str) -> str:
+    def _check_name(cls, name: str) -> str:
         if is_blank(name):
-            raise ValueError("that stands for no name in a manifest, so choose another")
+            raise ValueError("a manifest would read this name as blank, so choose another")
         return tidy_name(name)
 
     @field_validator("position", mode="before")
     @classmethod
-    def _with_or_without_brackets(cls, given: Any) -> Any:
-        pair = re.split(r"[\s,;]+", given.strip()) if isinstance(given, str) else given
+    def _parse_position(cls, position: Any) -> Any:
+        pair = re.split(r"[\s,;]+", position.strip()) if isinstance(position, str) else position
         if pair is not None and (not isinstance(pair, list) or len(pair) != 2):
             raise ValueError("write latitude and longitude in degrees, as in [49.05, -123.4]")
         return pair
 
 
-class Contents(_Typed):
+class FleetDocument(_HandWritten):
     usvs: Annotated[list[Member], Field(min_length=1, max_length=MAX_USVS)]
     links: Any = None
     radio_range_km: Positive | None = None
@@ -90,23 +87,21 @@ class Contents(_Typed):
 
     @field_validator("usvs", mode="before")
     @classmethod
-    def _listed_or_by_name(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            if not all(isinstance(own or {}, dict) for own in given.values()):
+    def _parse_usvs(cls, usvs: Any) -> Any:
+        if isinstance(usvs, dict):
+            if not all(isinstance(usv or {}, dict) for usv in usvs.values()):
                 raise ValueError("begin each USV with a dash, as in '- name: usv-1'")
-            return [{"name": name, **(own or {})} for name, own in given.items()]
-        if isinstance(given, list):
-            return [{"name": own} if isinstance(own, str) else own for own in given]
-        return given
+            return [{"name": name, **(usv or {})} for name, usv in usvs.items()]
+        if isinstance(usvs, list):
+            return [{"name": usv} if isinstance(usv, str) else usv for usv in usvs]
+        return usvs
 
     @model_validator(mode="after")
-    def _all_differ(self) -> Self:
+    def _check_unique(self) -> Self:
         for field in ("name", "key", "data", "address"):
-            first: dict[str, str] = {}
+            first: dict[Any, str] = {}
             for usv in self.usvs:
-                value = (
-                    normalise_name(usv.name) if field == "name" else str(getattr(usv, field) or "")
-                )
+                value = normalise_name(usv.name) if field == "name" else getattr(usv, field)
                 if value and value in first:
                     raise ValueError(f"{first[value]} and {usv.name} have the same {field}")
                 first[value] = usv.name

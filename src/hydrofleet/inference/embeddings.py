@@ -1,4 +1,4 @@
-"""What networks make of stored clips. A frozen backbone hears a clip once for all of a run."""
+"""Running networks on stored clips. A frozen backbone's embeddings are cached in the store."""
 
 import hashlib
 from collections.abc import Sequence
@@ -28,70 +28,71 @@ _PAGE_CLIPS = 1_024
 def infer_clips(
     networks: Sequence[Network], features: FeatureCache, clips: Indices, device: torch.device
 ) -> NetworkOutputs:
-    heard = {}
-    if whole := [own for own in dict.fromkeys(networks) if own.broad is None]:
-        hearing = run_networks(whole, features.batches(clips), device)
-        heard = dict(zip(whole, zip(hearing.hidden, hearing.logits, strict=True), strict=True))
-    for network in set(networks) - heard.keys():
-        parts = np.array_split(clips, 1 + len(clips) // (8 * _PAGE_CLIPS))
-        described = (embed_clips(network, features, part, device) for part in parts)
-        hidden = torch.cat([network.cpu().hidden_features(own) for own in described])
-        heard[network] = hidden, network.head(hidden)
-    return NetworkOutputs([heard[own][0] for own in networks], [heard[own][1] for own in networks])
+    hidden, logits = {}, {}
+    if uncached := [network for network in dict.fromkeys(networks) if network.broad is None]:
+        outputs = run_networks(uncached, features.batches(clips), device)
+        hidden = dict(zip(uncached, outputs.hidden, strict=True))
+        logits = dict(zip(uncached, outputs.logits, strict=True))
+    for network in set(networks) - hidden.keys():
+        chunks = np.array_split(clips, 1 + len(clips) // (8 * _PAGE_CLIPS))
+        embeddings = (embed_clips(network, features, chunk, device) for chunk in chunks)
+        hidden[network] = torch.cat([network.cpu().hidden_features(rows) for rows in embeddings])
+        logits[network] = network.head(hidden[network])
+    return NetworkOutputs([hidden[net] for net in networks], [logits[net] for net in networks])
 
 
 def embed_clips(
     network: Network, features: FeatureCache, clips: Indices, device: torch.device
 ) -> Tensor:
-    """`Network.describe` of the clips. The store keeps them in pages, which add up in any order."""
+    """Return `Network.embed` of the clips. The cache is a set of pages, written in any order."""
     assert network.broad is not None
     store, table = features.store, features.clips
     code = code_hash("inference.embeddings", libraries=("timm",))
-    folder = f"described/{digest(code, _frozen(network), features.name, device.type)}"
+    folder = f"described/{digest(code, _backbone_hash(network), features.name, device.type)}"
     names = (f"{table.shard[clip]}:{table.row[clip]}".encode() for clip in clips)
-    keys = np.frombuffer(b"".join(hashlib.sha256(own).digest()[:8] for own in names), np.int64)
+    keys = np.frombuffer(b"".join(hashlib.sha256(name).digest()[:8] for name in names), np.int64)
     rows = np.empty((len(clips), sum(network.broad.parts)), np.float32)
     missing = np.ones(len(clips), bool)
     for page in store.names(folder):
-        theirs = read_arrays(store.path(page), ["keys"])["keys"]
-        if (found := missing & np.isin(keys, theirs)).any():
-            rows[found] = read_arrays(store.path(page))["rows"][theirs.searchsorted(keys[found])]
-            missing &= ~found
+        page_keys = read_arrays(store.path(page), ["keys"])["keys"]
+        if (hits := missing & np.isin(keys, page_keys)).any():
+            rows[hits] = read_arrays(store.path(page))["rows"][page_keys.searchsorted(keys[hits])]
+            missing &= ~hits
     if missing.any():
-        places = np.flatnonzero(missing)
-        run, size = _runner(network, features, device)
+        embed, batch_size = _embedder(network, features, device)
 
-        def describe_some(some: Indices) -> None:
-            maps, profile = (own.float().numpy() for own in features[clips[some]])
-            rows[some] = run({"maps": maps, "profile": profile})["description"]
+        def embed_batch(batch: Indices) -> None:
+            maps, profile = (tensor.float().numpy() for tensor in features[clips[batch]])
+            rows[batch] = embed({"maps": maps, "profile": profile})["description"]
 
-        pages = _parts(places, _PAGE_CLIPS)
-        for some in with_progress(pages, len(pages), "thousand clips through the backbone"):
-            list((ordered_map if size == 1 else map)(describe_some, _parts(some, size)))
-            ours, first = np.unique(keys[some], return_index=True)
-            with store.writing(f"{folder}/{digest(ours.tolist())}.safetensors") as path:
-                write_arrays(path, {"keys": ours, "rows": rows[some[first]]})
+        pages = _chunks(np.flatnonzero(missing), _PAGE_CLIPS)
+        for indices in with_progress(pages, len(pages), "thousand clips through the backbone"):
+            map_batches = ordered_map if batch_size == 1 else map
+            list(map_batches(embed_batch, _chunks(indices, batch_size)))
+            new_keys, first = np.unique(keys[indices], return_index=True)
+            with store.writing(f"{folder}/{digest(new_keys.tolist())}.safetensors") as path:
+                write_arrays(path, {"keys": new_keys, "rows": rows[indices[first]]})
     return torch.from_numpy(rows)
 
 
-def _parts(indices: Indices, size: int) -> list[Indices]:
+def _chunks(indices: Indices, size: int) -> list[Indices]:
     return np.split(indices, range(size, len(indices), size))
 
 
-def _runner(
+def _embedder(
     network: Network, features: FeatureCache, device: torch.device
 ) -> tuple[InferenceStage, int]:
-    """And the clips that it should take at once."""
-    part = EmbeddingStage(features.front_end, network)
+    """Return a function that embeds clips, and its batch size."""
+    stage = EmbeddingStage(features.front_end, network)
     if device.type == "cpu":
-        with suppress(NotExportable):  # which the bundle goes on to record
-            return OnnxGraph(part.onnx()), 1
-    return part.on(device), GPU_BATCH
+        with suppress(NotExportable):  # `pack` records this failure in the bundle
+            return OnnxGraph(stage.onnx()), 1
+    return stage.on(device), GPU_BATCH
 
 
-def _frozen(network: Network) -> str:
-    content = hashlib.sha256(repr(network.backbone).encode())
+def _backbone_hash(network: Network) -> str:
+    hasher = hashlib.sha256(repr(network.backbone).encode())
     for module in network.scaler, network.backbone:
         for value in (*module.parameters(), *module.buffers()):
-            content.update(value.detach().cpu().numpy().tobytes())
-    return content.hexdigest()
+            hasher.update(value.detach().cpu().numpy().tobytes())
+    return hasher.hexdigest()

@@ -1,4 +1,4 @@
-"""A validation clip that travels in the bundle, to prove that an endpoint answers as it should."""
+"""The golden sample: a validation clip in the bundle, which shows that the model runs properly."""
 
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ LABEL, CLIP = "known.json", "known.clip"
 
 
 def write_golden_sample(folder: Path, clip: NDArray[Any] | None, label: str) -> None:
-    """`clip` is samples or pixels, or None if the networks get none clearly right."""
+    """`clip` holds samples or pixels. It is None if no clip is confidently predicted correctly."""
     write_json(folder / LABEL, {"label": None if clip is None else label})
     if clip is None:
         (folder / CLIP).touch()
@@ -32,13 +32,13 @@ def golden_label(folder: Path) -> str | None:
 
 
 def golden_sample_error(predictor: Predictor) -> str:
-    """What is wrong with the answer for the bundle's known clip, if anything."""
+    """Say what is wrong with the prediction for the golden sample, or return "" if nothing is."""
     folder = predictor.folder
     if not (label := golden_label(folder)):
         return ""
     with (folder / CLIP).open("rb") as file:
         scores = next(predictor.label(file))["scores"]
-    called = max(scores, key=scores.get)
-    return (
-        "" if scores[called] <= scores[label] else f"{predictor.usv} calls a known {label} {called}"
-    )
+    predicted = max(scores, key=scores.get)
+    if scores[predicted] <= scores[label]:
+        return ""
+    return f"{predictor.usv} misclassifies the golden sample of {label} as {predicted}"

@@ -1,4 +1,4 @@
-"""A file as windows, and windows as the arrays that a model's first stage takes."""
+"""Cutting a file into windows, and stacking windows into the arrays that a model takes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -33,7 +33,7 @@ class AudioInputs:
         return Window(0, 0, np.zeros(SAMPLES, np.float32), True, b"")
 
     def arrays(self, batch: Sequence[Window]) -> Arrays:
-        # Rounded as the store rounds them, so that scores are those that were evaluated.
+        # Quantise the samples as the store does, so that scores match those of evaluation.
         return {"waveform": np.stack([np.multiply(*quantised(window.samples)) for window in batch])}
 
 

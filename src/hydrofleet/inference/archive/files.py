@@ -1,4 +1,4 @@
-"""Which recordings to label, and in what order."""
+"""Finding the files to predict on, and putting them in order."""
 
 import re
 from collections.abc import Iterable
@@ -31,48 +31,47 @@ class InputFile:
 
     @cached_property
     def start(self) -> float | None:
-        """In seconds since 1970 UTC, if its name says."""
-        stamp = self.timestamp
-        return stamp.time if stamp and stamp.certain else None
+        """The file's start in seconds since 1970 UTC, if its name gives that for certain."""
+        return self.timestamp.time if self.timestamp and self.timestamp.certain else None
 
     @cached_property
     def recorder(self) -> tuple[str, ...]:
-        """Equal for one recorder's files, also in folders of a day each."""
-        stamp = self.timestamp
-        folders = (own for own in self.path.parts[:-1] if not (stamp and is_date(own)))
-        return *folders, stamp.recorder if stamp else ""
+        """A key that all of one recorder's files share, even if each day has its own folder."""
+        timestamp = self.timestamp
+        folders = (part for part in self.path.parts[:-1] if not (timestamp and is_date(part)))
+        return *folders, timestamp.recorder if timestamp else ""
 
 
 def find_files(
     paths: Paths, *, modality: Modality, zones: Zones = (), passages: bool = False
 ) -> tuple[list[InputFile], list[Remark]]:
-    """Each recording once, and the files that are left out.
+    """Return each recording once, and a remark on each file that is left out.
 
-    Files come in the order given, and a folder's by recorder and then by time. A duplicate that
-    is asked for by name stays, unless it would count twice in `passages`.
+    Files come in the order of `paths`, and those of a folder by recorder and then by time. A
+    duplicate that `paths` names directly stays, unless `passages` would count it twice.
     """
-    found: list[tuple[int, InputFile]] = []
+    candidates: list[tuple[int, InputFile]] = []
     named, skipped = set(), []
-    for number, name in enumerate(map(str, paths)):
+    for argument, name in enumerate(map(str, paths)):
         if is_file(path := locate(name)):
-            found.append((number, InputFile(name, path)))
+            candidates.append((argument, InputFile(name, path)))
             named.add(address_of(path))
         elif name and path.is_dir():
             tree, suffixes = Tree.scan(path), modality.suffixes
-            inside = [file for file in tree.files.values() if file.suffix.lower() in suffixes]
-            found += ((number, InputFile(str(file), file)) for file in inside)
+            media = [file for file in tree.files.values() if file.suffix.lower() in suffixes]
+            candidates += ((argument, InputFile(str(file), file)) for file in media)
             skipped += tree.unsupported()
-            if not inside:
+            if not media:
                 raise UserError(f"No {modality.files_description} in {name}.")
         else:
             raise UserError(f"Nothing is at {name}. Give files, folders or s3:// prefixes.")
-    recordings = with_name_conventions((Recording(file.path) for _, file in found), zones)
-    found = [
-        (number, replace(file, convention=recording.convention))
-        for (number, file), recording in zip(found, recordings, strict=True)
+    recordings = with_name_conventions((Recording(file.path) for _, file in candidates), zones)
+    candidates = [
+        (argument, replace(file, convention=recording.convention))
+        for (argument, file), recording in zip(candidates, recordings, strict=True)
     ]
     files: dict[str, InputFile] = {}
-    for _, file in sorted(found, key=lambda entry: (entry[0], _order(entry[1]))):
+    for _, file in sorted(candidates, key=lambda entry: (entry[0], _sort_key(entry[1]))):
         files.setdefault(address_of(file.path), file)
     for duplicate, original in find_duplicates(file.path for file in files.values()).items():
         if passages or address_of(duplicate) not in named:
@@ -81,7 +80,7 @@ def find_files(
     return list(files.values()), skipped
 
 
-def _order(file: InputFile) -> tuple[Any, ...]:
-    """File 2 comes before file 10."""
-    numbered = re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.path.name)
-    return file.recorder, file.start or 0, numbered
+def _sort_key(file: InputFile) -> tuple[Any, ...]:
+    """Numbers are padded so that file 2 comes before file 10."""
+    padded_name = re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.path.name)
+    return file.recorder, file.start or 0, padded_name

@@ -1,4 +1,4 @@
-"""The windows that have been labelled so far, so that a batch goes on where it was stopped."""
+"""Saving predictions as they are made, so that a stopped batch resumes where it was."""
 
 from collections.abc import Callable, Iterator
 from itertools import count
@@ -13,47 +13,47 @@ from hydrofleet.storage.locations import Location, version_of
 from hydrofleet.storage.store import Store
 
 _PAGE_WINDOWS = 240
-_DOUBTFUL = 3  # a link that fails looks like the end of the file, until the file is closed
+# A failed download looks like the end of the file until it is closed, so the last windows wait.
+_HELD_BACK = 3
 
 
 def journalled(
     store: Store,
     folder: str,
     path: Location,
-    listen: Callable[[int], Iterator[Prediction]],
+    predict: Callable[[int], Iterator[Prediction]],
     faults: list[str],
 ) -> Iterator[Prediction]:
-    """The file's pages, and then what `listen` adds after that many windows, as further pages.
+    """Yield the file's saved predictions, and then yield and save those of `predict(skip)`.
 
-    `listen` fills `faults`. A file that has changed has other pages.
+    `predict` appends to `faults`. The pages of a file that has changed since are not used.
     """
     name = digest(version_of(path))
     pages = (f"{folder}/{name}-{number}.json" for number in count())
     done = 0
     while store.has(page := next(pages)):
         try:
-            kept = read_json(store.path(page))
+            saved = read_json(store.path(page))
         except Damaged:
             break
-        for start, end, blank, novelty, logits, origin in kept["windows"]:
-            yield Prediction(
-                start, end, blank, np.array(logits, np.float32), novelty, origin=origin
-            )
-        done += len(kept["windows"])
-        if kept["last"]:
-            faults += kept["faults"]
+        for start, end, blank, novelty, logits, origin in saved["windows"]:
+            logits = np.array(logits, np.float32)
+            yield Prediction(start, end, blank, logits, novelty, origin=origin)
+        done += len(saved["windows"])
+        if saved["last"]:
+            faults += saved["faults"]
             return
 
-    def keep(windows: list[Any], *, last: bool) -> None:
+    def save(windows: list[Any], *, last: bool) -> None:
         with store.writing(page) as partial:
             write_json(partial, {"windows": windows, "last": last, "faults": faults})
 
     rows = []
-    for heard in listen(done):
-        logits = heard.logits.tolist()
-        rows.append((heard.start, heard.end, heard.blank, heard.novelty, logits, heard.origin))
-        if len(rows) == _PAGE_WINDOWS + _DOUBTFUL:
-            keep(rows[:_PAGE_WINDOWS], last=False)
+    for prediction in predict(done):
+        row = prediction.start, prediction.end, prediction.blank, prediction.novelty
+        rows.append((*row, prediction.logits.tolist(), prediction.origin))
+        if len(rows) == _PAGE_WINDOWS + _HELD_BACK:
+            save(rows[:_PAGE_WINDOWS], last=False)
             page, rows = next(pages), rows[_PAGE_WINDOWS:]
-        yield heard
-    keep(rows, last=True)
+        yield prediction
+    save(rows, last=True)

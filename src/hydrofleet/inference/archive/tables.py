@@ -1,8 +1,8 @@
-"""Windows or passages as one table: CSV, Parquet, a Raven selection table or Audacity labels."""
+"""Writing windows or passages as CSV, Parquet, a Raven selection table or Audacity labels."""
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import batched
 from pathlib import Path
@@ -24,7 +24,7 @@ Columns = dict[str, type]
 
 _ENDINGS = {".csv": "csv", ".parquet": "parquet", ".selections.txt": "raven", ".txt": "audacity"}
 _PLACE: Columns = {"path": str, "start": float, "end": float}
-_ANSWER: Columns = {"start_utc": datetime, "end_utc": datetime, "label": str, "confidence": float}
+_RESULT: Columns = {"start_utc": datetime, "end_utc": datetime, "label": str, "confidence": float}
 RAVEN_HEADER = (
     "Selection",
     "View",
@@ -44,17 +44,17 @@ _RAVEN_PREDICTIONS = (
     "Checked",
 )
 _HEADER = re.compile(
-    ",".join(_PLACE | _ANSWER)
+    ",".join(_PLACE | _RESULT)
     + r',(end_path,seconds|novelty(,score_[^,]+|,"score_[^"]+")+)(,simulated)?'
 )
 _UNQUOTED: dict[str, Any] = {"quoting": csv.QUOTE_NONE, "quotechar": None}
 
 
-def format_of(path: Location, asked: str | None) -> str:
+def format_of(path: Location, requested: str | None) -> str:
     if path.suffix.lower() in MEDIA_SUFFIXES:
-        raise UserError(f"{path} is the name of a recording. Give the table another.")
-    if asked:
-        return asked
+        raise UserError(f"{path} is the name of a recording. Give the table another name.")
+    if requested:
+        return requested
     for ending, name in _ENDINGS.items():
         if path.name.lower().endswith(ending):
             return name
@@ -64,24 +64,24 @@ def format_of(path: Location, asked: str | None) -> str:
     )
 
 
-def row_of(span: Detection, metadata: BundleMetadata) -> Row:
-    """A passage's `start` counts in `path`, and its `end` in `end_path`."""
-    start, end, heard = span.start, span.end, span.heard
+def row_of(detection: Detection, metadata: BundleMetadata) -> Row:
+    """In a passage's row, `start` is seconds into `path` and `end` is seconds into `end_path`."""
+    start, end, prediction = detection.start, detection.end, detection.prediction
     row = {
         "path": start.file.name,
         "start": round(start.seconds, 3),
         "end": round(end.seconds, 3),
         "start_utc": start.utc,
         "end_utc": end.utc,
-        "label": span.label,
-        "confidence": span.confidence and round(span.confidence, 4),
+        "label": detection.label,
+        "confidence": detection.confidence and round(detection.confidence, 4),
     }
-    if heard:
-        scores = zip(metadata.classes, heard.scores.tolist(), strict=True)
-        row |= {"novelty": round(heard.novelty, 3)}
-        row |= {f"score_{name}": round(own, 6) for name, own in scores}
+    if prediction:
+        scores = zip(metadata.classes, prediction.scores.tolist(), strict=True)
+        row |= {"novelty": round(prediction.novelty, 3)}
+        row |= {f"score_{name}": round(score, 6) for name, score in scores}
     else:
-        row |= {"end_path": end.file.name, "seconds": round(end.joined - start.joined, 3)}
+        row |= {"end_path": end.file.name, "seconds": round(end.elapsed - start.elapsed, 3)}
     return row | ({"simulated": True} if metadata.simulated else {})
 
 
@@ -90,29 +90,29 @@ def utc_text(time: datetime) -> str:
 
 
 def write_table(
-    spans: Iterable[Detection],
+    detections: Iterable[Detection],
     metadata: BundleMetadata,
     path: Location,
     kind: str,
     *,
     passages: bool,
 ) -> None:
-    """The file appears when it is whole, and never in the place of people's work."""
-    own: Columns = {"end_path": str, "seconds": float}
+    """Write the table atomically, and never over a file that someone has edited."""
+    extra: Columns = {"end_path": str, "seconds": float}
     if not passages:
-        own = {"novelty": float} | {f"score_{name}": float for name in metadata.classes}
-    columns = _PLACE | _ANSWER | own | ({"simulated": bool} if metadata.simulated else {})
+        extra = {"novelty": float} | {f"score_{name}": float for name in metadata.classes}
+    columns = _PLACE | _RESULT | extra | ({"simulated": bool} if metadata.simulated else {})
     with replacing_output(path, is_unchecked_table) as partial:
         if kind == "parquet":
-            _parquet((row_of(span, metadata) for span in spans), columns, partial)
+            _parquet((row_of(detection, metadata) for detection in detections), columns, partial)
         else:
-            lines, separator = _TEXTS[kind]
-            write_lines(lines(spans, metadata, columns), partial, separator)
+            lines, separator = _TEXT_FORMATS[kind]
+            write_lines(lines(detections, metadata, columns), partial, separator)
 
 
 def is_unchecked_table(path: Location) -> bool:
-    """Whether it has just the columns that `write_table` gives it, and no row is checked."""
-    import pyarrow as pa
+    """Whether the file has exactly the columns of `write_table`, and no row is marked checked."""
+    import pyarrow as pa  # slow to import, and most predictions write no table
     import pyarrow.parquet as pq
 
     with path.open("rb") as stream:
@@ -129,7 +129,7 @@ def is_unchecked_table(path: Location) -> bool:
 
 
 def write_lines(lines: Iterable[Sequence[Any]], path: Path, separator: str) -> None:
-    # Excel takes a CSV without the mark for Windows-1252. Raven and Audacity know no quotes.
+    # Excel needs the byte order mark to read UTF-8. Raven and Audacity do not parse quotes.
     encoding, quoting = ("utf-8-sig", {}) if separator == "," else ("utf-8", _UNQUOTED)
     with path.open("w", newline="", encoding=encoding) as stream:
         writer = csv.writer(stream, delimiter=separator, lineterminator="\n", **quoting)
@@ -137,7 +137,7 @@ def write_lines(lines: Iterable[Sequence[Any]], path: Path, separator: str) -> N
 
 
 def raven_line(number: int, channel: int, start: float, end: float, *rest: Any) -> Sequence[Any]:
-    """A selection of the whole band, under `RAVEN_HEADER`."""
+    """Return the cells under `RAVEN_HEADER` for a selection that covers all frequencies."""
     return number, "Spectrogram 1", channel, f"{start:.3f}", f"{end:.3f}", 0.0, RATE / 2, *rest
 
 
@@ -148,33 +148,33 @@ def _cell(value: Any) -> Any:
 
 
 def _csv(
-    spans: Iterable[Detection], metadata: BundleMetadata, columns: Columns
+    detections: Iterable[Detection], metadata: BundleMetadata, columns: Columns
 ) -> Iterator[Sequence[Any]]:
     yield list(columns)
-    for span in spans:
-        yield list(map(row_of(span, metadata).get, columns))
+    for detection in detections:
+        yield list(map(row_of(detection, metadata).get, columns))
 
 
 def _raven(
-    spans: Iterable[Detection], metadata: BundleMetadata, columns: Columns
+    detections: Iterable[Detection], metadata: BundleMetadata, columns: Columns
 ) -> Iterator[Sequence[Any]]:
-    """A row for each file of a passage. `run` takes none for a label while it is not checked."""
+    """Yield a row for each file of a passage. `run` ignores a row until it is marked checked."""
     yield _RAVEN_PREDICTIONS
-    parts = ((span, *part) for span in spans for part in span.by_file())
-    for number, (span, start, end) in enumerate(parts, 1):
+    parts = ((detection, *part) for detection in detections for part in detection.by_file())
+    for number, (detection, start, end) in enumerate(parts, 1):
         where = start.file.path.name, address_of(start.file.path), round(start.seconds, 3)
-        answer = span.label, span.confidence and round(span.confidence, 4), "no"
-        yield raven_line(number, metadata.channel, start.joined, end, *where, *answer)
+        result = detection.result, detection.confidence and round(detection.confidence, 4), "no"
+        yield raven_line(number, metadata.channel, start.elapsed, end, *where, *result)
 
 
 def _audacity(
-    spans: Iterable[Detection], metadata: BundleMetadata, columns: Columns
+    detections: Iterable[Detection], metadata: BundleMetadata, columns: Columns
 ) -> Iterator[Sequence[Any]]:
-    return ((f"{own.start.joined:.3f}", f"{own.end.joined:.3f}", own.label) for own in spans)
+    return ((f"{row.start.elapsed:.3f}", f"{row.end.elapsed:.3f}", row.label) for row in detections)
 
 
 def _parquet(rows: Iterable[Row], columns: Columns, path: Path) -> None:
-    import pyarrow as pa
+    import pyarrow as pa  # slow to import, and only Parquet needs it
     import pyarrow.parquet as pq
 
     types = {str: pa.string(), float: pa.float64(), bool: pa.bool_()}
@@ -182,15 +182,10 @@ def _parquet(rows: Iterable[Row], columns: Columns, path: Path) -> None:
         {name: types.get(kind, pa.timestamp("ms", "UTC")) for name, kind in columns.items()}
     )
     with pq.ParquetWriter(path, schema) as writer:
-        for some in batched(rows, 4_096):
-            for row in some:  # A file's name need not be valid text.
+        for row_group in batched(rows, 4_096):
+            for row in row_group:  # A file's name need not be valid text.
                 row |= {name: printable(row[name]) for name in row.keys() & {"path", "end_path"}}
-            writer.write_table(pa.Table.from_pylist(some, schema))
+            writer.write_table(pa.Table.from_pylist(row_group, schema))
 
 
-_Lines = Callable[[Iterable[Detection], BundleMetadata, Columns], Iterator[Sequence[Any]]]
-_TEXTS: dict[str, tuple[_Lines, str]] = {
-    "csv": (_csv, ","),
-    "raven": (_raven, "\t"),
-    "audacity": (_audacity, "\t"),
-}
+_TEXT_FORMATS = {"csv": (_csv, ","), "raven": (_raven, "\t"), "audacity": (_audacity, "\t")}

@@ -13,39 +13,39 @@ from hydrofleet.inference.predictor import Prediction
 class Position:
     file: InputFile
     seconds: float
-    joined: float  # seconds, were the batch's files played one after another
+    elapsed: float  # seconds from the start of the batch, with its files laid end to end
     origin: float | None = None  # from the file's header, which overrules its name
 
     @property
     def utc(self) -> datetime | None:
         start = self.file.start if self.origin is None else self.origin
-        return (
-            None if start is None else datetime.fromtimestamp(round(start + self.seconds, 3), UTC)
-        )
+        if start is None:
+            return None
+        return datetime.fromtimestamp(round(start + self.seconds, 3), UTC)
 
 
 @dataclass(frozen=True)
 class Detection:
-    """One row of a table."""
+    """A labelled window or passage, which is one row of a table."""
 
     start: Position
     end: Position
     label: str
     confidence: float | None
-    heard: Prediction | None = None  # if it is one window
-    joins: tuple[Position, ...] = ()  # where it goes on into another file
+    prediction: Prediction | None = None  # only for a window
+    joins: tuple[Position, ...] = ()  # where a passage continues into another file
 
     def by_file(self) -> Iterator[tuple[Position, float]]:
-        """Where each file's part starts, and where it ends in the files end to end."""
-        ends = (own.joined for own in (*self.joins, self.end))
+        """Yield the start of the part in each file, and the `elapsed` seconds at its end."""
+        ends = (position.elapsed for position in (*self.joins, self.end))
         return zip((self.start, *self.joins), ends, strict=True)
 
 
 def placed(windows: Windows) -> Iterator[tuple[Position, Position, Prediction]]:
-    last, before, reached = None, 0.0, 0.0
-    for file, heard in windows:
-        if file is not last:
-            last, before = file, reached
-        reached = before + heard.end
-        start = Position(file, heard.start, before + heard.start, heard.origin)
-        yield start, Position(file, heard.end, reached, heard.origin), heard
+    last_file, offset, elapsed_end = None, 0.0, 0.0
+    for file, prediction in windows:
+        if file is not last_file:
+            last_file, offset = file, elapsed_end
+        elapsed_end = offset + prediction.end
+        start = Position(file, prediction.start, offset + prediction.start, prediction.origin)
+        yield start, Position(file, prediction.end, elapsed_end, prediction.origin), prediction
