@@ -57,7 +57,7 @@ def as_nmea(fixes, line="\\s:x,c:{time}*00\\{sentence}", kind="VDM"):
     )
 
 
-def labelled(folder, log, track=ALL_ALONG, name="usv_20240520T120000Z.wav", own=()):
+def labelled(folder, log, track=ALL_ALONG, name="usv_20240520T120000Z.wav", fleet=()):
     """The manifest's rows for a ten-minute recording that starts at noon."""
     write_tone(folder / name, seconds=600, rate=1_000)
     (folder / "ais.log").write_text(log)
@@ -66,7 +66,7 @@ def labelled(folder, log, track=ALL_ALONG, name="usv_20240520T120000Z.wav", own=
     )
     tracks = read_tracks([folder / "usv.csv"], None)
     vicinity = Vicinity(tracks.values(), 10)
-    traffic = read_traffic([folder / "ais.log"], own=own, order=None, vicinity=vicinity)
+    traffic = read_traffic([folder / "ais.log"], own=fleet, order=None, vicinity=vicinity)
     write_labels(folder, Lookout(traffic, Distances(2, 4, 10)), tracks, folder / "manifest.csv")
     return list(csv.DictReader((folder / "manifest.csv").read_text().splitlines()))
 
@@ -79,7 +79,7 @@ def spans(rows):
 
 
 @pytest.mark.parametrize(
-    "written",
+    "write_log",
     [
         as_export,
         as_nmea,
@@ -90,9 +90,9 @@ def spans(rows):
     ],
     ids=["export", "tag blocks", "time first, with damage", "time last"],
 )
-def test_a_ship_gives_its_label_while_it_is_in_range(tmp_path, written):
+def test_a_ship_gives_its_label_while_it_is_in_range(tmp_path, write_log):
     passing = reports(TANKER, lambda second: (second - 302) / 100)
-    assert spans(labelled(tmp_path, written(passing))) == [
+    assert spans(labelled(tmp_path, write_log(passing))) == [
         ("", str(TANKER), 0, 105),
         ("Tanker", str(TANKER), 105, 500),
         ("", str(TANKER), 500, 600),
@@ -128,7 +128,7 @@ def test_a_ship_gives_its_label_while_it_is_in_range(tmp_path, written):
         "other quiet",
     ],
 )
-def test_only_what_ais_is_sure_of_is_labelled(tmp_path, fixes, label, note):
+def test_only_what_ais_leaves_certain_is_labelled(tmp_path, fixes, label, note):
     rows = labelled(tmp_path, as_export(fixes))
     assert {row["label"] for row in rows} == {label}
     assert all(note in row["note"] for row in rows)
@@ -159,8 +159,8 @@ def around(km, bearings):
     ],
 )
 def test_silence_is_background_only_where_the_receiver_reaches(tmp_path, evidence, covered):
-    (row,) = labelled(tmp_path, as_export(reports(DISTANT, 44) + evidence), own=["244000009"])
-    assert row["label"] == "Background" * covered
+    (row,) = labelled(tmp_path, as_export(reports(DISTANT, 44) + evidence), fleet=["244000009"])
+    assert row["label"] == ("Background" if covered else "")
     assert ("covers the USV" in row["note"]) != covered
 
 
@@ -176,8 +176,8 @@ def test_only_reports_that_bear_on_the_fleet_are_kept(tmp_path):
     (tmp_path / "ais.csv").write_text(as_export(fixes + reports(TANKER, 1, [86_400])))
     usv = Track.of(np.array([float(NOON)]), np.array([50.0]), np.array([4.0]))
     traffic = read_traffic([tmp_path / "ais.csv"], own=(), order=None, vicinity=Vicinity([usv], 10))
-    kept = {int(mmsi): len(track.times) for mmsi, track in traffic.vessels.items()}
-    assert kept == {TANKER: len(ALL_ALONG), TUG: len(ALL_ALONG) / 6}
+    counts = {int(mmsi): len(track.times) for mmsi, track in traffic.vessels.items()}
+    assert counts == {TANKER: len(ALL_ALONG), TUG: len(ALL_ALONG) / 6}
 
 
 def test_one_bad_fix_in_a_track_is_skipped(tmp_path):
@@ -188,24 +188,18 @@ def test_one_bad_fix_in_a_track_is_skipped(tmp_path):
 
 
 def test_the_fleets_own_ais_is_no_ship(tmp_path):
-    own_line = as_nmea(reports(DISTANT, 0, [0]), kind="VDO").splitlines()[-1:]
-    log = as_nmea(reports(TANKER, 1) + reports(TUG, 0.5) + reports(DISTANT, 0)) + "\n".join(
-        own_line
-    )
-    assert spans(labelled(tmp_path, log, own=[str(TUG)])) == [("Tanker", str(TANKER), 0, 600)]
+    own_ship = as_nmea(reports(DISTANT, 0, [0]), kind="VDO").splitlines()[-1]
+    log = as_nmea(reports(TANKER, 1) + reports(TUG, 0.5) + reports(DISTANT, 0)) + own_ship
+    assert spans(labelled(tmp_path, log, fleet=[str(TUG)])) == [("Tanker", str(TANKER), 0, 600)]
 
 
 def test_no_label_without_the_usvs_position_or_the_files_time(tmp_path):
     log = as_export(reports(TANKER, 1))
-    assert [
-        (span[0], span[3]) for span in spans(labelled(tmp_path / "a", log, track=range(0, 301, 60)))
-    ] == [("Tanker", 315), ("", 600)]
+    rows = labelled(tmp_path / "a", log, track=range(0, 301, 60))
+    assert [(label, end) for label, _, _, end in spans(rows)] == [("Tanker", 315), ("", 600)]
     (row,) = labelled(tmp_path / "b", log, name="=cmd.wav")
-    assert (row["path"], row["label"], row["note"]) == (
-        "./=cmd.wav",
-        "",
-        "no start time in its name",
-    )
+    assert (row["path"], row["label"]) == ("./=cmd.wav", "")
+    assert row["note"] == "no start time in its name"
 
 
 @pytest.mark.parametrize(
@@ -243,10 +237,10 @@ def test_a_bad_log_names_the_cause(tmp_path, log, message):
         ]
     ),
 )
-def test_every_spelling_of_a_time_is_that_time(moment, spelling):
+def test_every_spelling_of_a_time_is_that_time(time, spelling):
     form, order = spelling
-    expected = moment.replace(microsecond=0, tzinfo=UTC).timestamp()
-    assert parse_times([moment.strftime(form)], [1], "log", order).tolist() == [expected]
+    expected = time.replace(microsecond=0, tzinfo=UTC).timestamp()
+    assert parse_times([time.strftime(form)], [1], "log", order).tolist() == [expected]
 
 
 def test_zones_count_and_one_clear_date_settles_the_order():
@@ -276,7 +270,7 @@ def test_the_simulators_logs_give_back_its_labels(tmp_path):
 
 
 def test_a_log_of_only_the_fleet_itself_shows_no_empty_sea(tmp_path):
-    (row,) = labelled(tmp_path, as_export(reports(TUG, 0)), own=[str(TUG)])
+    (row,) = labelled(tmp_path, as_export(reports(TUG, 0)), fleet=[str(TUG)])
     assert (row["label"], row["note"]) == ("", "a gap in the AIS log")
 
 

@@ -1,4 +1,4 @@
-"""AIS as providers deliver it. Every form holds one tanker, moored at 55.5 N, 11.25 W."""
+"""AIS as providers deliver it. Every format holds one tanker, moored at 55.5 N, 11.25 W."""
 
 import json
 import zipfile
@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyais import encode_dict
 
-from hydrofleet.ais import files
+from hydrofleet.ais import logs
 from hydrofleet.ais.formats.payloads import decode
 from hydrofleet.ais.ship_types import CLASSES, class_index
 from hydrofleet.ais.traffic import read_traffic
@@ -39,8 +39,8 @@ def sentence(payload, fragment="1,1,"):
 
 
 def aisstream(kind, body, time, lat=55.5):
-    stamp = f"{time:%F %T}.000000000 +0000 UTC"
-    meta = {"MMSI": MMSI, "latitude": lat, "longitude": -11.25, "time_utc": stamp}
+    timestamp = f"{time:%F %T}.000000000 +0000 UTC"
+    meta = {"MMSI": MMSI, "latitude": lat, "longitude": -11.25, "time_utc": timestamp}
     return json.dumps({"Message": {kind: body}, "MessageType": kind, "MetaData": meta})
 
 
@@ -138,10 +138,10 @@ def assert_is_the_tanker(traffic, damaged=0):
     assert traffic.damaged == damaged
 
 
-@pytest.mark.parametrize("block", [files.BLOCK, 10])
+@pytest.mark.parametrize("block", [logs.BLOCK, 10])
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_traffic(tmp_path, monkeypatch, form, block):
-    monkeypatch.setattr(files, "BLOCK", block)
+def test_every_format_gives_the_same_traffic(tmp_path, monkeypatch, form, block):
+    monkeypatch.setattr(logs, "BLOCK", block)
     assert_is_the_tanker(traffic_of(tmp_path / "log", FORMS[form]))
 
 
@@ -208,7 +208,7 @@ def test_many_bad_rows_are_refused(tmp_path):
 
 
 def test_a_late_date_settles_the_order_of_earlier_ones(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "BLOCK", 10)
+    monkeypatch.setattr(logs, "BLOCK", 10)
     log = lines("mmsi,time,lat,lon,type", "{mmsi},{t:%d/%m/%Y %T},55.5,-11.25,80")
     assert_is_the_tanker(traffic_of(tmp_path / "log", f"{log}{MMSI},13/05/2024 00:00,91,181,80"))
 

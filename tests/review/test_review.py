@@ -60,9 +60,9 @@ def review(data, **options):
     return write_round(data, store, load_recipe("default"), find_bundle(store, "latest"), **options)
 
 
-def sides(job):
+def splits_by_path(job):
     paths, clips = job.load("recordings")["paths"], job.data.clips
-    return {paths[own]: side for own, side in zip(clips.recording, clips.split, strict=True)}
+    return {paths[row]: split for row, split in zip(clips.recording, clips.split, strict=True)}
 
 
 def fill(table, label):
@@ -78,27 +78,28 @@ def test_an_excerpt_ends_at_a_pause(data, tmp_path):
     assert sorted((row["start"], row["end"]) for row in offered) == [(0, 10), (10, 20)]
 
 
-def test_it_offers_every_open_stretch_once_and_none_that_is_held_out(data, home):
-    side = sides(ingest(request_for(data, home)))
-    unlabelled = {str(own.path) for own in listing_of(data).recordings if not own.label}
-    assert {side[path] for path in unlabelled} > {"train"}
+def test_it_offers_every_open_segment_once_and_none_that_is_held_out(data, home):
+    splits = splits_by_path(ingest(request_for(data, home)))
+    unlabelled = {
+        str(recording.path) for recording in listing_of(data).recordings if not recording.label
+    }
+    assert {splits[path] for path in unlabelled} > {"train"}
     (first,) = json_lines(hydrofleet("review", data, "--model", "latest", "--count", 4, "--json"))
     offered = first["stretches"] + review(data, count=1_000)["stretches"]
-    places = [(own["path"].rsplit("/")[-1], own["start"]) for own in offered]
-    assert len(set(places)) == len(places)
-    trainable = {path.rsplit("/")[-1] for path in unlabelled if side[path] == "train"}
-    assert {name for name, _ in places} == trainable
+    starts = [(row["path"].rsplit("/")[-1], row["start"]) for row in offered]
+    assert len(set(starts)) == len(starts)
+    trainable = {path.rsplit("/")[-1] for path in unlabelled if splits[path] == "train"}
+    assert {name for name, _ in starts} == trainable
     with pytest.raises(UserError, match="Nothing is left"):
         review(data, count=1)
-    for own in first["stretches"]:
-        excerpt, rate = soundfile.read(data / "review/round-1" / own["audio"])
-        source = soundfile.read(own["path"])[0][
-            round(own["start"] * rate) : round(own["end"] * rate)
-        ]
+    for row in first["stretches"]:
+        excerpt, rate = soundfile.read(data / "review/round-1" / row["audio"])
+        start, end = round(row["start"] * rate), round(row["end"] * rate)
+        source = soundfile.read(row["path"])[0][start:end]
         assert np.corrcoef(excerpt, source)[0, 1] > 0.9999
 
 
-def test_filled_tables_label_every_usvs_recording_and_stay_on_the_training_side(data, home):
+def test_filled_tables_label_every_usvs_recording_and_stay_in_the_training_split(data, home):
     before = ingest(request_for(data, home)).data
     raven, audacity, _ = review(data, count=3)["stretches"]
     folder = data / "review/round-1"
@@ -109,14 +110,12 @@ def test_filled_tables_label_every_usvs_recording_and_stay_on_the_training_side(
     (folder / "round-1-002.wav").unlink()
     moved = data.rename(data.with_name("moved"))
     job = ingest(request_for(moved, home))
-    gained = sum(own["end"] - own["start"] for own in (raven, audacity)) * 2 / 5
+    gained = sum(row["end"] - row["start"] for row in (raven, audacity)) * 2 / 5
     assert len(job.data.labelled("train")) == len(before.labelled("train")) + gained
-    assert (job.data.classes, len(job.data.clips.row)) == (
-        ["Cargo", "Ferry", "Tug"],
-        len(before.clips.row),
-    )
+    assert job.data.classes == ["Cargo", "Ferry", "Tug"]
+    assert len(job.data.clips.row) == len(before.clips.row)
     assert (job.data.views(job.data.labelled("train")) >= 0).all()
-    assert [own["reason"] for own in job.summary["flagged"]] == ["'Ferry' is a new class"]
+    assert [remark["reason"] for remark in job.summary["flagged"]] == ["'Ferry' is a new class"]
     assert job.summary["skipped"] == []
 
 
@@ -135,8 +134,8 @@ def test_a_table_that_gives_no_label_says_so(data, typed, reason):
     review(data, count=1)
     (data / "review/round-1/round-1-001.txt").write_text(typed)
     listing = listing_of(data)
-    assert [reason in own.reason for own in listing.skipped] == [True]
-    assert not any(own.reviewed for own in listing.recordings)
+    assert [reason in remark.reason for remark in listing.skipped] == [True]
+    assert not any(recording.reviewed for recording in listing.recordings)
 
 
 def test_reviewed_labels_are_held_out_only_as_far_as_scoring_their_class_needs(data, tmp_path):
@@ -146,8 +145,8 @@ def test_reviewed_labels_are_held_out_only_as_far_as_scoring_their_class_needs(d
     job = ingest(request_for(data, tmp_path / "new"))
     ferries = job.data.clips.label == job.data.classes.index("Ferry")
     groups = {
-        side: len(set(job.data.clips.group[ferries & (job.data.clips.split == side)]))
-        for side in ("train", "val", "test")
+        split: len(set(job.data.clips.group[ferries & (job.data.clips.split == split)]))
+        for split in ("train", "val", "test")
     }
     assert (groups["val"], groups["test"]) == (1, 1)
     assert groups["train"] > 6
@@ -156,7 +155,7 @@ def test_reviewed_labels_are_held_out_only_as_far_as_scoring_their_class_needs(d
         listing_of(data)
 
 
-def test_a_slip_in_the_first_answer_does_not_name_a_new_class(data):
+def test_a_typo_in_the_first_label_does_not_name_a_new_class(data):
     review(data, count=4)
     for number, table in enumerate(sorted(data.glob("review/round-1/*[0-9].txt"))):
         fill(table, "Ferry" if number else "Fery")
@@ -178,12 +177,12 @@ def test_part_of_an_excerpt_is_labelled_at_its_own_time_on_every_usv(data, tmp_p
     (tmp_path / "sea/review/round-1/round-1-001.txt").write_text(
         "0.1\t40\tCargo\n40\t59.8\tTug\n50\t50\tFerry"
     )
-    found = [
-        (own.path.stem[-7:-1], own.label, own.start, own.end)
-        for own in listing_of(tmp_path / "sea").recordings
+    segments = [
+        (recording.path.stem[-7:-1], recording.label, recording.start, recording.end)
+        for recording in listing_of(tmp_path / "sea").recordings
     ]
     aft = [("120000", "Cargo", 0, 30), ("120030", "Cargo", 0, 10), ("120030", "Tug", 10, 30)]
-    assert found == [*aft, ("120000", "Cargo", 0, 40), ("120000", "Tug", 40, 60)]
+    assert segments == [*aft, ("120000", "Cargo", 0, 40), ("120000", "Tug", 40, 60)]
 
 
 def test_an_excerpt_is_of_its_recordings_channel_and_an_mmsi_names_its_vessel(data, tmp_path):
@@ -202,7 +201,8 @@ def test_an_excerpt_is_of_its_recordings_channel_and_an_mmsi_names_its_vessel(da
 def test_a_round_kept_elsewhere_is_named_by_a_setting(data, tmp_path):
     outcome = review(data / "manifest.csv", count=1, out=tmp_path / "rounds")
     fill(tmp_path / "rounds/round-1/round-1-001.txt", "Ferry")
-    labels = [own.label for own in listing_of(data, f"data.review={outcome['setting']}").recordings]
+    listing = listing_of(data, f"data.review={outcome['setting']}")
+    labels = [recording.label for recording in listing.recordings]
     assert labels.count("Ferry") == 2
     with pytest.raises(UserError, match="holds excerpts for review"):
         listing_of(tmp_path / "rounds/round-1")
@@ -210,47 +210,49 @@ def test_a_round_kept_elsewhere_is_named_by_a_setting(data, tmp_path):
         listing_of(data, "data.review=nowhere")
 
 
-def test_like_finds_the_same_sound_anywhere_and_hands_out_only_what_is_open(data, tmp_path):
+def test_like_finds_the_same_sound_anywhere_and_writes_only_what_is_open(data, tmp_path):
     rows = review(data, count=40, like=write_tone(tmp_path / "example.wav", 180))["stretches"]
     assert rows[0]["status"] == "labelled Tug"
     assert rows[0]["likeness"] > rows[-1]["likeness"]
-    assert {own["status"] for own in rows} >= {"open", "held out"}
-    assert [bool(own["audio"]) for own in rows] == [own["status"] == "open" for own in rows]
+    assert {row["status"] for row in rows} >= {"open", "held out"}
+    assert [bool(row["audio"]) for row in rows] == [row["status"] == "open" for row in rows]
 
 
-def made_up(places, scores, dispute=None):
+def predictions(embeddings, scores, disagreement=None):
     return Stretches(
-        normalize(places), scores, torch.zeros(len(places)) if dispute is None else dispute
+        normalize(embeddings),
+        scores,
+        torch.zeros(len(scores)) if disagreement is None else disagreement,
     )
 
 
-def test_it_prefers_the_doubtful_the_disputed_and_the_unlike():
-    everyone, sure, unsure = torch.ones(4, dtype=torch.bool), [0.99, 0.01], [0.5, 0.5]
-    options = {"open_": everyone, "labelled": ~everyone}
+def test_it_prefers_uncertain_disputed_and_dissimilar_segments():
+    all_four = torch.ones(4, dtype=torch.bool)
+    confident, uncertain = [0.99, 0.01], [0.5, 0.5]
+    options = {"open_": all_four, "labelled": ~all_four}
     apart, twins = torch.eye(4), torch.eye(4)[[0, 0, 0, 1]]
-    assert choose(made_up(apart, torch.tensor([sure, sure, unsure, sure])), **options, count=1) == [
-        2
-    ]
-    level = torch.tensor([unsure] * 4)
-    assert choose(made_up(apart, level, torch.tensor([0, 0.5, 0, 0])), **options, count=1) == [1]
-    assert 3 in choose(made_up(twins, level), **options, count=2)
+    third_uncertain = torch.tensor([confident, confident, uncertain, confident])
+    assert choose(predictions(apart, third_uncertain), **options, count=1) == [2]
+    tied = torch.tensor([uncertain] * 4)
+    assert choose(predictions(apart, tied, torch.tensor([0, 0.5, 0, 0])), **options, count=1) == [1]
+    assert 3 in choose(predictions(twins, tied), **options, count=2)
     known = torch.tensor([True, False, False, False])
-    assert choose(made_up(twins, level), open_=~known, labelled=known, count=1) == [3]
+    assert choose(predictions(twins, tied), open_=~known, labelled=known, count=1) == [3]
 
 
-def test_dispute_is_between_usvs_and_not_between_moments():
-    stretch, usv = torch.tensor([0, 0, 1, 1]), torch.tensor([0, 1, 0, 0])
-    pooled = Stretches.pooled(stretch, usv, torch.eye(4), torch.eye(2).repeat(2, 1))
-    assert pooled.dispute.tolist() == [0.5, 0]
+def test_disagreement_is_between_usvs_and_not_between_clips():
+    segment, usv = torch.tensor([0, 0, 1, 1]), torch.tensor([0, 1, 0, 0])
+    pooled = Stretches.pooled(segment, usv, torch.eye(4), torch.eye(2).repeat(2, 1))
+    assert pooled.disagreement.tolist() == [0.5, 0]
 
 
 @given(st.lists(st.sampled_from("olh"), min_size=1, max_size=30), st.integers(1, 40))
 def test_picks_are_distinct_and_open(kinds, count):
     generator = torch.Generator().manual_seed(count)
-    places, logits = torch.randn(2, len(kinds), 3, generator=generator).round()
+    embeddings, logits = torch.randn(2, len(kinds), 3, generator=generator).round()
     masks = {
-        name: torch.tensor([own == name[0] for own in kinds]) for name in ("open_", "labelled")
+        name: torch.tensor([kind == name[0] for kind in kinds]) for name in ("open_", "labelled")
     }
-    picks = choose(made_up(places, logits.softmax(1)), **masks, count=count)
+    picks = choose(predictions(embeddings, logits.softmax(1)), **masks, count=count)
     assert len(set(picks)) == len(picks) == min(count, kinds.count("o"))
-    assert all(kinds[own] == "o" for own in picks)
+    assert all(kinds[pick] == "o" for pick in picks)

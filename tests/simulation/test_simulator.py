@@ -21,7 +21,7 @@ def level(signal, low, high):
     return 10 * np.log10(power[(hertz >= low) & (hertz <= high)].mean())
 
 
-def heard(source, ranges, sea=CALM):
+def received(source, ranges, sea=CALM):
     return propagate(
         source, np.broadcast_to(ranges, 7), sea, source_depth_m=5, hydrophone_depth_m=20
     )
@@ -48,19 +48,19 @@ def test_cavitation_has_its_level_and_beats_at_the_blade_rate():
 
 
 def test_spreading_lies_between_cylindrical_and_spherical():
-    near, far = (level(heard(white(), metres), 500, 2_000) for metres in (400.0, 4_000.0))
+    near, far = (level(received(white(), metres), 500, 2_000) for metres in (400.0, 4_000.0))
     assert 10 < near - far < 20
 
 
 def test_the_surface_cancels_the_frequency_that_lloyds_mirror_predicts():
-    signal = heard(white(), 100.0, replace(CALM, depth_m=5_000))
+    signal = received(white(), 100.0, replace(CALM, depth_m=5_000))
     null = SOUND_SPEED / (np.hypot(100, 25) - np.hypot(100, 15))
     assert level(signal, null - 10, null + 10) < level(signal, null / 2 - 10, null / 2 + 10) - 20
 
 
 def test_an_approaching_vessel_sounds_higher():
     tone = np.sin(2 * np.pi * 1_000 * np.arange(6 * RATE) / RATE).astype(np.float32)
-    signal = heard(tone, 3_000 - 7.5 * np.arange(7))
+    signal = received(tone, 3_000 - 7.5 * np.arange(7))
     assert np.abs(np.fft.rfft(signal)).argmax() / 4 == pytest.approx(1_005, abs=0.6)
 
 

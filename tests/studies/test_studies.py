@@ -31,19 +31,20 @@ def planned(name, data, home, *overrides, only=(), seeds=1, sonar=""):
 
 
 def recipes_of(plan):
-    return [load_recipe("quick", [*plan.request.overrides, *own.overrides]) for own in plan.cells]
+    return [load_recipe("quick", [*plan.request.overrides, *cell.overrides]) for cell in plan.cells]
 
 
 def test_every_run_of_every_study_has_its_own_recipe_and_an_honest_split(data, home):
     for name, study in STUDIES.items():
         plan = planned(name, data, home, "noise.folder=sea", sonar="sonar", seeds=2)
         recipes = recipes_of(plan)
-        distinct = len({own.model_dump_json() for own in recipes})
+        distinct = len({recipe.model_dump_json() for recipe in recipes})
         # The ways to fuse share their networks.
         assert 2 < distinct == len(recipes) or name == "fusion"
-        assert len({own.seed for own in recipes}) == 2
+        assert len({recipe.seed for recipe in recipes}) == 2
         if study.of_the_paper:
-            assert [own.split.by for own in recipes] == ["vessel", "clip"] * (len(recipes) // 2)
+            split_by = [recipe.split.by for recipe in recipes]
+            assert split_by == ["vessel", "clip"] * (len(recipes) // 2)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,7 @@ def test_kubeflows_form_left_as_it_is_gives_the_studys_defaults(data, home, name
 def test_only_narrows_the_grid_and_set_beats_the_papers_label_ratio(data, home):
     only = ["Split = vessel", "loss=focal,balanced"]
     recipes = recipes_of(planned("losses", data, home, "label_ratio=0.3", only=only))
-    assert [(own.train.loss, own.label_ratio) for own in recipes] == [
+    assert [(recipe.train.loss, recipe.label_ratio) for recipe in recipes] == [
         ("focal", 0.3),
         ("balanced", 0.3),
     ]
@@ -68,8 +69,8 @@ def test_only_narrows_the_grid_and_set_beats_the_papers_label_ratio(data, home):
 
 def test_runs_that_lack_their_input_are_left_out_and_said_to_be(data, home):
     plan = planned("pretraining", data, home, only=["model=dart,vit", "labels=1", "split=clip"])
-    assert [own.title for own in plan.cells] == [
-        f"{own} 1% clip seed 0" for own in ("dart random", "vit random", "vit imagenet")
+    assert [cell.title for cell in plan.cells] == [
+        f"{start} 1% clip seed 0" for start in ("dart random", "vit random", "vit imagenet")
     ]
     assert "needs --sonar" in " ".join(plan.notes)
 
@@ -93,14 +94,14 @@ def test_a_row_is_the_mean_over_seeds():
     results = [
         {
             "values": {"fold": fold},
-            "figures": {"accuracy": own},
+            "figures": {"accuracy": accuracy},
             "split_by": "given",
             "simulated": False,
             "leaks": False,
         }
-        for fold, own in [("a", 0.5), ("b", 0.9), ("a", 0.7)]
+        for fold, accuracy in [("a", 0.5), ("b", 0.9), ("a", 0.7)]
     ]
-    assert [(own["fold"], own["accuracy"], own["accuracy_sd"]) for own in tabulate(results)] == [
+    assert [(row["fold"], row["accuracy"], row["accuracy_sd"]) for row in tabulate(results)] == [
         ("a", 0.6, 0.1414),
         ("b", 0.9, None),
         ("mean", 0.7, 0.2),
@@ -117,7 +118,7 @@ def test_cost_is_measured_and_a_failed_run_stops_no_other(data, home):
     assert (row["split_by"], row["labelled_share"]) == ("clip", 1)
     assert min(row["training_s"], row["clips_per_s"]) > 0
     assert any(
-        "dart vessel seed 1000 failed. The data has no fold" in own for own in outcome["notes"]
+        "dart vessel seed 1000 failed. The data has no fold" in note for note in outcome["notes"]
     )
 
 
@@ -126,16 +127,16 @@ def test_the_command_cross_validates_into_mlflow_and_registers_nothing(data):
     result = hydrofleet("study", "folds", data, *TINY_OPTIONS, *settings, "--seeds", 1, "--json")
     outcome = json.loads(result.stdout)
     rows = list(csv.DictReader(Path(outcome["table"]).read_text().splitlines()))
-    assert [(own["fold"], own["accuracy"], own["groups"]) for own in rows] == [
+    assert [(row["fold"], row["accuracy"], row["groups"]) for row in rows] == [
         (name, "1.0", "8.0") for name in ("fold-1", "fold-2", "mean")
     ]
     client = connect(open_store())
-    assert {own.path for own in client.list_artifacts(outcome["run_id"])} == {
+    assert {artifact.path for artifact in client.list_artifacts(outcome["run_id"])} == {
         "table.csv",
         "plot.png",
     }
     runs = client.search_runs([client.get_run(outcome["run_id"]).info.experiment_id])
-    assert {own.info.status for own in runs} == {"FINISHED"}
+    assert {run.info.status for run in runs} == {"FINISHED"}
     assert not client.search_registered_models()
 
 
@@ -152,7 +153,7 @@ def test_the_fusion_study_gives_the_papers_table_and_three_curves(data, home):
         assert min(row["training_s"], row["inference_s"]) > 0
     assert rows["alone"]["training_s"] < rows["vote"]["training_s"] < rows["dmtc"]["training_s"]
     points = list(csv.DictReader(Path(outcome["curves"]).read_text().splitlines()))
-    assert {own["curve"] for own in points if own["method"] == "dmtc-published"} == {
+    assert {point["curve"] for point in points if point["method"] == "dmtc-published"} == {
         "rounds",
         "loss",
         "missing",

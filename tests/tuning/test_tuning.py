@@ -58,10 +58,13 @@ def test_a_space_that_cannot_be_searched_is_refused(space, message):
 
 
 def test_trials_read_no_test_clip_and_a_later_search_goes_on(data, home, monkeypatch):
-    read, honest = [], FeatureCache.__getitem__
-    monkeypatch.setattr(
-        FeatureCache, "__getitem__", lambda own, clips: read.append(clips) or honest(own, clips)
-    )
+    read, original = [], FeatureCache.__getitem__
+
+    def spy(cache, clips):
+        read.append(clips)
+        return original(cache, clips)
+
+    monkeypatch.setattr(FeatureCache, "__getitem__", spy)
     job, ran = searched(data, home, *BROAD, SPACE, "tune.trials=2")
     assert ran == 2
     assert set(job.data.clips.split[np.concatenate(read)]) == {"train", "val"}
@@ -75,23 +78,23 @@ def test_trials_read_no_test_clip_and_a_later_search_goes_on(data, home, monkeyp
 def test_poor_trials_are_pruned_and_impossible_ones_passed_over(data, home):
     job = ingest(request_for(data, home, "tune.space={train.alpha: [0.1]}", "tune.trials=6"))
     search.open_search(job, 1)
-    started = search._search(job)
+    study = search._load_study(job)
     for settings in [{}, {}, {"train.learning_rate": 1e-9}, {"train.alpha": 0.95}, {}]:
-        started.enqueue_trial({}, {"plan": settings})
+        study.enqueue_trial({}, {"plan": settings})
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(search, "suggest", lambda trial, _: trial.user_attrs["plan"])
         search.run_trials(job, 0)
-    fates = [children(job)[f"trial {own}"].info.status for own in range(6)]
-    assert fates == ["FINISHED"] * 3 + ["KILLED", "FAILED", "FINISHED"]
+    statuses = [children(job)[f"trial {number}"].info.status for number in range(6)]
+    assert statuses == ["FINISHED"] * 3 + ["KILLED", "FAILED", "FINISHED"]
     best = load_recipe("quick", search.choose_best(job, ["seed=5"]))
     assert (best.seed, best.promote.significance) == (5, pytest.approx(0.05 / 6))
     assert job.load("tuning")["pruned"] == 2
 
 
 def test_a_trial_that_keeps_crashing_is_given_up(data, home, monkeypatch):
-    honest = search._score
+    original = search._score
     monkeypatch.setattr(
-        search, "_score", lambda job, trial: honest(job, trial) if trial.params else 1 / 0
+        search, "_score", lambda job, trial: original(job, trial) if trial.params else 1 / 0
     )
     for _ in range(3):
         with pytest.raises(ZeroDivisionError):
@@ -104,8 +107,8 @@ def test_a_killed_search_resumes_with_the_trials_that_it_had(data, home):
     started = command("tune", data, *TINY_OPTIONS, *options(*settings))
     with subprocess.Popen(started, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "validation accuracy" in line)
-        for own in (process, *psutil.Process(process.pid).children(recursive=True)):
-            own.kill()
+        for member in (process, *psutil.Process(process.pid).children(recursive=True)):
+            member.kill()
     job, ran = searched(data, home, *settings)
     search.choose_best(job, [])
     assert 0 < ran < job.load("tuning")["trials"] == 12

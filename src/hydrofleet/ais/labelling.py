@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from hydrofleet.ais.sightings import Lookout, Sighting
+from hydrofleet.ais.sightings import AisLabel, Lookout
 from hydrofleet.config.clip import SECONDS
 from hydrofleet.data.duplicates import duplicate_remark, find_duplicates
 from hydrofleet.data.recording import Recording, Remark, with_name_conventions
@@ -26,7 +26,7 @@ from hydrofleet.util.names import normalise_name
 from hydrofleet.util.progress import log, with_progress
 
 _HEADER = ("path", "label", "vessel", "nearby", "usv", "start", "end", "note", "time zone")
-_FORMULA = (*FORMULA, "\t", "\r")
+_FORMULA_STARTS = (*FORMULA, "\t", "\r")
 
 
 def require_free(manifest: Path) -> None:
@@ -38,31 +38,29 @@ def require_free(manifest: Path) -> None:
 
 def write_labels(
     audio: Location,
-    lookout: Lookout,
+    labeller: Lookout,
     tracks: Mapping[str, Track],
     manifest: Path,
     zones: Zones = (),
 ) -> dict[str, Any]:
-    """Write `manifest`, and the tracks beside it for `run` to find events by. Returns a summary."""
+    """Write `manifest`, and beside it the tracks that `run` finds events by. Returns a summary."""
     tree = Tree.scan(audio)
     if not tree.audio:
         raise UserError(f"No recordings in {audio}. Give the folder that holds them.")
-    if risky := [name for name in tracks if name.startswith(_FORMULA)]:
+    if formulas := [name for name in tracks if name.startswith(_FORMULA_STARTS)]:
         raise UserError(
-            f"A spreadsheet would run the USV name {risky[0]!r} as a formula. Rename it."
+            f"A spreadsheet would run the USV name {formulas[0]!r} as a formula. Rename it."
         )
     usvs = {normalise_name(name): name for name in tracks}
-    # One track that is named for nothing here can only be meant for everything.
-    anonymous = len(tracks) == 1 and not any(
-        recorded_by(path, usvs) for path in tree.audio.values()
-    )
-    only = next(iter(tracks)) if anonymous else ""
+    usv_of = {path: recorded_by(path, usvs) for path in tree.audio.values()}
+    # A single track whose name matches no recording must be meant for all of them.
+    default_usv = next(iter(tracks)) if len(tracks) == 1 and not any(usv_of.values()) else ""
     rows: list[Sequence[Any]] = []
     skipped = tree.unsupported()
-    seconds: defaultdict[Sighting, float] = defaultdict(float)
+    seconds: defaultdict[AisLabel, float] = defaultdict(float)
     duplicates = find_duplicates(tree.audio.values())
     skipped += (duplicate_remark(*pair) for pair in duplicates.items())
-    files = (Recording(path, usv=recorded_by(path, usvs) or only) for path in tree.audio.values())
+    files = (Recording(path, usv=usv or default_usv) for path, usv in usv_of.items())
     recordings = [
         file for file in with_name_conventions(files, zones) if file.path not in duplicates
     ]
@@ -71,74 +69,63 @@ def write_labels(
         if not ((header := read_header(path)) and header.seconds):
             skipped.append(Remark(str(path), "not readable as audio"))
             continue
-        for sighting, start, end in _stretches(recording, header, lookout, tracks.get(usv)):
-            label, vessel, nearby, why = sighting
-            rows.append(
-                (
-                    _cell(path, manifest.parent),
-                    label,
-                    vessel,
-                    " ".join(nearby),
-                    usv,
-                    f"{start:.3f}".removesuffix(".000"),
-                    f"{end:.3f}",
-                    why,
-                    recording.convention.zone or "",
-                )
-            )
-            seconds[sighting] += end - start
-    columns = len(_HEADER) - (not zones)
+        path_cell, zone = _path_cell(path, manifest.parent), recording.convention.zone or ""
+        for ais_label, start, end in _segments(recording, header, labeller, tracks.get(usv)):
+            label, vessel, nearby, reason = ais_label
+            span = f"{start:.3f}".removesuffix(".000"), f"{end:.3f}"
+            rows.append((path_cell, label, vessel, " ".join(nearby), usv, *span, reason, zone))
+            seconds[ais_label] += end - start
+    columns = len(_HEADER) if zones else len(_HEADER) - 1
     _write(manifest, _HEADER[:columns], [row[:columns] for row in rows])
-    if not (manifest.parent / TRACKS).exists():
-        _write(manifest.parent / TRACKS, ("usv", "time", "lat", "lon"), list(_fixes(tracks)))
+    if (table := manifest.parent / TRACKS).exists():
+        log.info("%s is left as it is. Delete it first if it lacks any of these tracks.", table)
     else:
-        log.info(
-            "%s is left as it is. Delete it first if it lacks any of these tracks.",
-            manifest.parent / TRACKS,
-        )
+        _write(table, ("usv", "time", "lat", "lon"), list(_fixes(tracks)))
     labelled: defaultdict[str, float] = defaultdict(float)
     unlabelled: defaultdict[str, float] = defaultdict(float)
-    for sighting, total in seconds.items():
-        (labelled if sighting.label else unlabelled)[sighting.label or sighting.why] += total
+    for ais_label, total in seconds.items():
+        if ais_label.label:
+            labelled[ais_label.label] += total
+        else:
+            unlabelled[ais_label.reason] += total
     return {
         "manifest": str(manifest),
         "labelled_seconds": dict(sorted(labelled.items())),
         "unlabelled_seconds": dict(sorted(unlabelled.items())),
-        "vessels": len({sighting.vessel for sighting in seconds if sighting.label} - {""}),
-        "damaged_ais_lines": lookout.traffic.damaged,
+        "vessels": len({ais_label.vessel for ais_label in seconds if ais_label.label} - {""}),
+        "damaged_ais_lines": labeller.traffic.damaged,
         "skipped": list(map(asdict, skipped)),
     }
 
 
-def _stretches(
-    recording: Recording, header: Header, lookout: Lookout, track: Track | None
-) -> Iterator[tuple[Sighting, float, float]]:
-    stamp = recording.timestamp
-    named = stamp.time if stamp and stamp.certain else None
+def _segments(
+    recording: Recording, header: Header, labeller: Lookout, track: Track | None
+) -> Iterator[tuple[AisLabel, float, float]]:
+    """Yield each run of clips that share a label, with its start and end in the file."""
+    timestamp = recording.timestamp
+    time_in_name = timestamp.time if timestamp and timestamp.certain else None
     ends = [*(segment.start for segment in header.segments[1:]), header.seconds]
     for (start, origin), end in zip(header.segments, ends, strict=True):
-        origin = named if origin is None else origin
+        origin = time_in_name if origin is None else origin
         if not track:
-            yield Sighting(why="no track is named for it"), start, end
+            yield AisLabel(reason="no track is named for it"), start, end
         elif origin is None:
-            why = "the time in its name is ambiguous" if stamp else "no start time in its name"
-            yield Sighting(why=why), start, end
+            ambiguous, missing = "the time in its name is ambiguous", "no start time in its name"
+            yield AisLabel(reason=ambiguous if timestamp else missing), start, end
         else:
             edges = np.append(start + SECONDS * np.arange(max(1, (end - start) // SECONDS)), end)
-            done = 0
-            for sighting, run in groupby(lookout.watch(track, origin + edges)):
-                first, done = done, done + len(list(run))
-                yield sighting, float(edges[first]), float(edges[done])
+            stop = 0
+            for ais_label, clips in groupby(labeller.label_clips(track, origin + edges)):
+                first, stop = stop, stop + len(list(clips))
+                yield ais_label, float(edges[first]), float(edges[stop])
 
 
-def _cell(path: Location, folder: Path) -> str:
-    text = (
-        os.path.relpath(path.absolute().parent.resolve() / path.name, folder.resolve())
-        if isinstance(path, Path)
-        else str(path)
-    )
-    # The same path, and not a formula to a spreadsheet.
-    return f"./{text}" if text.startswith(_FORMULA) else text
+def _path_cell(path: Location, folder: Path) -> str:
+    text = str(path)
+    if isinstance(path, Path):
+        text = os.path.relpath(path.absolute().parent.resolve() / path.name, folder.resolve())
+    # The prefix stops a spreadsheet from running the path as a formula.
+    return f"./{text}" if text.startswith(_FORMULA_STARTS) else text
 
 
 def _fixes(tracks: Mapping[str, Track]) -> Iterator[Sequence[Any]]:

@@ -12,7 +12,7 @@ from hydrofleet.util.names import normalise_name, tidy_name
 
 
 class StationKind(IntEnum):
-    """Where a report's MMSI and its message type disagree, the later of these holds."""
+    """What sent a report. Where its MMSI and its message type disagree, the higher value holds."""
 
     VESSEL = 0
     STATION = 1  # a base station or a buoy
@@ -39,12 +39,12 @@ class ReportBatch(NamedTuple):
 
 @lru_cache(1 << 17)
 def parse_mmsi(text: str) -> int:
-    """-1 for what is not one."""
+    """Returns -1 for text that is not an MMSI."""
     return int(tidy_name(text)) if re.fullmatch(r"\d{1,10}", tidy_name(text), re.ASCII) else -1
 
 
 def station_kind(message_type: str) -> StationKind:
-    """By the message's number, or by the words of an export."""
+    """`message_type` is an AIS message number, or an export's words for the kind of sender."""
     text = normalise_name(message_type)
     if re.search(r"^9$|aircraft|airborne|virtual", text):
         return StationKind.REMOTE
@@ -55,7 +55,8 @@ def station_kind(message_type: str) -> StationKind:
 
 def station_kinds_by_mmsi(mmsi: NDArray[np.int64]) -> NDArray[np.int8]:
     """ITU-R M.585: 00MIDxxxx is a base station, 99MIDxxxx a buoy, and 111MIDxxx an aircraft."""
-    buoy, base_station = mmsi // 10**7 == 99, (mmsi >= 2 * 10**6) & (mmsi < 8 * 10**6)
+    buoy = mmsi // 10**7 == 99
+    base_station = (mmsi >= 2 * 10**6) & (mmsi < 8 * 10**6)
     aircraft = (mmsi >= 111_200_000) & (mmsi < 111_800_000)
     virtual = buoy & (mmsi // 1_000 % 10 == 6)
     kinds = np.select(

@@ -1,4 +1,4 @@
-"""AIS ship types, by number or by the words that exports use, as class names."""
+"""Mapping AIS ship types, as numbers or in the words that exports use, to class names."""
 
 import re
 from functools import lru_cache
@@ -28,7 +28,7 @@ CLASSES = ("", *_TYPES)
 
 @lru_cache(1 << 12)
 def class_index(ship_type: str) -> int:
-    """Its place in `CLASSES`: 0 for a type that says nothing of the ship, such as 0 or "other"."""
+    """The type's index in `CLASSES`. It is 0 for a type that has no class, such as "other"."""
     text = re.sub(r"[\W_]+", " ", normalise_name(ship_type))
     if "barge" in text and "tug" not in text:
         return 0

@@ -1,4 +1,4 @@
-"""The reports that can bear on the fleet's labels. Dropping the rest keeps memory small."""
+"""Selecting the reports that can affect the fleet's labels, to keep memory use small."""
 
 from collections.abc import Iterable
 
@@ -22,7 +22,7 @@ class Vicinity:
         self.tree = KDTree(self._in_km(distinct_cells(np.concatenate(fixes))[0]))
 
     def select(self, reports: NDArray[np.void]) -> NDArray[np.void]:
-        """Every close report, and one a minute from each sender further off."""
+        """Keep every close report, and one a minute from each sender further off."""
         fixes = np.column_stack([reports["time"], point_of(reports["lat"], reports["lon"])])
         km, _ = self.tree.query(self._in_km(fixes), p=np.inf, distance_upper_bound=self.reach_km)
         distant = reports[(km > self.close_km) & (km <= self.reach_km)]
@@ -31,4 +31,5 @@ class Vicinity:
         return np.concatenate([reports[km <= self.close_km], distant[first]])
 
     def _in_km(self, fixes: Floats) -> Floats:
+        """Scale times to km, so that one radius bounds both time and distance."""
         return fixes * [self.reach_km / EVIDENCE_SECONDS, 1, 1, 1]

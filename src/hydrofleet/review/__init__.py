@@ -1,1 +1,1 @@
-"""Choosing what to label next, and handing it to people."""
+"""Choosing what to label next, and writing it out for people to review."""

@@ -1,4 +1,4 @@
-"""Which stretches would teach most: those that settle the most doubt about all the others."""
+"""The acquisition function of active learning: which labels would most reduce uncertainty."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,58 +9,60 @@ from torch.nn.functional import normalize
 
 from hydrofleet.models.sums import group_means
 
-_LOCALITY = 1.0
-_NOISE = 0.1  # how little one label says of its own neighbourhood
-_DISPUTE = 0.5
-_CANDIDATES, _KNOWN = 2_500, 2_000
+_KERNEL_GAMMA = 1.0
+_LABEL_NOISE = 0.1  # a variance, which limits what one label says about its neighbours
+_DISAGREEMENT_WEIGHT = 0.5
+_MAX_CANDIDATES, _MAX_LABELLED = 2_500, 2_000
 
 
 @dataclass(frozen=True)
 class Stretches:
-    """What a model made of each, pooled over its clips and over the USVs that heard it."""
+    """A model's outputs for each segment, averaged over its clips and the USVs that recorded it."""
 
-    places: Tensor  # hidden features, at unit length
+    embeddings: Tensor  # hidden features, at unit length
     scores: Tensor
-    dispute: Tensor  # how far the USVs' own scores lie from those, from 0 to 1
+    disagreement: Tensor  # how far single USVs' scores lie from `scores`, from 0 to 1
 
     @classmethod
-    def pooled(cls, stretch: Tensor, usv: Tensor, hidden: Tensor, scores: Tensor) -> Self:
-        """From rows that each hold one USV's answer for one clip. Stretches count from 0."""
-        together = group_means(scores, stretch)
-        views, view = torch.stack([stretch, usv], 1).unique(dim=0, return_inverse=True)
-        apart = (group_means(scores, view) - together[views[:, 0]]).abs().sum(1, keepdim=True) / 2
-        places = normalize(group_means(hidden - hidden.mean(0), stretch))
-        return cls(places, together, group_means(apart, views[:, 0])[:, 0])
+    def pooled(cls, segment: Tensor, usv: Tensor, hidden: Tensor, scores: Tensor) -> Self:
+        """Pool rows that each hold one USV's outputs for one clip. Segments are numbered from 0."""
+        means = group_means(scores, segment)
+        views, view = torch.stack([segment, usv], 1).unique(dim=0, return_inverse=True)
+        distances = (group_means(scores, view) - means[views[:, 0]]).abs().sum(1, keepdim=True) / 2
+        embeddings = normalize(group_means(hidden - hidden.mean(0), segment))
+        return cls(embeddings, means, group_means(distances, views[:, 0])[:, 0])
 
     @property
     def uncertainty(self) -> Tensor:
-        """1 where the two best types are level."""
+        """One minus the margin between the two highest scores."""
         best, second = self.scores.topk(2).values.T
         return 1 - (best - second)
 
 
-def choose(stretches: Stretches, *, open_: Tensor, labelled: Tensor, count: int) -> list[int]:
-    """The best `count` of the `open_` stretches, best first. Both are masks.
+def choose(predictions: Stretches, *, open_: Tensor, labelled: Tensor, count: int) -> list[int]:
+    """Choose `count` of the `open_` segments, best first. `open_` and `labelled` are masks.
 
-    Under a Gaussian process over the hidden features, a label takes variance from the stretches
-    like it. Each pick takes the most, weighted by doubt, and so the next goes elsewhere.
+    Under a Gaussian process over the embeddings, a label reduces the variance of similar segments.
+    Each pick removes the most variance, weighted by uncertainty, so the next pick is unlike it.
     """
-    doubt = stretches.uncertainty + _DISPUTE * stretches.dispute
+    weights = predictions.uncertainty + _DISAGREEMENT_WEIGHT * predictions.disagreement
     pool, known = open_.nonzero()[:, 0], labelled.nonzero()[:, 0]
-    pool = pool[doubt[pool].argsort(descending=True, stable=True)[:_CANDIDATES]]
-    places, old = stretches.places[pool], stretches.places[known[:: 1 + len(known) // _KNOWN]]
-    noisy = _likeness(old, old) + _NOISE * torch.eye(len(old))
-    between = _likeness(old, places)
-    covariance = _likeness(places, places) - between.T @ torch.linalg.solve(noisy, between)
+    pool = pool[weights[pool].argsort(descending=True, stable=True)[:_MAX_CANDIDATES]]
+    candidates = predictions.embeddings[pool]
+    observed = predictions.embeddings[known[:: 1 + len(known) // _MAX_LABELLED]]
+    noisy = _kernel(observed, observed) + _LABEL_NOISE * torch.eye(len(observed))
+    cross = _kernel(observed, candidates)
+    covariance = _kernel(candidates, candidates) - cross.T @ torch.linalg.solve(noisy, cross)
     picks: list[int] = []
     for _ in range(min(count, len(pool))):
-        spread = covariance.diagonal() + _NOISE
-        gains = covariance.square() @ doubt[pool] / spread
+        variance = covariance.diagonal() + _LABEL_NOISE
+        gains = covariance.square() @ weights[pool] / variance
         gains[picks] = -1
         picks.append(best := int(gains.argmax()))
-        covariance -= torch.outer(covariance[best], covariance[best] / spread[best])
+        covariance -= torch.outer(covariance[best], covariance[best] / variance[best])
     return pool[picks].tolist()
 
 
-def _likeness(some: Tensor, others: Tensor) -> Tensor:
-    return (2 * _LOCALITY * (some @ others.T - 1)).exp()
+def _kernel(left: Tensor, right: Tensor) -> Tensor:
+    """The RBF kernel, for rows of unit length."""
+    return (2 * _KERNEL_GAMMA * (left @ right.T - 1)).exp()

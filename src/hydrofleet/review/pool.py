@@ -1,4 +1,4 @@
-"""A data set as stretches of up to a minute, and what a model makes of them."""
+"""The pool that review chooses from: a data set in segments of up to a minute, and a model."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -32,6 +32,7 @@ from hydrofleet.storage.store import Store
 from hydrofleet.util.names import normalise_name
 
 Mask = NDArray[np.bool_]
+View = tuple[ExcerptSource, Indices]  # one recording's part of a segment, and its clips
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,11 @@ class Pool:
     bundle: Bundle
     features: FeatureCache
     device: torch.device
-    after_pause: Mask  # of clips: the first of each later segment of a duty cycle
+    after_pause: Mask  # of clips: the first clip after each pause between duty cycles
 
     @classmethod
     def open(cls, data: Location, store: Store, recipe: Recipe, bundle: Bundle) -> Self:
-        """Its sides go into the store's ledger, so that what is labelled now is trained on."""
+        """The splits go into the store's ledger, so that segments labelled now are trained on."""
         recipe = with_settings(recipe, {"data.channel": bundle.metadata.channel})
         listing = list_recordings(data, recipe)
         for front_end in (
@@ -61,19 +62,17 @@ class Pool:
                 first = intake.skipped[0]
                 raise UserError(f"No usable recordings in {data} ({first.path}: {first.reason}).")
             write_ledger(store, intake.partition.changes)
-        named = sorted({own.recording.usv for own in intake.stored} - {""})
-        usvs = named or bundle.metadata.usvs
-        dataset = build_dataset(
-            intake.stored, intake.partition, intake.multiview_samples, usvs=usvs
-        )
-        # The model may have been trained on another split than the store's.
-        theirs, split = read_json(bundle.folder / LEDGER)["sides"], intake.partition
-        groups = zip(split.groups, split.keys, strict=True)
-        tested = [own for own, keys in groups if {"val", "test"} & set(map(theirs.get, keys))]
+        recordings, partition = [stored.recording for stored in intake.stored], intake.partition
+        usvs = sorted({recording.usv for recording in recordings} - {""}) or bundle.metadata.usvs
+        dataset = build_dataset(intake.stored, partition, intake.multiview_samples, usvs=usvs)
+        # The model's ledger may hold out other groups than the store's does.
+        ledger = read_json(bundle.folder / LEDGER)["sides"]
+        groups = zip(partition.groups, partition.keys, strict=True)
+        tested = [group for group, keys in groups if {"val", "test"} & set(map(ledger.get, keys))]
         clips = dataset.clips
         return cls(
             listing,
-            [own.recording for own in intake.stored],
+            recordings,
             dataset,
             (clips.split != "train") | np.isin(clips.group, tested),
             bundle,
@@ -83,83 +82,80 @@ class Pool:
         )
 
     @cached_property
-    def stretch(self) -> Indices:
-        """For each clip. A pause ends one, as another ship may be there after it."""
-        moment = self.data.clips.multiview
-        pauses = np.bincount(moment, self.after_pause).cumsum()[moment]
+    def segment(self) -> Indices:
+        """Each clip's segment. A pause ends a segment, as another ship may be there after it."""
+        multiview = self.data.clips.multiview
+        pauses = np.bincount(multiview, self.after_pause).cumsum()[multiview]
         pairs = np.stack([self.data.segments(), pauses], 1)
         return np.unique(pairs, axis=0, return_inverse=True)[1]
 
-    def whole(self, clips: Mask) -> Mask:
-        """The clips of the stretches that lie wholly within `clips`."""
-        return ~np.isin(self.stretch, self.stretch[~clips])
+    def whole_segments(self, clips: Mask) -> Mask:
+        """The clips of the segments that lie wholly within `clips`."""
+        return ~np.isin(self.segment, self.segment[~clips])
 
     @cached_property
     def open_clips(self) -> Mask:
-        """Without a label, free to be trained on, and in no earlier round."""
-        clips, free = self.data.clips, ~self.held_out
-        for number, own in enumerate(self.recordings):
-            for start, end in self.listing.reviewed.get(own.path, ()):
-                ours = np.flatnonzero(clips.recording == number)
-                middles = clips.start[ours] + 0.5
-                free[ours[(start <= middles) & (middles < end)]] = False
-        return self.whole(free & (clips.label == UNLABELLED))
+        """The clips that have no label, may be trained on, and were in no earlier round."""
+        clips, available = self.data.clips, ~self.held_out
+        for number, recording in enumerate(self.recordings):
+            for start, end in self.listing.reviewed.get(recording.path, ()):
+                rows = np.flatnonzero(clips.recording == number)
+                instants = clips.start[rows] + 0.5
+                available[rows[(start <= instants) & (instants < end)]] = False
+        return self.whole_segments(available & (clips.label == UNLABELLED))
 
     def infer(self, clips: Indices) -> tuple[Stretches, Indices]:
-        """And the number of each. A clip gets the network of each USV that heard it."""
-        metadata, data = self.bundle.metadata, self.data
+        """Returns predictions for the segments of `clips`, and those segments' numbers."""
         self.features.fill(clips, self.device)
-        numbers, stretch = np.unique(self.stretch[clips], return_inverse=True)
-        networks, known = self.bundle.networks(), list(map(normalise_name, metadata.usvs))
-        # One network's features serve all, as those of two have nothing in common.
+        numbers, segment = np.unique(self.segment[clips], return_inverse=True)
+        networks = self.bundle.networks()
+        by_usv = dict(zip(map(normalise_name, self.bundle.metadata.usvs), networks, strict=True))
+        # Each USV's network gives scores, but only the first gives embeddings, as the hidden
+        # features of two networks cannot be compared.
         first = infer_clips(networks[:1], self.features, clips, self.device)
-        rows = []
-        for usv, name in enumerate(data.usvs):
-            network = networks[
-                known.index(normalise_name(name)) if normalise_name(name) in known else 0
-            ]
-            heard = np.flatnonzero(data.recorded_by(usv, clips))
-            logits = first.logits[0][heard]
-            if len(heard) and network is not networks[0]:
-                logits = infer_clips([network], self.features, clips[heard], self.device).logits[0]
-            about = torch.from_numpy(stretch[heard]), torch.full([len(heard)], usv)
-            rows.append((*about, self.places(first.hidden[0][heard]), logits.softmax(1)))
-        return Stretches.pooled(*map(torch.cat, zip(*rows, strict=True))), numbers
+        parts = []
+        for usv, name in enumerate(self.data.usvs):
+            network = by_usv.get(normalise_name(name), networks[0])
+            rows = np.flatnonzero(self.data.recorded_by(usv, clips))
+            logits = first.logits[0][rows]
+            if len(rows) and network is not networks[0]:
+                logits = infer_clips([network], self.features, clips[rows], self.device).logits[0]
+            keys = torch.from_numpy(segment[rows]), torch.full([len(rows)], usv)
+            parts.append((*keys, self._embeddings(first.hidden[0][rows]), logits.softmax(1)))
+        columns = map(torch.cat, zip(*parts, strict=True))
+        return Stretches.pooled(*columns), numbers
 
-    def places(self, hidden: torch.Tensor) -> torch.Tensor:
-        """A broad head's hidden features start with its scores, which say nothing of variety."""
+    def _embeddings(self, hidden: torch.Tensor) -> torch.Tensor:
+        """Drop the scores that start a broad head's hidden features: they do not show variety."""
         metadata = self.bundle.metadata
-        return (
-            hidden[:, len(metadata.classes) :]
-            if metadata.models[metadata.networks[0]].head == "broad"
-            else hidden
-        )
+        if metadata.models[metadata.networks[0]].head == "broad":
+            return hidden[:, len(metadata.classes) :]
+        return hidden
 
-    def views(self, stretch: int) -> list[tuple[ExcerptSource, Indices]]:
-        """Each recording's part in a stretch, with its clips."""
-        table, clips = self.data.clips, np.flatnonzero(self.stretch == stretch)
-        found = []
+    def views(self, segment: int) -> list[View]:
+        table, clips = self.data.clips, np.flatnonzero(self.segment == segment)
+        views = []
         for number in np.unique(table.recording[clips]):
-            ours, recording = clips[table.recording[clips] == number], self.recordings[number]
-            start, end = float(table.start[ours].min()), float(table.start[ours].max() + SECONDS)
+            rows, recording = clips[table.recording[clips] == number], self.recordings[number]
+            start, end = float(table.start[rows].min()), float(table.start[rows].max() + SECONDS)
             end = min(end, recording.end or end)
-            found.append(
-                (ExcerptSource(recording.path, start, end, channel=recording.channel), ours)
-            )
-        return found
+            source = ExcerptSource(recording.path, start, end, channel=recording.channel)
+            views.append((source, rows))
+        return views
 
-    def lined_up(self, views: list[tuple[ExcerptSource, Indices]]) -> list[ExcerptSource]:
-        """With the first, by the moments that they share. USVs change files at their own times."""
-        table, (first, clips), sources = self.data.clips, views[0], []
-        times = dict(zip(table.multiview[clips], table.start[clips] - first.start, strict=True))
-        for source, theirs in views:
-            for clip in [own for own in theirs if table.multiview[own] in times][:1]:
-                offset = times[table.multiview[clip]] - (table.start[clip] - source.start)
+    def align(self, views: list[View]) -> list[ExcerptSource]:
+        """Give each view its offset from the first, as USVs start new files at different times."""
+        table, sources = self.data.clips, []
+        first, rows = views[0]
+        times = dict(zip(table.multiview[rows], table.start[rows] - first.start, strict=True))
+        for source, clips in views:
+            if shared := [clip for clip in clips if table.multiview[clip] in times]:
+                offset = times[table.multiview[shared[0]]] - (table.start[shared[0]] - source.start)
                 sources.append(replace(source, offset=float(offset)))
         return sources
 
 
 def _after_pause(stored: list[StoredRecording], clips: Clips) -> Mask:
-    resumes = [{start for start, _ in item.record.segments[1:]} for item in stored]
-    places = zip(clips.recording.tolist(), clips.start.tolist(), strict=True)
-    return np.array([start in resumes[recording] for recording, start in places])
+    resumes = [{start for start, _ in recording.record.segments[1:]} for recording in stored]
+    starts = zip(clips.recording.tolist(), clips.start.tolist(), strict=True)
+    return np.array([start in resumes[recording] for recording, start in starts])

@@ -1,4 +1,4 @@
-"""A round of review on disk: audio, and tables to fill in."""
+"""Writing a round of review: excerpts of audio, and label tables for people to fill in."""
 
 import itertools
 from collections.abc import Sequence
@@ -35,66 +35,60 @@ def write_round(
     like: Location | None = None,
     out: Path | None = None,
 ) -> dict[str, Any]:
-    """Write a round. If `run` would not find it, "setting" is the `data.review` to give."""
+    """Write a round. In the result, "setting" is the `data.review` that `run` needs, if any."""
     root = data.parent if is_file(data) else data
-    usual = root / ROUNDS
-    named = locate(recipe.data.review) if recipe.data.review else usual
-    rounds = out or (named if isinstance(named, Path) else Path(ROUNDS))
+    default = root / ROUNDS
+    configured = locate(recipe.data.review) if recipe.data.review else default
+    rounds = out or (configured if isinstance(configured, Path) else Path(ROUNDS))
     if not can_make(rounds):
         raise UserError(f"Cannot write in {rounds}. Name another folder with --out.")
-    if recipe.data.review is None or named == rounds:
-        recipe = with_settings(
-            recipe, {"data.review": str(rounds) if any(rounds.glob(f"*/{INDEX}")) else None}
-        )
-    archive = Pool.open(data, store, recipe, Bundle.open(bundle))
-    picks = (
-        most_similar(archive, like, count)
-        if like
-        else most_informative(archive, count, recipe.seed)
-    )
-    folder, rows = _write_round(picks, rounds, archive.listing, archive.bundle.metadata.channel)
+    if recipe.data.review is None or configured == rounds:
+        has_rounds = any(rounds.glob(f"*/{INDEX}"))
+        recipe = with_settings(recipe, {"data.review": str(rounds) if has_rounds else None})
+    pool = Pool.open(data, store, recipe, Bundle.open(bundle))
+    picks = most_similar(pool, like, count) if like else most_informative(pool, count, recipe.seed)
+    folder, rows = _write_picks(picks, rounds, pool.listing, pool.bundle.metadata.channel)
     return {
         "folder": folder and str(folder),
-        "setting": None if address_of(rounds) == address_of(usual) else str(rounds),
+        "setting": None if address_of(rounds) == address_of(default) else str(rounds),
         "stretches": rows,
-        "skipped": list(map(asdict, archive.listing.skipped)),
+        "skipped": list(map(asdict, pool.listing.skipped)),
     }
 
 
-def _write_round(
+def _write_picks(
     picks: Sequence[Pick], rounds: Path, listing: Listing, channel: int
 ) -> tuple[Path | None, list[dict[str, Any]]]:
-    """Returns its new folder, if any pick may be labelled, and a row for each."""
-    taken = {own.name for own in (*listing.rounds, *rounds.glob("*"))}
-    name = next(own for own in (f"round-{n}" for n in itertools.count(1)) if own not in taken)
+    """Returns the round's folder, or None if no pick may be labelled, and a row for each pick."""
+    taken = {folder.name for folder in (*listing.rounds, *rounds.glob("*"))}
+    name = next(f"round-{n}" for n in itertools.count(1) if f"round-{n}" not in taken)
     rows = [
         {
-            "audio": f"{name}-{number:03}.wav" if own.status == "open" else None,
-            "path": str(own.sources[0].path),
-            "start": own.sources[0].start,
-            "end": own.sources[0].end,
-            "status": own.status,
-            **own.facts,
+            "audio": f"{name}-{number:03}.wav" if pick.status == "open" else None,
+            "path": str(pick.sources[0].path),
+            "start": pick.sources[0].start,
+            "end": pick.sources[0].end,
+            "status": pick.status,
+            **pick.details,
         }
-        for number, own in enumerate(picks, 1)
+        for number, pick in enumerate(picks, 1)
     ]
-    if not (
-        handed := {row["audio"]: own for row, own in zip(rows, picks, strict=True) if row["audio"]}
-    ):
+    by_file = {row["audio"]: pick for row, pick in zip(rows, picks, strict=True) if row["audio"]}
+    if not by_file:
         return None, rows
     with Store(rounds).writing(name) as folder:
         folder.mkdir()
-        for file, pick in handed.items():
+        for file, pick in by_file.items():
             seconds = _write_audio(pick.sources[0], channel, folder / file)
             _write_tables(folder / file, seconds, pick)
-        excerpts = {file: index_entry(own.sources, listing.root) for file, own in handed.items()}
-        tables = {own.name: table_hash(own) for own in sorted(folder.glob("*.txt"))}
+        excerpts = {file: index_entry(pick.sources, listing.root) for file, pick in by_file.items()}
+        tables = {table.name: table_hash(table) for table in sorted(folder.glob("*.txt"))}
         write_json(folder / INDEX, {"excerpts": excerpts, "tables": tables})
     return rounds / name, rows
 
 
 def _write_audio(source: ExcerptSource, channel: int, path: Path) -> float:
-    """At its own rate, and loud enough to listen to. Returns its seconds."""
+    """Write an excerpt at its original rate, loud enough to listen to. Returns its seconds."""
     with source.path.open("rb") as stream, open_audio(stream) as sound:
         blocks = sound.blocks(source.channel or channel, source.start, source.end)
         samples = np.concatenate(list(blocks))
@@ -105,8 +99,8 @@ def _write_audio(source: ExcerptSource, channel: int, path: Path) -> float:
 
 
 def _write_tables(audio: Path, seconds: float, pick: Pick) -> None:
-    """The model's guess is beside the label and never in it, so nothing is accepted unheard."""
+    """The predicted class has a separate column, so that it never becomes a label unchecked."""
     header = *RAVEN_HEADER, "Annotation", "Vessel", "Guess"
-    line = raven_line(1, 1, 0, seconds, "", "", pick.facts.get("guess", ""))
+    line = raven_line(1, 1, 0, seconds, "", "", pick.details.get("guess", ""))
     write_lines([header, line], audio.with_suffix(".Table.1.selections.txt"), "\t")
     write_lines([("0.000", f"{seconds:.3f}", "?")], audio.with_suffix(".txt"), "\t")

@@ -1,4 +1,4 @@
-"""A watch: hours of unbroken recording, in which ships that no survey holds come and go."""
+"""Hours of continuous recording, during which ships that are in no survey come and go."""
 
 import csv
 from concurrent.futures import ThreadPoolExecutor
@@ -10,16 +10,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hydrofleet.simulation.passages import KNOT_MS, THROTTLES, arriving
+from hydrofleet.simulation.passages import KNOT_MS, THROTTLES, received_pressure
 from hydrofleet.simulation.sea import Sea, draw_sea, sea_noise
-from hydrofleet.simulation.signals import RATE
+from hydrofleet.simulation.signals import RATE, log_uniform
 from hydrofleet.simulation.survey import Survey, make_folders, write_recording
-from hydrofleet.simulation.usv import Usv, record
+from hydrofleet.simulation.usv import record
 from hydrofleet.simulation.vessels import TYPES, Vessel, draw_vessel, radiate
 from hydrofleet.util.parallel import usable_cores
 from hydrofleet.util.progress import with_progress
 
-_HORIZON_M = 15_000  # along its course, either way
+_HORIZON_M = 15_000  # along a vessel's course, on either side of its closest approach
 _CLOSEST_M = (400, 4_000)
 _QUIET_MINUTES = (10, 40)
 _FILE_MINUTES = 10
@@ -28,7 +28,7 @@ _BEFORE_THE_SURVEY = timedelta(days=365)
 
 @dataclass(frozen=True)
 class Transit:
-    """One vessel from horizon to horizon. Times are in minutes of the watch."""
+    """One vessel's passage from horizon to horizon. Times are minutes into the recording."""
 
     vessel: Vessel
     throttle: float
@@ -43,31 +43,29 @@ class Transit:
 
 @dataclass(frozen=True)
 class ContinuousRecording:
-    """Kept by the USVs of `survey`."""
+    """What the USVs of `survey` record in `hours` at one place."""
 
     survey: Survey
     hours: int
 
     def transits(self) -> list[Transit]:
-        found: list[Transit] = []
+        transits: list[Transit] = []
         for number in count():
             rng = self.survey.rng(4, number)
-            start = (found[-1].end if found else 0) + int(rng.integers(*_QUIET_MINUTES))
-            vessel = draw_vessel(f"watch-{number}", str(rng.choice(list(TYPES))), rng)
+            start = (transits[-1].end if transits else 0) + int(rng.integers(*_QUIET_MINUTES))
+            vessel = draw_vessel(f"transit-{number}", str(rng.choice(list(TYPES))), rng)
             throttle = rng.uniform(*THROTTLES)
             end = start + round(2 * _HORIZON_M / (60 * vessel.knots * throttle * KNOT_MS))
             if end > 60 * self.hours:
                 break
-            closest = [
-                float(np.exp(rng.uniform(*np.log(_CLOSEST_M)))) for _ in range(self.survey.usvs)
-            ]
-            found.append(Transit(vessel, throttle, closest, start, end))
-        return found
+            closest_m = [log_uniform(_CLOSEST_M, rng) for _ in range(self.survey.usvs)]
+            transits.append(Transit(vessel, throttle, closest_m, start, end))
+        return transits
 
     def sea(self, minute: int) -> Sea:
-        """One place, where the weather and the far traffic move from one hour's to the next's."""
+        """The place is fixed. Wind and distant shipping are interpolated between hourly draws."""
         hour, share = minute // 60, minute % 60 / 60
-        place, now, soon = (draw_sea(self.survey.rng(5, own)) for own in (0, hour, hour + 1))
+        place, now, soon = (draw_sea(self.survey.rng(5, index)) for index in (0, hour, hour + 1))
         return replace(
             place,
             wind_ms=now.wind_ms + share * (soon.wind_ms - now.wind_ms),
@@ -76,39 +74,42 @@ class ContinuousRecording:
         )
 
     def minute(self, minute: int, number: int, transits: list[Transit]) -> NDArray[np.int16]:
-        """What the USV with that `number` records."""
-        usv: Usv = self.survey.fleet()[number]
+        """The samples that USV `number` records in that minute."""
+        usv = self.survey.fleet()[number]
         sea, rng = self.sea(minute), self.survey.rng(6, minute, number)
         pressure = sea_noise(sea, 60 * RATE, rng)
-        for own in transits:
-            if own.start <= minute < own.end:
-                source = radiate(own.vessel, own.throttle, 62 * RATE, self.survey.rng(7, minute))
-                seconds = 60 * (minute - own.closest) + np.arange(63) - 1
-                along_m = seconds * own.vessel.knots * own.throttle * KNOT_MS
-                places = 1j * own.closest_m[number] - along_m
-                bearing = float(np.angle(places[31]))
-                pressure += arriving(own.vessel, source, np.abs(places), bearing, usv, sea)
+        for transit in transits:
+            if transit.start <= minute < transit.end:
+                vessel, throttle = transit.vessel, transit.throttle
+                source = radiate(vessel, throttle, 62 * RATE, self.survey.rng(7, minute))
+                seconds = 60 * (minute - transit.closest) + np.arange(63) - 1
+                along_m = seconds * vessel.knots * throttle * KNOT_MS
+                offsets_m = 1j * transit.closest_m[number] - along_m
+                bearing = float(np.angle(offsets_m[31]))
+                pressure += received_pressure(vessel, source, np.abs(offsets_m), bearing, usv, sea)
         return record(usv, pressure, sea, rng)
 
 
-def simulate_continuous(folder: Path, watch: ContinuousRecording) -> Path:
-    """Write it into `folder`, which must be new or empty. Returns the table of its passages."""
-    fleet, transits = watch.survey.fleet(), watch.transits()
+def simulate_continuous(folder: Path, recording: ContinuousRecording) -> Path:
+    """Write `recording` into a new or empty `folder`. Returns the table of its passages."""
+    fleet, transits = recording.survey.fleet(), recording.transits()
     make_folders(folder, fleet)
-    began = watch.survey.start - _BEFORE_THE_SURVEY
+    began = recording.survey.start - _BEFORE_THE_SURVEY
 
-    def write(first: int, number: int) -> None:
-        minutes = [watch.minute(first + own, number, transits) for own in range(_FILE_MINUTES)]
-        start = began + timedelta(minutes=first)
-        write_recording(folder, fleet[number], start, np.concatenate(minutes))
+    def write(file: tuple[int, int]) -> None:
+        first, number = file
+        minutes = range(first, first + _FILE_MINUTES)
+        samples = np.concatenate([recording.minute(minute, number, transits) for minute in minutes])
+        write_recording(folder, fleet[number], began + timedelta(minutes=first), samples)
 
-    files = list(product(range(0, 60 * watch.hours, _FILE_MINUTES), range(len(fleet))))
+    files = list(product(range(0, 60 * recording.hours, _FILE_MINUTES), range(len(fleet))))
     with ThreadPoolExecutor(usable_cores()) as pool:
-        list(with_progress(pool.map(lambda own: write(*own), files), len(files), "files simulated"))
+        list(with_progress(pool.map(write, files), len(files), "files simulated"))
     with (truth := folder / "passages.csv").open("w", newline="") as stream:
         writer = csv.writer(stream)
         writer.writerow(["label", "start_utc", "closest_utc", "end_utc"])
-        for own in transits:
-            times = (began + timedelta(minutes=at) for at in (own.start, own.closest, own.end))
-            writer.writerow([own.vessel.type, *(f"{at:%Y-%m-%dT%H:%M:%SZ}" for at in times)])
+        for transit in transits:
+            minutes = transit.start, transit.closest, transit.end
+            times = (f"{began + timedelta(minutes=at):%Y-%m-%dT%H:%M:%SZ}" for at in minutes)
+            writer.writerow([transit.vessel.type, *times])
     return truth

@@ -1,7 +1,6 @@
-"""What the fleet logs during a passage: raw AIS, and each USV's own positions."""
+"""What the fleet logs during a passage: raw AIS, and each USV's positions."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,7 +17,7 @@ _ORIGIN = 49.0, -123.4
 _SHORE_STATION = 3_160_001
 _FIRST_USV_MMSI = 316_999_000
 _AIS_TYPES = {"Cargo": 70, "Passenger": 60, "Tanker": 80, "Tug": 52}
-_EVERY_SECONDS = 10
+_REPORT_SECONDS = 10
 _MARGIN_SECONDS = 20
 
 
@@ -29,30 +28,24 @@ class Logs:
 
     @classmethod
     def of(
-        cls, vessel: Vessel | None, fleet: Sequence[SimulatedRecording], start: float, seconds: int
+        cls, vessel: Vessel | None, recordings: list[SimulatedRecording], start: float, seconds: int
     ) -> Self:
-        """Each USV's transponder runs from a little before the recordings to a little after."""
-        logs, speed = cls(), fleet[0].vessel_ms
-        offsets = range(
-            -_MARGIN_SECONDS, seconds + _MARGIN_SECONDS + _EVERY_SECONDS, _EVERY_SECONDS
-        )
+        """The logs of one passage, from a little before its recordings to a little after."""
+        logs, speed = cls(), recordings[0].vessel_ms
+        first, last = -_MARGIN_SECONDS, seconds + _MARGIN_SECONDS
         if vessel:
-            logs._send(
-                start + offsets[0], type=5, mmsi=vessel.name, ship_type=_AIS_TYPES[vessel.type]
-            )
-        for offset in offsets:
+            logs._send(start + first, type=5, mmsi=vessel.name, ship_type=_AIS_TYPES[vessel.type])
+        for offset in range(first, last + _REPORT_SECONDS, _REPORT_SECONDS):
             time = start + offset
             logs._send(time, type=4, mmsi=_SHORE_STATION, **_degrees(20_000j))
             if vessel:
-                place = _degrees(speed * (offset - seconds / 2))
-                logs._send(
-                    time, type=1, mmsi=vessel.name, speed=speed / KNOT_MS, course=90, **place
-                )
-            stamp = datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-            for mmsi, heard in enumerate(fleet, _FIRST_USV_MMSI):
-                lat, lon = _degrees(heard.place_m).values()
+                fix = _degrees(speed * (offset - seconds / 2))
+                logs._send(time, type=1, mmsi=vessel.name, speed=speed / KNOT_MS, course=90, **fix)
+            timestamp = datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+            for mmsi, recording in enumerate(recordings, _FIRST_USV_MMSI):
+                lat, lon = _degrees(recording.position_m).values()
                 logs._send(time, "VDO", type=18, mmsi=mmsi, lat=lat, lon=lon)
-                logs.fixes.append(f"{heard.usv.name},{stamp},{lat:.6f},{lon:.6f}")
+                logs.fixes.append(f"{recording.usv.name},{timestamp},{lat:.6f},{lon:.6f}")
         return logs
 
     def extend(self, later: Self) -> None:
@@ -66,14 +59,12 @@ class Logs:
     def _send(self, time: float, sentence: str = "VDM", /, **message: Any) -> None:
         fields: dict[str, Any] = {"receiver_timestamp": round(time)}
         tag = TagBlock.create_str(**fields)
-        self.ais.extend(
-            f"\\{tag}\\{part}"
-            for part in encode_dict(message, talker_id="AI", sentence_type=sentence)
-        )
+        parts = encode_dict(message, talker_id="AI", sentence_type=sentence)
+        self.ais.extend(f"\\{tag}\\{part}" for part in parts)
 
 
-def _degrees(place_m: complex) -> dict[str, float]:
+def _degrees(position_m: complex) -> dict[str, float]:
     lat, lon = _ORIGIN
     degree_m = math.radians(1_000 * EARTH_KM)
-    east = place_m.real / (degree_m * math.cos(math.radians(lat)))
-    return {"lat": lat + place_m.imag / degree_m, "lon": lon + east}
+    east = position_m.real / (degree_m * math.cos(math.radians(lat)))
+    return {"lat": lat + position_m.imag / degree_m, "lon": lon + east}

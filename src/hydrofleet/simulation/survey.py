@@ -31,13 +31,13 @@ _FIRST_PASSAGE = datetime(2000, 1, 1, tzinfo=UTC)
 class Survey:
     seed: int = 0
     usvs: int = 3
-    vessels: int = 60  # of each type, and as many stretches of background
+    vessels: int = 60  # of each type, and as many recordings of background
     seconds: int = 10
     labelled: float = 0.4
     images: int = 32  # of each kind
 
     def rng(self, *stream: int) -> Generator:
-        """Each thing has its own stream, so a larger survey keeps a smaller one's vessels."""
+        """Each object has a separate random stream, so a larger survey keeps the same vessels."""
         return np.random.default_rng([self.seed, *stream])
 
     def fleet(self) -> list[Usv]:
@@ -62,10 +62,12 @@ def simulate(folder: Path, survey: Survey) -> Path:
     make_folders(folder, fleet)
     passages, rows, logs = _schedule(survey), [], Logs()
     with ThreadPoolExecutor(usable_cores()) as pool:
-        written = pool.map(lambda passage: _write(passage, fleet, survey, folder), passages)
-        for own_rows, own_logs in with_progress(written, len(passages), "passages simulated"):
-            rows += own_rows
-            logs.extend(own_logs)
+        written = pool.map(lambda passage: _write_passage(passage, fleet, survey, folder), passages)
+        for passage_rows, passage_logs in with_progress(
+            written, len(passages), "passages simulated"
+        ):
+            rows += passage_rows
+            logs.extend(passage_logs)
     logs.save(folder)
     for number, kind in enumerate(OUTLINES):
         (folder / "sonar" / kind).mkdir(parents=True)
@@ -102,36 +104,33 @@ def _schedule(survey: Survey) -> list[_Passage]:
     passages: list[_Passage] = []
     for index in range(survey.vessels):
         # Spread evenly, so that every class has the same share of labelled vessels.
-        labelled = np.ceil((index + 1) * survey.labelled - 1e-9) > np.ceil(
-            index * survey.labelled - 1e-9
-        )
+        before, after = (np.ceil(count * survey.labelled - 1e-9) for count in (index, index + 1))
+        labelled = after > before
         for number, type_name in enumerate(TYPES):
             rng = survey.rng(1, number, index)
             mmsi = 200_000_000 + (survey.seed * 1_000_003 + len(passages)) % 500_000_000
             vessel = draw_vessel(str(mmsi), type_name, rng)
-            for _ in range(1 + (rng.random() < _RETURNING_SHARE)):
+            for _ in range(2 if rng.random() < _RETURNING_SHARE else 1):
                 passages.append(_Passage(len(passages), vessel, type_name if labelled else ""))
         passages.append(_Passage(len(passages), None, BACKGROUND if labelled else ""))
     return passages
 
 
-def _write(
+def _write_passage(
     passage: _Passage, fleet: list[Usv], survey: Survey, folder: Path
 ) -> tuple[list[dict[str, str]], Logs]:
     start = survey.start + timedelta(hours=2 * passage.number)
-    rows = []
-    everyone = list(
-        simulate_passage(passage.vessel, fleet, survey.seconds, survey.rng(2, passage.number))
-    )
-    for heard in everyone:
-        rows.append(
-            {
-                "path": write_recording(folder, heard.usv, start, heard.samples),
-                "label": passage.label,
-                "vessel": passage.vessel.name if passage.vessel else "",
-                "usv": heard.usv.name,
-                "event": f"sim{survey.seed}-passage-{passage.number:05}",
-                "range_m": f"{heard.range_m:.0f}" if heard.range_m else "",
-            }
-        )
-    return rows, Logs.of(passage.vessel, everyone, start.timestamp(), survey.seconds)
+    rng = survey.rng(2, passage.number)
+    recordings = list(simulate_passage(passage.vessel, fleet, survey.seconds, rng))
+    rows = [
+        {
+            "path": write_recording(folder, recording.usv, start, recording.samples),
+            "label": passage.label,
+            "vessel": passage.vessel.name if passage.vessel else "",
+            "usv": recording.usv.name,
+            "event": f"sim{survey.seed}-passage-{passage.number:05}",
+            "range_m": f"{recording.range_m:.0f}" if recording.range_m else "",
+        }
+        for recording in recordings
+    ]
+    return rows, Logs.of(passage.vessel, recordings, start.timestamp(), survey.seconds)

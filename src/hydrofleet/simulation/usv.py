@@ -1,4 +1,4 @@
-"""A USV as a listener: its own noise, its hydrophone and its recorder."""
+"""What a USV adds to a sound: its self-noise, its hydrophone and its recorder."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ class Usv:
     name: str
     hydrophone_depth_m: float
     gain_db: float
-    tilt_db: float  # an octave, about 1 kHz
+    tilt_db: float  # per octave, pivoting at 1 kHz
     high_pass_hz: float
     thruster_hz: float
 
@@ -35,17 +35,16 @@ def draw_usv(name: str, rng: Generator) -> Usv:
 
 
 def record(usv: Usv, pressure: Signal, sea: Sea, rng: Generator) -> NDArray[np.int16]:
-    """`pressure` in µPa with the USV's own noise, as its 16-bit recorder stores it."""
+    """Add the USV's self-noise to `pressure` in µPa, and return the recorder's 16-bit samples."""
     samples = len(pressure)
-    heard = pressure + _hull_slaps(samples, sea, rng)
+    noisy = pressure + _hull_slaps(samples, sea, rng)
     if rng.random() < 0.5:  # holding station under power
-        turns = usv.thruster_hz * rng.uniform(0.7, 1.3) * wandering_time(samples, 0.01, rng)
-        heard += harmonics(turns, 10 ** (rng.normal(rng.uniform(70, 88), 4, 6) / 20), rng)
+        cycles = usv.thruster_hz * rng.uniform(0.7, 1.3) * wandering_time(samples, 0.01, rng)
+        noisy += harmonics(cycles, 10 ** (rng.normal(rng.uniform(70, 88), 4, 6) / 20), rng)
     hertz = np.maximum(fft.rfftfreq(samples, 1 / RATE), 1e-3).astype(np.float32)
     response = (hertz / 1000) ** (usv.tilt_db / 6.02) / np.hypot(1, (usv.high_pass_hz / hertz) ** 2)
-    volts = fft.irfft(fft.rfft(heard) * response, samples) * 10 ** (
-        (usv.gain_db - _FULL_SCALE_DB) / 20
-    )
+    gain = 10 ** ((usv.gain_db - _FULL_SCALE_DB) / 20)
+    volts = fft.irfft(fft.rfft(noisy) * response, samples) * gain
     counts = 32_768 * volts + 0.5 * rng.standard_normal(samples, np.float32)
     stored: NDArray[np.int16] = np.rint(counts).clip(-32_768, 32_767).astype(np.int16)
     return stored

@@ -6,19 +6,26 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft
 
-from hydrofleet.simulation.signals import RATE, Signal, harmonics, shaped_noise, wandering_time
+from hydrofleet.simulation.signals import (
+    RATE,
+    Signal,
+    harmonics,
+    log_uniform,
+    shaped_noise,
+    wandering_time,
+)
 
 Range = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class VesselType:
-    """The ranges that a type's vessels are drawn from. Each overlaps its neighbours'."""
+    """The ranges that a type's vessels are drawn from. Similar types have overlapping ranges."""
 
     shaft_rpm: Range
     blades: tuple[int, ...]
-    geared_share: float  # a four-stroke engine and a gearbox, else a two-stroke on the shaft
-    engine_rpm: Range  # where geared
+    geared_share: float  # with a geared four-stroke engine; the rest have a direct two-stroke
+    engine_rpm: Range  # of a geared engine
     knots: Range
     depth_m: Range  # of the propeller
     hump_hz: Range  # where the cavitation spectrum peaks
@@ -92,7 +99,7 @@ class Vessel:
     knots: float
     depth_m: float
     hump_hz: float
-    slope_db: float  # an octave, above the hump
+    slope_db: float  # per octave, above the hump
     level_db: float
     modulation: Signal  # the depth at each harmonic of the shaft rate
     machinery: list[Lines]
@@ -117,13 +124,12 @@ def draw_vessel(name: str, type_name: str, rng: Generator) -> Vessel:
         lines(cycle, 24, (-26, -16)),  # no two cylinders fire alike
         lines(rng.choice((10, 12, 12.5, 15, 25, 30)), 12, (-26, -12), False),  # the generator set
         lines(int(rng.choice((50, 60))), 6, (-30, -16), False),  # mains
-        *(
-            lines(rng.uniform(20, 900), 2, (-34, -20), False) for _ in range(rng.integers(1, 5))
-        ),  # pumps
     ]
+    for _ in range(rng.integers(1, 5)):  # pumps
+        machinery.append(lines(rng.uniform(20, 900), 2, (-34, -20), False))
     if geared:
         machinery.append(lines(crank * rng.integers(21, 48), 3, (-30, -16)))  # the gears' mesh
-    # Every blade's pass modulates the cavitation, and uneven blades add the shaft's own rate.
+    # Every blade's pass modulates the cavitation, and uneven blades add the shaft rate.
     order = np.arange(1, 3 * blades + 1)
     depths = np.where(order % blades == 0, blades / order, rng.uniform(0, 0.6, len(order)) / order)
     return Vessel(
@@ -133,7 +139,7 @@ def draw_vessel(name: str, type_name: str, rng: Generator) -> Vessel:
         blades=blades,
         knots=rng.uniform(*kind.knots),
         depth_m=rng.uniform(*kind.depth_m),
-        hump_hz=float(np.exp(rng.uniform(*np.log(kind.hump_hz)))),
+        hump_hz=log_uniform(kind.hump_hz, rng),
         slope_db=rng.uniform(-7, -5),
         level_db=rng.uniform(*kind.level_db),
         modulation=rng.uniform(*kind.modulation) * depths,
@@ -143,7 +149,7 @@ def draw_vessel(name: str, type_name: str, rng: Generator) -> Vessel:
 
 def radiate(vessel: Vessel, throttle: float, samples: int, rng: Generator) -> Signal:
     """Pressure at 1 m, in µPa, at `throttle` times the vessel's service speed."""
-    # Slower, the bubbles are smaller and fewer: a higher hump, and 50 dB a decade less.
+    # A slower propeller makes smaller, fewer bubbles: a higher hump, and 50 dB less per decade.
     ratio = np.maximum(fft.rfftfreq(samples, 1 / RATE), 1e-3) * throttle / vessel.hump_hz
     density = ratio**2 / (1 + ratio ** (2 - vessel.slope_db / 3.01))
     cavitation = shaped_noise(density / (density.mean() * RATE / 2), samples, rng)

@@ -6,32 +6,33 @@ from typing import Any
 
 from hydrofleet.config.recipe import flatten, load_recipe
 
-Changes = Mapping[str, Any]
-Axis = Mapping[str, Changes]  # the settings for each of its values
+Changes = Mapping[str, Any]  # settings, by their dotted names
+Axis = Mapping[str, Changes]  # the settings for each value on the axis
 
 
 @dataclass(frozen=True)
 class Study:
     about: str
     axes: Mapping[str, Axis]
-    base: Changes = field(default_factory=dict)  # which `--set` overrides
+    base: Changes = field(default_factory=dict)  # applied to every run, before `--set`
     columns: tuple[str, ...] = ()  # besides the scores
-    of_the_paper: bool = True  # DART-MT
-    recipe: str = "paper"  # unless another is asked for
+    of_the_paper: bool = True  # whether it repeats an experiment of the DART-MT paper
+    recipe: str = "paper"  # the default
     usvs: int = 1
 
 
 def _labels(*percents: int) -> Axis:
-    return {f"{own}%": {"label_ratio": own / 100, "labels_per_class": None} for own in percents}
+    return {f"{n}%": {"label_ratio": n / 100, "labels_per_class": None} for n in percents}
 
 
-def _noise(kind: str, snrs: Iterable[int], *sides: str) -> Axis:
-    name = kind if len(sides) == 2 else f"{sides[0]}-{kind}"
-    unused = {"noise.train_snr": None, "noise.test_snr": None}
-    return {
-        f"{name}:{snr}": unused | {"noise.kind": kind} | {f"noise.{own}_snr": snr for own in sides}
-        for snr in snrs
-    }
+def _axis(setting: str, *values: str) -> Axis:
+    return {value: {setting: value} for value in values}
+
+
+def _noise(kind: str, snrs: Iterable[int], *splits: str) -> Axis:
+    name = kind if len(splits) == 2 else f"{splits[0]}-{kind}"
+    base = _NO_NOISE | {"noise.kind": kind}
+    return {f"{name}:{snr}": base | {f"noise.{split}_snr": snr for split in splits} for snr in snrs}
 
 
 def _default_model() -> Changes:
@@ -40,16 +41,15 @@ def _default_model() -> Changes:
     return {name: values[name] for name in names}
 
 
-_BACKBONES: Axis = {
-    name: {"model.backbone": name} for name in ("dart", "resnet", "vit", "densenet", "efficientnet")
-}
+_BACKBONES = _axis("model.backbone", "dart", "resnet", "vit", "densenet", "efficientnet")
 _MODELS: Axis = {**_BACKBONES, "default": _default_model()}
 _LABELS_ONLY: dict[str, Any] = {"train.stages": ["supervised"]}
 _METHODS: Axis = {"labels-only": _LABELS_ONLY, "semi-supervised": {}}
 _FEATURES = "trifusion", "cqt", "mfcc", "fbank", "mfcc-deltas", "log-mel"
+_NO_NOISE: dict[str, Any] = {"noise.train_snr": None, "noise.test_snr": None}
 
-# What every study of the paper has: its kind of model, and its split beside an honest one.
-PAPERS_BASE = {
+# The paper's studies use its model, and run both its split by clip and a split by vessel.
+PAPER_SETTINGS = {
     "model.backbone": "dart",
     "model.head": "linear",
     "front_end.kind": "trifusion",
@@ -58,20 +58,20 @@ PAPERS_BASE = {
     "train.sea": False,
     "train.guard": False,  # so that each row is the method that it names
 }
-PAPERS_SPLITS: Axis = {
+PAPER_SPLITS: Axis = {
     "vessel": {"split.by": "vessel"},
     "clip": {"split.by": "clip", "split.val": 0.1, "split.test": 0.1},
 }
 
 FUSION = "fusion"
-_OWN = {"train.sharing": "own"}
+_PER_USV = {"train.sharing": "own"}
 
 STUDIES = {
     "pretraining": Study(
         "Starting weights (Tables 5 and 6)",
         {
             "model": _BACKBONES,
-            "start": {own: {"start.weights": own} for own in ("random", "sonar", "imagenet")},
+            "start": _axis("start.weights", "random", "sonar", "imagenet"),
             "labels": _labels(1, 5, 10),
         },
         base=_LABELS_ONLY,
@@ -86,7 +86,7 @@ STUDIES = {
         {
             "model": _BACKBONES,
             "labels": _labels(10, 100),
-            "features": {own: {"front_end.kind": own} for own in _FEATURES},
+            "features": _axis("front_end.kind", *_FEATURES),
         },
     ),
     "modules": Study(
@@ -106,7 +106,7 @@ STUDIES = {
         {
             "model": _MODELS,
             "noise": {
-                "none": {"noise.train_snr": None, "noise.test_snr": None},
+                "none": _NO_NOISE,
                 **_noise("white", (-20, -10, 0, 10, 20), "train", "test"),
                 **_noise("pink", (0,), "train", "test"),
                 **_noise("impulsive", (0,), "train", "test"),
@@ -118,13 +118,13 @@ STUDIES = {
     ),
     "losses": Study(
         "Losses (Table 11)",
-        {"loss": {own: {"train.loss": own} for own in ("balanced", "focal", "cross-entropy")}},
+        {"loss": _axis("train.loss", "balanced", "focal", "cross-entropy")},
         base={"label_ratio": 0.1},
     ),
     "cost": Study(
         "Size and speed (Table 12 and Figure 12)",
         {"model": _MODELS},
-        # Seeds of its own, so that it reuses no timing from workers that shared the cores.
+        # With separate seeds, this study reuses no timing from workers that shared the cores.
         base=_LABELS_ONLY | {"seed": 1_000},
         columns=("parameters_m", "multiply_adds_g", "training_s", "clips_per_s"),
     ),
@@ -133,9 +133,9 @@ STUDIES = {
         {
             "method": {
                 **dict.fromkeys(
-                    ("alone", "alone+bls", "vote", "federated", "dmtc-published"), _OWN
+                    ("alone", "alone+bls", "vote", "federated", "dmtc-published"), _PER_USV
                 ),
-                "dmtc": _OWN | {"fusion.method": "relay"},
+                "dmtc": _PER_USV | {"fusion.method": "relay"},
                 "shared": {"train.sharing": "shared", "fusion.method": "relay"},
             }
         },
@@ -146,11 +146,11 @@ STUDIES = {
     ),
     "leakage": Study(
         "One model, split three ways",
-        {"split": {own: {"split.by": own} for own in ("vessel", "recording", "clip")}},
+        {"split": _axis("split.by", "vessel", "recording", "clip")},
         of_the_paper=False,
         recipe="default",
     ),
-    # The data says which folds there are.
+    # `plan_study` fills this axis with the data's folds.
     "folds": Study("Cross-validation", {"fold": {}}, of_the_paper=False, recipe="default"),
 }
 

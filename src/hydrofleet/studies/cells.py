@@ -1,4 +1,4 @@
-"""Running a study's cells. Each takes a run's steps in this process, and registers nothing."""
+"""Running a study's cells. A cell runs its steps in this process, and registers no model."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -23,9 +23,9 @@ from hydrofleet.util.progress import log, throttled_log
 
 
 def run_cells(plan: Plan, worker: int) -> Iterator[dict[str, Any]]:
-    """The results of this worker's share. A cell that is refused does not stop the others."""
-    # Neighbours share their pre-training, so they go to one worker.
-    first, last = (own * len(plan.cells) // plan.workers for own in (worker, worker + 1))
+    """Yield the results of this worker's cells. A cell that fails does not stop the others."""
+    # Adjacent cells share their pre-training, so each worker takes a contiguous range.
+    first, last = (index * len(plan.cells) // plan.workers for index in (worker, worker + 1))
     for number in range(first, last):
         cell = plan.cells[number]
         run = plan.run.child(cell.title[:200])
@@ -48,12 +48,10 @@ def run_cells(plan: Plan, worker: int) -> Iterator[dict[str, Any]]:
 
 
 def _results(job: Job, study: str, cell: Cell) -> list[dict[str, Any]]:
-    data = job.data
-    facts = {name: getattr(data, name) for name in ("split_by", "simulated", "channels")}
-    facts["leaks"] = data.leaks
+    about = {key: getattr(job.data, key) for key in ("split_by", "simulated", "channels", "leaks")}
     if study == FUSION:
-        return [own | facts for own in compare(job, cell.values["method"])]
-    return [{"figures": _score(job, find_study(study).columns), **facts}]
+        return [result | about for result in compare(job, cell.values["method"])]
+    return [{"figures": _score(job, find_study(study).columns), **about}]
 
 
 def _score(job: Job, columns: tuple[str, ...]) -> dict[str, float]:
@@ -61,10 +59,9 @@ def _score(job: Job, columns: tuple[str, ...]) -> dict[str, float]:
     figures = figures_of(evaluate(job, bundle, challenges=False)["test"]["fleet"])
     figures["labelled_share"] = labelled_share(job)
     if "sonar_val_accuracy" in columns and job.sonar and job.recipe.start.sonar:
-        kept = max(
-            stage_record(job, backbone)["curve"][::-1], key=lambda point: point["steadiness"]
-        )
-        figures["sonar_val_accuracy"] = kept["val_balanced_accuracy"]
+        curve = stage_record(job, backbone)["curve"]
+        best = max(reversed(curve), key=lambda point: point["steadiness"])
+        figures["sonar_val_accuracy"] = best["val_balanced_accuracy"]
     if "training_s" in columns:
         figures |= _cost(job, Bundle.open(job.store.path(bundle)))
     return figures
@@ -73,6 +70,5 @@ def _score(job: Job, columns: tuple[str, ...]) -> dict[str, float]:
 def _cost(job: Job, bundle: Bundle) -> dict[str, float]:
     batch = features_of(job)[job.data.training()[:32]]
     network = bundle.network(bundle.metadata.usvs[0])
-    return cost_of(network, batch, choose_device(job.recipe)) | {
-        "training_s": training_seconds(job)
-    }
+    cost = cost_of(network, batch, choose_device(job.recipe))
+    return cost | {"training_s": training_seconds(job)}

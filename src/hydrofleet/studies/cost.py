@@ -1,4 +1,4 @@
-"""What a network costs to keep and to run."""
+"""A network's size and speed."""
 
 import time
 
@@ -13,7 +13,7 @@ _PASSES = 3
 
 @torch.no_grad()
 def cost_of(network: Network, batch: Features, device: torch.device) -> dict[str, float]:
-    """Of one clip's way from features to scores, in float32."""
+    """Measure the forward pass from features to scores, in float32."""
     network, batch = network.to(device).eval(), batch.to(device)
     with FlopCounterMode(display=False) as counter:
         network(batch)
@@ -23,7 +23,7 @@ def cost_of(network: Network, batch: Features, device: torch.device) -> dict[str
         network(batch)[1].cpu()
         seconds.append(time.perf_counter() - started)
     return {
-        "parameters_m": sum(own.numel() for own in network.parameters()) / 1e6,
+        "parameters_m": sum(weights.numel() for weights in network.parameters()) / 1e6,
         "multiply_adds_g": counter.get_total_flops() / 2 / len(batch.maps) / 1e9,
         "clips_per_s": len(batch.maps) / min(seconds),
     }

@@ -6,7 +6,7 @@ from itertools import product
 from hydrofleet.config.recipe import as_overrides, with_settings
 from hydrofleet.config.settings import Recipe, Settings
 from hydrofleet.errors import UserError
-from hydrofleet.studies.catalogue import PAPERS_BASE, PAPERS_SPLITS, STUDIES, Axis, Changes, Study
+from hydrofleet.studies.catalogue import PAPER_SETTINGS, PAPER_SPLITS, STUDIES, Axis, Changes, Study
 
 
 class Cell(Settings):
@@ -26,36 +26,36 @@ def find_study(name: str) -> Study:
 
 
 def base_of(study: Study) -> list[str]:
-    return as_overrides({**PAPERS_BASE, **study.base} if study.of_the_paper else study.base)
+    return as_overrides({**PAPER_SETTINGS, **study.base} if study.of_the_paper else study.base)
 
 
 def axes_of(study: Study) -> dict[str, Axis]:
-    return {**study.axes, **({"split": PAPERS_SPLITS} if study.of_the_paper else {})}
+    return {**study.axes, **({"split": PAPER_SPLITS} if study.of_the_paper else {})}
 
 
 def narrow(axes: Mapping[str, Axis], only: Sequence[str]) -> dict[str, Axis]:
-    """`axes` with just the values that each AXIS=VALUE,VALUE of `only` names."""
+    """Restrict each axis that `only` names, as AXIS=VALUE,VALUE, to those values."""
     chosen: dict[str, dict[str, Changes]] = {}
     for text in only:
         name, _, values = "".join(text.lower().split()).partition("=")
         if name not in axes:
             raise UserError(f"--only takes AXIS=VALUE,VALUE. This study has {', '.join(axes)}.")
         for value in values.split(","):
-            spelled = [own for own in (value, f"{value}%", f"{name}-{value}") if own in axes[name]]
-            if not spelled:
+            keys = [key for key in (value, f"{value}%", f"{name}-{value}") if key in axes[name]]
+            if not keys:
                 raise UserError(f"No {name} {value!r}. Choose from {', '.join(axes[name])}.")
-            chosen.setdefault(name, {})[spelled[0]] = axes[name][spelled[0]]
+            chosen.setdefault(name, {})[keys[0]] = axes[name][keys[0]]
     return {**axes, **chosen}
 
 
 def expand(
     axes: Mapping[str, Axis], recipe: Recipe, *, seeds: int, has_sonar: bool
 ) -> tuple[list[Cell], list[str]]:
-    """The cells that can run, and why the others cannot."""
+    """Returns the cells that can run, and notes on why the others cannot."""
     cells, reasons = [], set()
     for seed, choice in product(range(seeds), product(*axes.values())):
         values = dict(zip(axes, choice, strict=True))
-        changes = {key: own for axis in axes for key, own in axes[axis][values[axis]].items()}
+        changes = dict(item for axis in axes for item in axes[axis][values[axis]].items())
         changes["seed"] = (recipe.seed + seed) % 2**32
         try:
             if changes.get("start.weights") == "sonar" and not has_sonar:

@@ -47,8 +47,8 @@ def plan_study(
     with store.transaction():
         run = Run.start(store, f"study {name}: {request.title}")
     log.info("MLflow run %s", run.id, extra={"run_id": run.id})
-    asked = request.model_dump(exclude={"home", "bucket"})
-    run.params(asked | {"study": name, "seeds": seeds, "only": list(only), "runs": len(cells)})
+    params = request.model_dump(exclude={"home", "bucket"})
+    run.params(params | {"study": name, "seeds": seeds, "only": list(only), "runs": len(cells)})
     log.info("%s: %d runs of the recipe %s", study.about, len(cells), request.recipe)
     # Timings need the machine to themselves.
     workers = 1 if "training_s" in study.columns else min(workers, len(cells))
@@ -66,19 +66,21 @@ def plan_study(
 
 def conclude_study(plan: Plan, results: Sequence[Mapping[str, Any]]) -> str:
     """Returns the entry that holds the outcome."""
-    from hydrofleet.studies.table import tabulate, write_curves, write_plot, write_table  # slow
+    # Plotting is slow to import, and the other steps of a study do not need it.
+    from hydrofleet.studies.table import tabulate, write_curves, write_plot, write_table
 
     store, folder = plan.store, plan.folder
     results = sorted(results, key=lambda result: result["cell"])
-    failed = [own for own in results if "error" in own]
+    failed = [result for result in results if "error" in result]
     if len(failed) == len(results):
         raise UserError(failed[0]["error"])
-    done = [own for own in results if "error" not in own]
-    rows = tabulate([own for own in done if "curve" not in own["values"]])
-    points = tabulate([own for own in done if "curve" in own["values"]])
+    succeeded = [result for result in results if "error" not in result]
+    rows = tabulate([result for result in succeeded if "curve" not in result["values"]])
+    points = tabulate([result for result in succeeded if "curve" in result["values"]])
     axes = list(plan.cells[0].values)
     simulated = rows[0]["simulated"]
-    title = f"{find_study(plan.name).about}: {plan.request.title}{', simulated' * simulated}"
+    suffix = ", simulated" if simulated else ""
+    title = f"{find_study(plan.name).about}: {plan.request.title}{suffix}"
     writers = {
         "table.csv": partial(write_table, rows),
         "plot.png": partial(write_plot, rows, axes, title),
@@ -92,21 +94,17 @@ def conclude_study(plan: Plan, results: Sequence[Mapping[str, Any]]) -> str:
             write(path)
         files[name.split(".")[0]] = file = store.path(f"{folder}/{name}")
         plan.run.artifact(file)
-    notes = [
-        *plan.notes,
-        *(f"{plan.cells[own['cell']].title} failed. {own['error']}" for own in failed),
-    ]
-    if done[0]["channels"]:
+    notes = list(plan.notes)
+    notes += (f"{plan.cells[result['cell']].title} failed. {result['error']}" for result in failed)
+    if succeeded[0]["channels"]:
         notes.append(CHANNELS)
     if any(row["leaks"] for row in rows):
         notes.append(
-            "Where a row leaks, some vessels or recordings are on several sides, which inflates "
+            "Where a row leaks, some vessels or recordings are in several splits, which inflates "
             "its scores."
         )
     if "split" in axes and any(row["split_by"] == "given" for row in rows):
-        notes.append(
-            "The data gives its own split, which stands in for that by vessel or recording."
-        )
+        notes.append("The data comes with a split, which replaces that by vessel or recording.")
     outcome = {
         "run_id": plan.run_id,
         "study": plan.name,

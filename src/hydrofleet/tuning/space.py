@@ -9,7 +9,8 @@ from hydrofleet.config.recipe import flatten, with_settings
 from hydrofleet.config.settings import Recipe, SearchRange
 from hydrofleet.errors import UserError
 
-# The others would change which clips are scored, or are not felt by one network's score.
+# What each head can search. Other settings would change which clips are scored, or have no effect
+# on one network's score.
 _SECTIONS = {
     "linear": ("front_end", "model", "pretrain", "train"),
     "broad": ("front_end", "model", "pretrain", "broad"),
@@ -40,9 +41,9 @@ def suggest(trial: Trial, recipe: Recipe) -> dict[str, Any]:
 
 def _suggest(trial: Trial, key: str, values: SearchRange | list[Any], recipe: Recipe) -> Any:
     if isinstance(values, list):
-        # As text, since a choice may be a list.
+        # Choices are stored as JSON, since a choice may be a list.
         return json.loads(trial.suggest_categorical(key, list(map(json.dumps, values))))
-    own = dict(flatten(with_settings(recipe, {key: values.low}).model_dump()))[key.lower()]
-    if isinstance(own, int):
+    parsed = dict(flatten(with_settings(recipe, {key: values.low}).model_dump()))[key.lower()]
+    if isinstance(parsed, int):
         return trial.suggest_int(key, int(values.low), int(values.high), log=values.log)
     return trial.suggest_float(key, values.low, values.high, log=values.log)

@@ -10,7 +10,7 @@ from sqlalchemy.exc import ArgumentError, OperationalError
 from hydrofleet.errors import StorageError, UserError
 from hydrofleet.storage.store import Store
 
-# A variable and not a setting, as it holds a password, and settings are logged.
+# This is an environment variable because it holds a password, and settings are logged.
 DATABASE = "HYDROFLEET_TUNING_DATABASE"
 
 

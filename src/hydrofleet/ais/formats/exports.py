@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from hydrofleet.ais.files import AisLog
+from hydrofleet.ais.logs import AisLog
 from hydrofleet.ais.reports import REPORT, ReportBatch, parse_mmsi, station_kind
 from hydrofleet.ais.ship_types import class_index
 from hydrofleet.errors import UserError
@@ -16,7 +16,7 @@ from hydrofleet.tables.tracks import POSITION
 from hydrofleet.timestamps.parsing import DateOrder
 
 REQUIRED = frozenset({"mmsi", "time", "lat", "lon"})
-# These cover MarineCadastre, and Spire's messages.
+# The usual headings. They are enough for MarineCadastre, and for Spire's messages.
 _COLUMNS: Columns = {
     **POSITION,
     "mmsi": ("mmsi",),
@@ -27,7 +27,7 @@ _COLUMNS: Columns = {
 
 @dataclass(frozen=True)
 class Export:
-    mark: str = ""  # a heading by which it is known
+    signature: str = ""  # a heading that identifies this provider
     columns: Columns = field(default_factory=dict)  # headings to prefer to the usual ones
     order: DateOrder | None = None
     units_per_degree: int = 1  # of positions that are whole numbers
@@ -51,23 +51,24 @@ EXPORTS = {
         },
     ),
 }
-# A format's reader gives text tables of the columns above, each with whose export it is.
+# A format's reader yields tables of text with the columns above, each with its provider.
 Tables = Iterator[tuple[Export, pa.Table]]
 
 
 def find_columns(header: Sequence[str], source: str) -> tuple[Export, dict[str, int]]:
-    """Whose export has this header, and where in it each known column is."""
+    """Returns the provider that uses this header, and the index of each known column."""
     headings = list(map(heading_key, header))
-    export = next((row for row in EXPORTS.values() if heading_key(row.mark) in headings), Export())
-    places = {}
+    matches = (export for export in EXPORTS.values() if heading_key(export.signature) in headings)
+    export = next(matches, Export())
+    indices = {}
     for column, usual in _COLUMNS.items():
         names = map(heading_key, (*export.columns.get(column, ()), *usual))
         if name := next((name for name in names if name in headings), ""):
-            places[column] = headings.index(name)
-    for column, place in places.items():
-        if places.keys() >= REQUIRED and headings.count(headings[place]) > 1:
+            indices[column] = headings.index(name)
+    for column, index in indices.items():
+        if indices.keys() >= REQUIRED and headings.count(headings[index]) > 1:
             raise UserError(f"{source} has two columns named {column!r}. Remove or rename one.")
-    return export, places
+    return export, indices
 
 
 def read_export(

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from hydrofleet.ais.files import AisLog
 from hydrofleet.ais.formats.payloads import decode
+from hydrofleet.ais.logs import AisLog
 from hydrofleet.ais.reports import ReportBatch, StationKind
 from hydrofleet.errors import UserError
 from hydrofleet.timestamps.parsing import parse_time
@@ -25,7 +25,7 @@ _PLAIN_TIME = re.compile(
 def read_nmea(log: AisLog) -> Iterator[ReportBatch]:
     reader = _Reader()
     yield from map(reader.read, log.blocks())
-    if not reader.timed:
+    if not reader.has_times:
         raise UserError(
             f"{log.name} gives no time for its lines. Log each with a tag block (\\c:...\\), a "
             "Gatehouse line before it, or an ISO 8601 or Unix time on its line."
@@ -33,13 +33,13 @@ def read_nmea(log: AisLog) -> Iterator[ReportBatch]:
 
 
 class _Reader:
-    """Holds what one block of lines leaves for the next."""
+    """Keeps state between blocks of lines, as a message may span two blocks."""
 
     def __init__(self) -> None:
         self.gatehouse_time = ""
         self.unfinished: dict[tuple[str, ...], tuple[str, str, int]] = {}  # time, payload, parts
         self.damaged = 0
-        self.timed = False
+        self.has_times = False
 
     def read(self, block: str) -> ReportBatch:
         self.damaged = 0
@@ -50,7 +50,7 @@ class _Reader:
         reports["time"] = np.fromiter(map(_seconds, times), float)
         reports["sender"][np.array(own_ship, bool)] = StationKind.RECEIVER
         untimed = np.isnan(reports["time"])
-        self.timed |= not untimed.all()
+        self.has_times |= not untimed.all()
         damaged |= untimed & ~np.isnan(reports["lat"])
         return ReportBatch(reports[~damaged], self.damaged + int(damaged.sum()))
 
@@ -75,8 +75,8 @@ class _Reader:
     def _messages(
         self, times: Sequence[str], sentences: Sequence[str]
     ) -> tuple[list[str], list[str], list[bool]]:
-        """Each whole message's time and payload, and whether it is the receiver's own."""
-        whole_times, payloads, own_ship = [], [], []
+        """Join fragments. Returns each message's time and payload, and whether it is own-ship."""
+        message_times, payloads, own_ship = [], [], []
         for time, sentence, intact in zip(times, sentences, _checksums(sentences), strict=True):
             if not intact:
                 self.damaged += 1
@@ -94,32 +94,32 @@ class _Reader:
                 if number != count:
                     self.unfinished[slot] = time, payload, int(number)
                     continue
-            whole_times.append(time)
+            message_times.append(time)
             payloads.append(payload)
             own_ship.append(kind[-1] == "O")
-        return whole_times, payloads, own_ship
+        return message_times, payloads, own_ship
 
 
 def _checksums(sentences: Sequence[str]) -> list[bool]:
     """Whether each sentence's bytes, XORed, give the two digits at its end."""
     bodies = np.array([sentence[:-3] for sentence in sentences], bytes)
-    found = np.bitwise_xor.reduce(bodies.view(np.uint8).reshape(-1, bodies.itemsize), axis=1)
+    computed = np.bitwise_xor.reduce(bodies.view(np.uint8).reshape(-1, bodies.itemsize), axis=1)
     stated = bytes.fromhex("".join([sentence[-2:] for sentence in sentences]))
-    return list(np.equal(found, np.frombuffer(stated, np.uint8)).tolist())
+    return list(np.equal(computed, np.frombuffer(stated, np.uint8)).tolist())
 
 
 def _gatehouse_time(line: str) -> str:
-    if not (found := _GATEHOUSE_TIME.search(line)):
+    if not (match := _GATEHOUSE_TIME.search(line)):
         return ""
-    return "{}-{:0>2}-{:0>2}T{:0>2}:{:0>2}:{:0>2}.{:0>3}".format(*found.groups())
+    return "{}-{:0>2}-{:0>2}T{:0>2}:{:0>2}:{:0>2}.{:0>3}".format(*match.groups())
 
 
 def _tagged_time(line: str) -> str:
-    return found[1] if "c:" in line and (found := _TAGGED_TIME.search(line)) else ""
+    return match[1] if "c:" in line and (match := _TAGGED_TIME.search(line)) else ""
 
 
 def _plain_time(around_sentence: Sequence[str]) -> str:
-    return found[0] if (found := _PLAIN_TIME.search(" ".join(around_sentence))) else ""
+    return match[0] if (match := _PLAIN_TIME.search(" ".join(around_sentence))) else ""
 
 
 @lru_cache(1 << 10)

@@ -35,46 +35,46 @@ _LAYOUTS = {
     24: _Layout(168, ship_type=40),
     27: _Layout(96, lon=44, lon_width=18, units_per_degree=600),
 }
-_SPARE_BITS = 8  # many transponders leave off the last few
-_CHARACTERS = 46  # which hold every field above
+_SPARE_BITS = 8  # many transponders leave off the last few bits
+_CHARACTERS = 46  # enough to hold every field above
 _CLASS_OF_TYPE = np.array([class_index(str(number)) for number in range(256)])
 
 
 def decode(payloads: Sequence[str]) -> tuple[NDArray[np.void], NDArray[np.bool_]]:
-    """Reports without their times, and which of them are cut off or off the Earth."""
+    """Returns reports without times, and a mask of those truncated or with impossible positions."""
     lengths = 6 * np.fromiter(map(len, payloads), int)
     codes = np.array(payloads, f"S{_CHARACTERS}").view(np.uint8).reshape(-1, _CHARACTERS) - 48
-    sixes = np.where(codes > 40, codes - 8, codes).astype(np.uint8) & np.uint8(63)
+    sextets = np.where(codes > 40, codes - 8, codes).astype(np.uint8) & np.uint8(63)
     reports = np.zeros(len(payloads), REPORT)
-    reports["mmsi"], reports["lat"] = _field(sixes, 8, 30), np.nan
+    reports["mmsi"], reports["lat"] = _field(sextets, 8, 30), np.nan
     damaged = lengths < 38
     for message_type, layout in _LAYOUTS.items():
-        rows = np.flatnonzero(sixes[:, 0] == message_type)
+        rows = np.flatnonzero(sextets[:, 0] == message_type)
         damaged[rows] = lengths[rows] < layout.length - _SPARE_BITS
         reports["sender"][rows] = station_kind(str(message_type))
         if layout.lon:
             start, width = layout.lon, layout.lon_width
-            lon = _signed(sixes[rows], start, width) / layout.units_per_degree
-            lat = _signed(sixes[rows], start + width, width - 1) / layout.units_per_degree
-            placed = has_position(lat, lon)
-            damaged[rows] |= placed & ((abs(lat) > 90) | (abs(lon) > 180))
-            reports["lat"][rows], reports["lon"][rows] = np.where(placed, lat, np.nan), lon
+            lon = _signed(sextets[rows], start, width) / layout.units_per_degree
+            lat = _signed(sextets[rows], start + width, width - 1) / layout.units_per_degree
+            located = has_position(lat, lon)
+            damaged[rows] |= located & ((abs(lat) > 90) | (abs(lon) > 180))
+            reports["lat"][rows], reports["lon"][rows] = np.where(located, lat, np.nan), lon
         if layout.ship_type:
-            reports["ship_class"][rows] = _CLASS_OF_TYPE[_field(sixes[rows], layout.ship_type, 8)]
+            reports["ship_class"][rows] = _CLASS_OF_TYPE[_field(sextets[rows], layout.ship_type, 8)]
     # Part A of message 24 has the ship's name where part B has its type.
-    reports["ship_class"][(sixes[:, 0] == 24) & (_field(sixes, 38, 2) != 1)] = 0
-    reports["sender"][(sixes[:, 0] == 21) & (_field(sixes, 269, 1) == 1)] = StationKind.REMOTE
+    reports["ship_class"][(sextets[:, 0] == 24) & (_field(sextets, 38, 2) != 1)] = 0
+    reports["sender"][(sextets[:, 0] == 21) & (_field(sextets, 269, 1) == 1)] = StationKind.REMOTE
     return reports, damaged
 
 
-def _field(sixes: NDArray[np.uint8], start: int, width: int) -> NDArray[np.int64]:
+def _field(sextets: NDArray[np.uint8], start: int, width: int) -> NDArray[np.int64]:
     first, last = start // 6, (start + width - 1) // 6
-    value = np.zeros(len(sixes), np.int64)
+    value = np.zeros(len(sextets), np.int64)
     for column in range(first, last + 1):
-        value = value << 6 | sixes[:, column]
+        value = value << 6 | sextets[:, column]
     return value >> (6 * (last + 1) - start - width) & (1 << width) - 1
 
 
-def _signed(sixes: NDArray[np.uint8], start: int, width: int) -> NDArray[np.int64]:
-    value = _field(sixes, start, width)
+def _signed(sextets: NDArray[np.uint8], start: int, width: int) -> NDArray[np.int64]:
+    value = _field(sextets, start, width)
     return value - (value >> (width - 1) << width)

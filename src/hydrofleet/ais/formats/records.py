@@ -9,8 +9,8 @@ from typing import Any
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from hydrofleet.ais.files import MAX_LINE, AisLog
 from hydrofleet.ais.formats.exports import Export, Tables, find_columns
+from hydrofleet.ais.logs import MAX_LINE, AisLog
 from hydrofleet.errors import UserError
 from hydrofleet.tables.fixes import text_table
 
@@ -56,11 +56,11 @@ def _json_lines(log: AisLog) -> Iterator[Any]:
             except (ValueError, RecursionError):
                 yield _UNREADABLE
     if not parsed:
-        raise UserError(f"{log.name} is not whole JSON. Save each answer on a line of its own.")
+        raise UserError(f"{log.name} is not whole JSON. Save each response on a line of its own.")
 
 
 def _records(value: Any) -> Iterator[Record]:
-    """The objects that name a ship, however deep they lie."""
+    """Yield the objects that have an MMSI, however deeply they are nested."""
     match value:
         case {"MetaData": dict(meta), "Message": dict(messages)}:
             for kind, body in messages.items():
@@ -100,19 +100,20 @@ def _xml_records(log: AisLog) -> Iterator[Record]:
 
 
 def _tables(log: AisLog, records: Iterable[Record]) -> Tables:
-    """A record's number stands for its row."""
+    """Gather records into tables. Errors give a record's number as its row."""
     for batch in batched(enumerate(records, 1), _BATCH_ROWS, strict=False):
         export, numbers, rows = Export(), [], []
         for number, record in batch:
-            marked, keys = _keys(tuple(record), log.name)
-            export = marked if marked.mark else export
+            provider, keys = _keys(tuple(record), log.name)
+            export = provider if provider.signature else export
             numbers.append(number)
             rows.append(["" if (cell := record.get(key)) is None else str(cell) for key in keys])
-        yield export, text_table(dict(zip(_COLUMNS, zip(*rows, strict=True), strict=True)), numbers)
+        columns = zip(*rows, strict=True)
+        yield export, text_table(dict(zip(_COLUMNS, columns, strict=True)), numbers)
 
 
 @lru_cache(256)
 def _keys(header: tuple[str, ...], source: str) -> tuple[Export, list[str]]:
-    """The key of each of `_COLUMNS`, in records with these keys."""
-    export, places = find_columns(header, source)
-    return export, [header[places[column]] if column in places else "" for column in _COLUMNS]
+    """Returns the provider, and the key for each of `_COLUMNS`, of records with these keys."""
+    export, indices = find_columns(header, source)
+    return export, [header[indices[column]] if column in indices else "" for column in _COLUMNS]

@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from hydrofleet.ais.files import AisLog, NotAis
 from hydrofleet.ais.formats.exports import REQUIRED, Export, Tables, find_columns
+from hydrofleet.ais.logs import AisLog, NotAis
 from hydrofleet.errors import UserError
 from hydrofleet.tables.fixes import text_table
 from hydrofleet.tables.sheets import read_sheets
 
 PARQUET = re.compile("PAR1")
 WORKBOOK = re.compile("PK\x03\x04")
-_HEADER_WITHIN = 50
+_MAX_HEADER_ROW = 50
 _BATCH_ROWS = 50_000
 
 
@@ -29,11 +29,11 @@ class _Header(NamedTuple):
     line: int
     cells: Sequence[str]
     export: Export
-    places: Mapping[str, int]
+    indices: Mapping[str, int]
 
 
 def csv_headers(log: AisLog) -> dict[str, _Header]:
-    """The header that each separator finds."""
+    """The log's header, by each separator that splits a line into one."""
     lines = log.head.split("\n")
     return {
         separator: header
@@ -53,7 +53,7 @@ def read_csv(log: AisLog) -> Tables:
         if table is None:
             table = _ragged_rows(enumerate(_split(block.split("\n"), separator), line), header)
         # Files that were joined end to end repeat their header.
-        heading = header.cells[header.places["mmsi"]].strip()
+        heading = header.cells[header.indices["mmsi"]].strip()
         yield header.export, table.filter(pc.not_equal(table["mmsi"], heading))
         line += count
 
@@ -64,7 +64,7 @@ def read_parquet(log: AisLog) -> Tables:
             file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
             if not (header := _find_header(log, [file.schema_arrow.names])):
                 raise _no_header()
-            names = {column: header.cells[place] for column, place in header.places.items()}
+            names = {column: header.cells[index] for column, index in header.indices.items()}
             line = 2
             for batch in file.iter_batches(_BATCH_ROWS, columns=list(names.values())):
                 cells = {column: batch[name] for column, name in names.items()}
@@ -88,22 +88,22 @@ def read_workbook(log: AisLog) -> Tables:
 
 
 def _find_header(log: AisLog, rows: Iterable[Sequence[str]]) -> _Header | None:
-    for line, cells in enumerate(islice(rows, _HEADER_WITHIN), 1):
-        export, places = find_columns(cells, log.name)
-        if places.keys() >= REQUIRED:
-            return _Header(line, cells, export, places)
+    for line, cells in enumerate(islice(rows, _MAX_HEADER_ROW), 1):
+        export, indices = find_columns(cells, log.name)
+        if indices.keys() >= REQUIRED:
+            return _Header(line, cells, export, indices)
     return None
 
 
 def _no_header() -> NotAis:
     return NotAis(
         f"it has no AIS sentences, and no 'mmsi', 'time', 'lat' and 'lon' columns in its first "
-        f"{_HEADER_WITHIN} rows"
+        f"{_MAX_HEADER_ROW} rows"
     )
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    """Each line alone, so that a quote in a ship's name cannot swallow the next ships."""
+    """Parse each line alone, so that a stray quote in a ship's name spoils no later row."""
     for line in lines:
         line = line[: csv.field_size_limit()]
         if '"' in line:
@@ -115,8 +115,8 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 def _regular_block(
     block: str, count: int, separator: str, header: _Header, line: int
 ) -> pa.Table | None:
-    """The fast way, for a block in which each of the `count` lines is a full row."""
-    names = {column: str(place) for column, place in header.places.items()}
+    """Parse a block quickly with Arrow. Returns None unless all `count` lines are full rows."""
+    names = {column: str(index) for column, index in header.indices.items()}
     with suppress(pa.ArrowInvalid):
         table = pyarrow.csv.read_csv(
             pa.py_buffer(block.encode()),
@@ -134,25 +134,25 @@ def _regular_block(
 
 
 def _ragged_rows(rows: Iterable[tuple[int, list[str]]], header: _Header) -> pa.Table:
-    width, lines, kept = len(header.cells), [], []
+    width, lines, padded = len(header.cells), [], []
     for line, cells in rows:
         cells += [""] * (width - len(cells))
         if any(map(str.strip, cells[width:])):
             _blank_shifted(cells, header)
         lines.append(line)
-        kept.append(cells)
-    return text_table(
-        {column: [cells[at] for cells in kept] for column, at in header.places.items()}, lines
-    )
+        padded.append(cells)
+    columns = {column: [row[index] for row in padded] for column, index in header.indices.items()}
+    return text_table(columns, lines)
 
 
 def _blank_shifted(cells: list[str], header: _Header) -> None:
-    """A comma in a ship's name shifts its type, but it is still a ship and no empty sea.
+    """Blank the cells that an extra separator, such as a comma in a ship's name, may have shifted.
 
-    Its position is kept if both numbers have decimals. Otherwise a decimal comma may be the cause.
+    The row still shows a ship, so its position is kept if both numbers have decimal points.
+    Otherwise decimal commas may have caused the shift.
     """
-    if "type" in header.places:
-        cells[header.places["type"]] = ""
-    lat, lon = header.places["lat"], header.places["lon"]
+    if "type" in header.indices:
+        cells[header.indices["type"]] = ""
+    lat, lon = header.indices["lat"], header.indices["lon"]
     if not ("." in cells[lat] and "." in cells[lon]):
         cells[lat] = cells[lon] = "(more cells than the header)"
