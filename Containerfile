@@ -1,5 +1,5 @@
-# Two images, `components` and `serving`. Build them with `make images`.
-# In each the libraries have a layer to themselves, so that new code is a small download.
+# This file defines two images, `components` and `serving`. Build them with `make images`.
+# The libraries have a separate layer, so that a change to our code is a small download.
 ARG BASE=python:3.14-slim-trixie
 
 FROM ${BASE} AS uv
@@ -12,7 +12,7 @@ RUN python3 -m venv --without-pip /opt/hydrofleet \
 WORKDIR /work
 ENV HYDROFLEET_HOME=/work/hydrofleet MLFLOW_DISABLE_TELEMETRY=true
 
-# Every pipeline step, and the MLflow server.
+# This image runs every pipeline step, and the MLflow server.
 FROM base AS components
 COPY pyproject.toml requirements.lock /build/
 RUN --mount=type=bind,from=uv,source=/uv,target=/uv \
@@ -25,7 +25,7 @@ USER 10001:10001
 ENV HOME=/work
 CMD ["hydrofleet", "--help"]
 
-# A USV's endpoint, with the packages of `make install-edge`.
+# This image runs a USV's endpoint, with the packages of `make install-edge`.
 FROM base AS serving
 COPY serving/install-edge.sh serving/requirements-edge.lock /build/serving/
 RUN --mount=type=bind,from=uv,source=/uv,target=/uv \

@@ -13,7 +13,7 @@ OVERLAY ?= dev
 
 install: $(INSTALLED)
 
-# For a boat: predict, serve and fleet fusion, without the libraries that train.
+# A boat's install can predict, serve and fuse. It lacks the training libraries.
 install-edge: $(EDGE)/pyvenv.cfg
 	serving/install-edge.sh $(UV) $(EDGE)
 	$(UV) pip install --quiet --python $(EDGE) --no-deps --editable .
@@ -24,7 +24,7 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadgroup --ignore tests/stack $(INSTALLS:%=--ignore %)
 
-# As on a CPU without AVX-512, where training is in float32 and oneDNN has other kernels.
+# Tests training as on a CPU without AVX-512, which uses float32 and other oneDNN kernels.
 test-avx2: $(INSTALLED)
 	ONEDNN_MAX_CPU_ISA=AVX2 $(BIN)/pytest -n 2 tests/training/test_training.py tests/steps/test_learning.py -k \
 		"test_training or two_processes"
@@ -50,7 +50,7 @@ bench: $(INSTALLED)
 		$(BIN)/python benchmarks/$$part.py || exit; \
 	done
 
-# Add BUILDER=docker, REGISTRY=HOST/ or BUILD_FLAGS="--build-arg BASE=IMAGE".
+# To change the build, add BUILDER=docker, REGISTRY=HOST/ or BUILD_FLAGS="--build-arg BASE=IMAGE".
 images:
 	for part in components serving; do \
 		$(BUILDER) build $(BUILD_FLAGS) --file Containerfile --target $$part \
@@ -66,10 +66,11 @@ docs: $(INSTALLED)
 cluster:
 	infra/install.sh $(OVERLAY)
 
-# Hashes and no addresses, so that it installs from any mirror. Add UPGRADE=--upgrade for newer versions.
+# The lock files have hashes and no URLs, so that they install from any mirror.
+# Add UPGRADE=--upgrade for newer versions.
 COMPILE = $(UV) pip compile --quiet --universal --python-version $(file <.python-version) \
 	--generate-hashes --custom-compile-command "make lock"
-# A boat has the same versions, but for psutil. KServe asks for grpcio-tools and never runs it.
+# A boat's lock has the same versions, except psutil's. It omits grpcio-tools, which KServe never runs.
 lock: $(UV)
 	$(COMPILE) $(UPGRADE) pyproject.toml --all-extras --group dev --output-file requirements.lock
 	sed -n '/^psutil==/d; /==/s/ \\$$//p' requirements.lock | $(COMPILE) $(UPGRADE) --group edge \
@@ -88,7 +89,8 @@ $(SERVERS)/.installed: Makefile | $(UV)
 		etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 opentofu=1.11.5
 	touch $@
 
-# Your own, or else Debian's, unpacked so that no server is started. conda-forge has none.
+# conda-forge has no promtool. This copies an installed one, or else unpacks Debian's package,
+# as installing that package would start a server.
 $(SERVERS)/bin/promtool: $(SERVERS)/.installed
 	if command -v promtool >/dev/null; then cp "$$(command -v promtool)" $@; else \
 		cd $(SERVERS) && apt-get download --quiet prometheus && dpkg-deb -x prometheus_*.deb debian \

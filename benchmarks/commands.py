@@ -1,4 +1,4 @@
-"""Commands and the Python interface, each from a new process, with the default model.
+"""Times commands and the Python interface, each in a new process, with the default model.
 
     python benchmarks/commands.py [startup] [predict] [pipeline]
 
@@ -13,8 +13,8 @@ from hydrofleet.storage.store import Store
 from measuring import DATA, HYDROFLEET, REPOSITORY, WORK, home_of, measured, real_audio
 
 
-def afresh(*command):
-    """Without the answers that an earlier `predict` kept."""
+def uncached(*command):
+    """Measures a command without the predictions that an earlier `predict` saved."""
     shutil.rmtree((home := home_of("default")) / "predictions", ignore_errors=True)
     return measured(*command, home=home)
 
@@ -24,6 +24,11 @@ def plain(file):
     return measured(sys.executable, REPOSITORY / "benchmarks/plain.py", folder, file)
 
 
+def in_python(file):
+    code = f"import hydrofleet; hydrofleet.load_model().predict({str(file)!r})"
+    return sys.executable, "-c", code
+
+
 def startup():
     clip = real_audio(WORK / "clip.wav", 5)
     torch = min(measured(sys.executable, "-c", "import torch") for _ in range(5))[0]
@@ -31,20 +36,17 @@ def startup():
     for name, command in {
         "--help": (*HYDROFLEET, "--help"),
         "predict, one clip": (*HYDROFLEET, "predict", clip),
-        "Python, one clip": (
-            sys.executable,
-            "-c",
-            f"import hydrofleet; hydrofleet.load_model().predict({str(clip)!r})",
-        ),
+        "Python, one clip": in_python(clip),
         "export": (*HYDROFLEET, "export", WORK / "model.onnx"),
     }.items():
-        seconds = min(afresh(*command) for _ in range(5))[0]
+        seconds = min(uncached(*command) for _ in range(5))[0]
         print(f"  {name}: {seconds:.2f} s ({seconds / torch:.2f} of that)")
 
 
 def predict():
-    file, out = real_audio(WORK / "long.wav", 3_600), ("--passages", "--out", WORK / "out.csv")
-    plain(real_audio(WORK / "clip.wav", 5))  # librosa compiles once
+    file = real_audio(WORK / "long.wav", 3_600)
+    command = *HYDROFLEET, "predict", "--passages", "--out", WORK / "out.csv"
+    plain(real_audio(WORK / "clip.wav", 5))  # The first call compiles librosa's kernels.
     seconds, peak = plain(file)
     baseline = 3_600 / seconds
     print(f"librosa and eager torch, 1 hour: {baseline:.0f} times real time, {peak:.0f} MB")
@@ -53,37 +55,19 @@ def predict():
         speed = audio_seconds / seconds
         print(f"  {name}: {speed:.0f} times real time ({speed / baseline:.1f}x), {peak:.0f} MB")
 
-    report("predict, 1 hour", 3_600, *afresh(*HYDROFLEET, "predict", file, *out))
-    again = measured(
-        *HYDROFLEET, "predict", file, *out, "--plot", WORK / "out.png", home=home_of("default")
-    )
+    report("predict, 1 hour", 3_600, *uncached(*command, file))
+    again = measured(*command, file, "--plot", WORK / "out.png", home=home_of("default"))
     report("the same again, with --plot", 3_600, *again)
-    report(
-        "Python, 1 hour",
-        3_600,
-        *afresh(
-            sys.executable,
-            "-c",
-            f"import hydrofleet; hydrofleet.load_model().predict({str(file)!r})",
-        ),
-    )
-    report(
-        "predict, 400 OGG files of 5 s",
-        2_000,
-        *afresh(*HYDROFLEET, "predict", DATA / "esc10", *out),
-    )
-    report(
-        "predict, 10 hours", 36_000, *afresh(*HYDROFLEET, "predict", real_audio(file, 36_000), *out)
-    )
+    report("Python, 1 hour", 3_600, *uncached(*in_python(file)))
+    report("predict, 400 OGG files of 5 s", 2_000, *uncached(*command, DATA / "esc10"))
+    report("predict, 10 hours", 36_000, *uncached(*command, real_audio(file, 36_000)))
     file.unlink()
 
 
 def pipeline():
     shutil.rmtree(work := WORK / "pipeline", ignore_errors=True)
-    survey, logs = (
-        work / "survey",
-        ("--ais", work / "survey/ais.nmea", "--track", work / "survey/tracks.csv"),
-    )
+    survey = work / "survey"
+    logs = "--ais", survey / "ais.nmea", "--track", survey / "tracks.csv"
     for name, command in {
         "simulate, 2.8 hours": ("simulate", survey, "--seed", 7),
         "label, from its AIS": ("label", survey / "audio", *logs, "--out", work / "ais.csv"),
@@ -95,23 +79,22 @@ def pipeline():
         "that survey": [survey],
     }.items():
         shutil.rmtree(home := work / "home", ignore_errors=True)
-        (first, peak), (again, _) = (
-            measured(*HYDROFLEET, "run", *arguments, home=home) for _ in "ab"
-        )
+        first, peak = measured(*HYDROFLEET, "run", *arguments, home=home)
+        again, _ = measured(*HYDROFLEET, "run", *arguments, home=home)
         print(
             f"run, {name}: {first:.0f} s, {peak:.0f} MB; "
             f"cached {again:.1f} s ({again / first:.2f} of that)"
         )
-    for name, more in {
+    for name, options in {
         "review": [],
         "review --like": ["--like", next(survey.glob("audio/*/*"))],
     }.items():
-        result = measured(*HYDROFLEET, "review", survey, "--model", "latest", *more, home=home)
+        result = measured(*HYDROFLEET, "review", survey, "--model", "latest", *options, home=home)
         print("{}, that survey: {:.1f} s, {:.0f} MB".format(name, *result))
     shutil.rmtree(work)
 
 
 if __name__ == "__main__":
-    parts = {own.__name__: own for own in (startup, predict, pipeline)}
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+    parts = {part.__name__: part for part in (startup, predict, pipeline)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -1,4 +1,4 @@
-"""The endpoint against plain.py behind `mlflow models serve`. The clients share its cores.
+"""Compares the endpoint with plain.py behind `mlflow models serve`. Clients use the same cores.
 
     python benchmarks/endpoint.py [MINUTES]
 
@@ -19,10 +19,12 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import grpc
 import mlflow
+import numpy as np
 from kserve.protocol.grpc.grpc_predict_v2_pb2 import InferTensorContents, ModelInferRequest
 from kserve.protocol.grpc.grpc_predict_v2_pb2_grpc import GRPCInferenceServiceStub
 from mlflow.models import ModelSignature
@@ -39,8 +41,8 @@ CLIENTS, SECONDS = 16, 3
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as own:
-        return own.getsockname()[1]
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 @contextmanager
@@ -64,12 +66,11 @@ def running(command, port, **variables):
 
 
 @contextmanager
-def ours(folder):
-    port, other = free_port(), free_port()
-    with running(
-        [*HYDROFLEET, "serve", "--model", folder, "--port", port, "--grpc-port", other], port
-    ) as server:
-        yield port, other, server
+def endpoint(folder):
+    port, grpc_port = free_port(), free_port()
+    serve = [*HYDROFLEET, "serve", "--model", folder, "--port", port, "--grpc-port", grpc_port]
+    with running(serve, port) as server:
+        yield port, grpc_port, server
 
 
 @contextmanager
@@ -78,26 +79,14 @@ def baseline(folder, workers):
         model, port = Path(scratch, "model"), free_port()
         signature = ModelSignature(Schema([ColSpec("binary", "wav")]))
         mlflow.pyfunc.save_model(model, "plain", folder, signature=signature, pip_requirements=[])
-        serve = [
-            sys.executable,
-            "-m",
-            "mlflow",
-            "models",
-            "serve",
-            "-m",
-            model,
-            "--env-manager=local",
-        ]
+        serve = [sys.executable, "-m", "mlflow", "models", "serve", "--env-manager=local"]
+        serve += ["-m", model, "--host=127.0.0.1", f"--port={port}", f"--workers={workers}"]
         variables = {
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
             "PYTHONPATH": str(REPOSITORY / "benchmarks"),
             "OMP_NUM_THREADS": str(usable_cores() // workers),
         }
-        with running(
-            [*serve, "--host=127.0.0.1", f"--port={port}", f"--workers={workers}"],
-            port,
-            **variables,
-        ) as server:
+        with running(serve, port, **variables) as server:
             yield port, server
 
 
@@ -107,24 +96,23 @@ def request(path, body, kind="audio/wav", length=None):
 
 
 async def exchange(streams, message):
-    """A client library would take much of the cores that are being measured."""
+    """Speaks HTTP directly, as a client library would take much of the server's CPU time."""
     reader, writer = streams
     writer.write(message)
     head = (await reader.readuntil(b"\r\n\r\n")).lower()
-    return int(head[9:12]), await reader.readexactly(
-        int(head.split(b"content-length:")[1].split()[0])
-    )
+    length = int(head.split(b"content-length:")[1].split()[0])
+    return int(head[9:12]), await reader.readexactly(length)
 
 
 def over_http(port, message):
     async def client():
         streams = await asyncio.open_connection("127.0.0.1", port)
 
-        async def ask():
+        async def send():
             status, body = await exchange(streams, message)
             assert status == 200, body
 
-        return ask
+        return send
 
     return client
 
@@ -148,23 +136,23 @@ def over_grpc(port, body):
 
 
 async def drive(client, clients, seconds=SECONDS):
-    """The median milliseconds, and requests a second."""
-    asks, times = [await client() for _ in range(clients)], []
-    await asyncio.gather(*(ask() for ask in asks))
+    """Returns the median latency in milliseconds, and the requests a second."""
+    senders, times = [await client() for _ in range(clients)], []
+    await asyncio.gather(*(send() for send in senders))
 
-    async def keep_asking(ask):
+    async def keep_sending(send):
         while time.perf_counter() < started + seconds:
             before = time.perf_counter()
-            await ask()
+            await send()
             times.append(time.perf_counter() - before)
 
     started = time.perf_counter()
-    await asyncio.gather(*map(keep_asking, asks))
+    await asyncio.gather(*map(keep_sending, senders))
     return 1_000 * statistics.median(times), len(times) / (time.perf_counter() - started)
 
 
 async def figures(client_for, short, long, server):
-    await drive(client_for(short), CLIENTS, 1)  # every worker compiles librosa once
+    await drive(client_for(short), CLIENTS, 1)  # Every worker compiles librosa's kernels.
     return (
         (await drive(client_for(short), 1))[0],
         (await drive(client_for(long), 1))[0],
@@ -182,37 +170,36 @@ def as_json(port, body):
 
 async def compare(model):
     folder = find_bundle(Store(home_of(model)), "latest")
-    bodies = [real_audio(WORK / "clip.wav", own).read_bytes() for own in (5, 300)]
-    tried = []
+    short, long = (real_audio(WORK / "clip.wav", seconds).read_bytes() for seconds in (5, 300))
+    results = []
     for workers in {1, usable_cores()}:
         with baseline(folder, workers) as (port, server):
-            tried.append(await figures(lambda own: as_json(port, own), *bodies, server))
-    # It gets the better of its two set-ups for each figure.
-    best = [
-        pick(own) for pick, own in zip((min, min, max, min), zip(*tried, strict=True), strict=True)
-    ]
+            results.append(await figures(partial(as_json, port), short, long, server))
+    # For each figure, MLflow gets the better of its two worker counts.
+    best_short, best_long, _, best_memory = np.min(results, axis=0)
+    best_rate = max(rate for _, _, rate, _ in results)
     print(
-        f"{model}\n  MLflow: 5 s in {best[0]:.1f} ms, 5 minutes in {best[1]:.0f} ms, "
-        f"{best[2]:.0f} a second, {best[3]:.0f} MB"
+        f"{model}\n  MLflow: 5 s in {best_short:.1f} ms, 5 minutes in {best_long:.0f} ms, "
+        f"{best_rate:.0f} a second, {best_memory:.0f} MB"
     )
-    with ours(folder) as (port, other, server):
+    with endpoint(folder) as (port, grpc_port, server):
         clients = {
-            "REST": lambda own: over_http(port, request(PREDICT, own)),
-            "gRPC": lambda own: over_grpc(other, own),
+            "REST": lambda audio: over_http(port, request(PREDICT, audio)),
+            "gRPC": partial(over_grpc, grpc_port),
         }
         for name, client_for in clients.items():
-            short, long, rate, memory = await figures(client_for, *bodies, server)
+            short_ms, long_ms, rate, memory = await figures(client_for, short, long, server)
             print(
-                f"  {name}: 5 s in {short:.1f} ms ({best[0] / short:.1f}x), "
-                f"5 minutes in {long:.0f} ms ({best[1] / long:.1f}x), "
-                f"{rate:.0f} a second ({rate / best[2]:.1f}x), {memory:.0f} MB"
+                f"  {name}: 5 s in {short_ms:.1f} ms ({best_short / short_ms:.1f}x), "
+                f"5 minutes in {long_ms:.0f} ms ({best_long / long_ms:.1f}x), "
+                f"{rate:.0f} a second ({rate / best_rate:.1f}x), {memory:.0f} MB"
             )
 
 
 async def overload(minutes):
     folder, generator = find_bundle(Store(home_of("default")), "latest"), random.Random(0)
     model, paths = load_model(folder), sorted(DATA.glob("esc10/*/*.ogg"))[::20]
-    good = [(request(PREDICT, own.read_bytes()), model.predict(own)[0]) for own in paths]
+    good = [(request(PREDICT, path.read_bytes()), model.predict(path)[0]) for path in paths]
     bad = {
         "junk": (request(PREDICT, generator.randbytes(50_000)), 400),
         "bad JSON": (request(PREDICT, b'{"instances": [' * 5_000, "application/json"), 400),
@@ -221,35 +208,35 @@ async def overload(minutes):
     }
     outcomes, times, memory = Counter(), defaultdict(list), []
 
-    async def one(kind, message, expected):
+    async def send_and_check(kind, message, expected):
         started = time.perf_counter()
         try:
             streams = await asyncio.open_connection("127.0.0.1", port)
             status, body = await exchange(streams, message)
             streams[1].close()
         except OSError, EOFError:
-            status = "no answer"
+            status = "no response"
         right = status == expected
         if status == 200 and kind == "good":
             (window,) = json.loads(body)["predictions"]
-            gaps = (abs(own - window["scores"][name]) for name, own in expected["scores"].items())
+            gaps = (abs(p - window["scores"][name]) for name, p in expected["scores"].items())
             right = window["label"] == expected["label"] and max(gaps) < 1e-4
         outcomes[kind, status, "as it should" if right or status == 503 else "WRONG"] += 1
         times[status].append(time.perf_counter() - started)
 
-    with ours(folder) as (port, _, server):
+    with endpoint(folder) as (port, _, server):
         capacity = statistics.fmean(
-            [(await drive(over_http(port, own), CLIENTS, 1))[1] for own, _ in good[::4]]
+            [(await drive(over_http(port, message), CLIENTS, 1))[1] for message, _ in good[::4]]
         )
         started, sent = time.perf_counter(), 0
         async with asyncio.TaskGroup() as tasks:
             while (now := time.perf_counter() - started) < 60 * minutes:
                 for _ in range(int(2 * capacity * now) - sent):
                     sent += 1
-                    tasks.create_task(one("good", *generator.choice(good)))
+                    tasks.create_task(send_and_check("good", *generator.choice(good)))
                     if generator.random() < 0.1:
                         kind = generator.choice(list(bad))
-                        tasks.create_task(one(kind, *bad[kind]))
+                        tasks.create_task(send_and_check(kind, *bad[kind]))
                 if now > 60 * len(memory) + 30:
                     memory.append(round(tree_mb(server.pid)))
                 await asyncio.sleep(0.005)
@@ -259,10 +246,10 @@ async def overload(minutes):
         )
     for key, count in sorted(outcomes.items(), key=str):
         print(" ", *key, count)
-    for status, own in times.items():
+    for status, latencies in times.items():
         print(
-            f"  {status}: median {1e3 * statistics.median(own):.0f} ms, "
-            f"slowest {1e3 * max(own):.0f} ms"
+            f"  {status}: median {1e3 * statistics.median(latencies):.0f} ms, "
+            f"slowest {1e3 * max(latencies):.0f} ms"
         )
 
 

@@ -1,4 +1,4 @@
-"""What a fleet gains, and what its link costs. All the ships are simulated.
+"""Measures what a fleet gains, and what its link costs. All the ships are simulated.
 
     python benchmarks/fleet.py WORK [accuracy] [loopback] [lossy] [growth]
 
@@ -50,30 +50,30 @@ def accuracy(work):
 
 def gains(job, entry):
     bundle, clips = Bundle.open(job.store.path(entry)), job.data.labelled("test")
-    hearing = run_networks(
-        bundle.networks(), features_of(job, "test").batches(clips), choose_device(job.recipe)
-    )
-    moments, fuser = (
-        multiview_samples(job.data, clips, hearing.vectors(bundle.senders())),
-        bundle.fuser(),
-    )
+    batches = features_of(job, "test").batches(clips)
+    outputs = run_networks(bundle.networks(), batches, choose_device(job.recipe))
+    samples = multiview_samples(job.data, clips, outputs.vectors(bundle.senders()))
+    fuser = bundle.fuser()
 
-    def right(party, fuse=fuser):
-        views = moments.views.where(torch.isin(torch.arange(3), torch.tensor(party)), -1)
-        return float((moments.fused(fuse, views).argmax(1) == moments.labels).float().mean())
+    def accuracy_of(participants, fuse=fuser):
+        views = samples.views.where(torch.isin(torch.arange(3), torch.tensor(participants)), -1)
+        return float((samples.fused(fuse, views).argmax(1) == samples.labels).float().mean())
 
-    alone, fleet = [right([usv]) for usv in range(3)], right([0, 1, 2])
-    vote = right([0, 1, 2], lambda own, present: average_vote(own[..., : fuser.classes], present))
-    pair = min(right(own) - max(alone[usv] for usv in own) for own in combinations(range(3), 2))
-    each = zip(hearing.logits, moments.views.T, strict=True)
-    wrong = torch.stack([own[heard].argmax(1) != moments.labels for own, heard in each])
-    scores = moments.fused(fuser, moments.views).softmax(1).numpy()
-    groups = job.data.clips.group[clips[moments.views.amax(1)]]
-    answers = LabelledScores(scores, moments.labels.numpy(), groups, np.zeros(len(groups), bool))
-    scored = score(answers, job.data.classes)
+    def voting(vectors, present):
+        return average_vote(vectors[..., : fuser.classes], present)
+
+    alone = [accuracy_of([usv]) for usv in range(3)]
+    fleet, vote = accuracy_of([0, 1, 2]), accuracy_of([0, 1, 2], voting)
+    pair = min(accuracy_of([a, b]) - max(alone[a], alone[b]) for a, b in combinations(range(3), 2))
+    by_usv = zip(outputs.logits, samples.views.T, strict=True)
+    wrong = torch.stack([logits[views].argmax(1) != samples.labels for logits, views in by_usv])
+    scores = samples.fused(fuser, samples.views).softmax(1).numpy()
+    groups = job.data.clips.group[clips[samples.views.amax(1)]]
+    labelled = LabelledScores(scores, samples.labels.numpy(), groups, np.zeros(len(groups), bool))
+    scored = score(labelled, job.data.classes)
     low, high = scored["intervals"]["accuracy"]
     return (
-        f"alone {', '.join(f'{own:.2%}' for own in alone)}; vote {vote:.2%}; fleet {fleet:.2%} "
+        f"alone {', '.join(f'{usv:.2%}' for usv in alone)}; vote {vote:.2%}; fleet {fleet:.2%} "
         f"({low:.1%} to {high:.1%}, {scored['groups']} groups), ECE {scored['ece']:.3f}, "
         f"{1 - (1 - fleet) / (1 - max(alone)):.0%} fewer errors than the best; "
         f"the worst pair is {100 * pair:+.1f} points on its better member; "
@@ -82,12 +82,12 @@ def gains(job, entry):
 
 
 def served(work):
-    """A registered model's store, and the test passages with the scores of evaluation."""
+    """Registers a model. Returns its home, and the test passages with their evaluated scores."""
     seed = SURVEY_SEEDS[0]
     job = job_for(survey(work, seed), work / f"store-{seed}", "label_ratio=0.1")
     bundle = build_model(job)[1]
     promote(job, bundle, evaluate(job, bundle))
-    os.environ["OMP_NUM_THREADS"] = "1"  # for the USVs, which share this machine's cores
+    os.environ["OMP_NUM_THREADS"] = "1"  # The USVs share this machine's cores.
     return job.home, evaluated(job.store.path(job.folder))
 
 
@@ -101,20 +101,21 @@ def first_clips(passages, work):
 
 
 def score_all(usvs, passages, title, pause=0):
-    gaps, right, whole, seconds = [], [], [], []
+    gaps, right, complete, seconds = [], [], [], []
     for number, (files, rows) in enumerate(passages.items()):
         time.sleep(pause)
         for windows, took in ask_all(usvs, files, event=f"{title} {number}"):
             seconds.append(took)
             for window, row in zip(windows, rows, strict=True):
                 scores = window["scores"]
-                gaps.append(max(abs(scores[name] - own) for name, own in row["scores"].items()))
+                gaps.append(max(abs(scores[name] - p) for name, p in row["scores"].items()))
                 right.append(max(scores, key=scores.get) == row["label"])
-                whole.append(len(window["usvs"]) == 3)
+                complete.append(len(window["usvs"]) == 3)
     print(
-        f"{title}: {np.mean(right):.2%} of {len(right)} answers right, {np.mean(whole):.2%} with "
-        f"all three USVs, and those within {np.max(gaps, where=whole, initial=0):.1e} of "
-        f"evaluation; {len(seconds)} requests, median {np.median(seconds):.3f} s, "
+        f"{title}: {np.mean(right):.2%} of {len(right)} predictions right, "
+        f"{np.mean(complete):.2%} with all three USVs, and those within "
+        f"{np.max(gaps, where=complete, initial=0):.1e} of evaluation; "
+        f"{len(seconds)} requests, median {np.median(seconds):.3f} s, "
         f"slowest {max(seconds):.3f} s"
     )
 
@@ -128,7 +129,7 @@ def loopback(work):
         score_all(usvs, passages, "Loopback")
         times = []
         for event, (clip, *others) in first_clips(passages, work):
-            # The others are done listening, so that three networks do not queue for two cores.
+            # The other USVs predict first, so that three networks do not queue for two cores.
             waiting = pool.submit(ask_all, early, others, event=event)
             time.sleep(0.15)
             started = time.perf_counter()
@@ -140,7 +141,7 @@ def loopback(work):
     alone, fused = 1_000 * np.array(times).T
     print(
         f"One clip alone: median {np.median(alone):.1f} ms. Until all three have the fused "
-        f"answer, fusing adds {np.median(fused - alone):.1f} ms, and "
+        f"prediction, fusing adds {np.median(fused - alone):.1f} ms, and "
         f"{np.quantile(fused - alone, 0.95):.1f} ms at the 95th percentile"
     )
 
@@ -153,8 +154,8 @@ def lossy(work):
         )
         with wired(*pairs) as hosts, ExitStack() as stack:
             usvs = [
-                Usv(stack, fleet, name, home, host=own)
-                for name, own in zip(NAMES, hosts, strict=True)
+                Usv(stack, fleet, name, home, host=host)
+                for name, host in zip(NAMES, hosts, strict=True)
             ]
             wait_for_peers(usvs, 2)
             for percent in 0, 30:
@@ -166,8 +167,9 @@ def lossy(work):
 
 
 def wire_bytes(usvs, passages, work, run):
-    """All that leaves the interface, with a clip every five seconds as at sea."""
-    before, started, clips = usvs[1].host.sent_bytes("to1"), time.monotonic(), 6
+    """Counts the bytes sent for each clip, with a clip every five seconds as at sea."""
+    clips = 6
+    before, started = usvs[1].host.sent_bytes("to1"), time.monotonic()
     for done, (event, files) in enumerate(islice(first_clips(passages, work), clips), 1):
         ask_all(usvs, files, event=f"{event} {run}")
         time.sleep(started + 5 * done - time.monotonic())
@@ -175,32 +177,32 @@ def wire_bytes(usvs, passages, work, run):
 
 
 def growth(_):
-    """Every USV hears the clip. Bytes are those of messages, one way on the busiest link."""
+    """Counts message bytes one way on the busiest link, when every USV records the clip."""
     keys = {name: PrivateKey() for name in "ab"}
-    ours, theirs = (
-        Envelopes(own, {n: k.public for n, k in keys.items()}, "") for own in keys.values()
+    public = {name: key.public for name, key in keys.items()}
+    sender, receiver = (Envelopes(key, public, "") for key in keys.values())
+    context = WindowContext(event=bytes(16), time=1, point=(1, 1, 1))
+    view = ViewMessage(
+        request=bytes(8), index=0, windows=1, moment=context, vector=bytes(4 * 69), novel=False
     )
-    moment = WindowContext(event=bytes(16), time=1, point=(1, 1, 1))
-    report = ViewMessage(
-        request=bytes(8), index=0, windows=1, moment=moment, vector=bytes(4 * 69), novel=False
-    )
-    messages = report, Ack(request=bytes(8), index=0)
-    size = sum(len(ours.seal(ours.greeted(theirs.greeting()), encode(own))) for own in messages)
-    print(f"A report of five classes and its acknowledgement: {size} bytes")
+    size = 0
+    for message in view, Ack(request=bytes(8), index=0):
+        size += len(sender.seal(sender.greeted(receiver.greeting()), encode(message)))
+    print(f"A view of five classes and its acknowledgement: {size} bytes")
     for graph, usvs in product(GRAPHS, (3, 8, 16, 32, 64)):
         links = links_of(edges_of(graph, usvs), usvs)
         step = one_round(links, 0.5)
         limit, state, rounds = np.linalg.matrix_power(step, 2**24), step, 1
         while np.abs(state - limit).sum(1).max() > 0.01:
             state, rounds = state @ step, rounds + 1
-        hops, before = shortest_path(
+        hops, previous = shortest_path(
             links, directed=False, unweighted=True, return_predecessors=True
         )
         load = np.zeros(links.shape, int)
-        for source, at in product(range(usvs), repeat=2):
-            while at != source:
-                load[before[source, at], at] += 1
-                at = before[source, at]
+        for source, node in product(range(usvs), repeat=2):
+            while node != source:
+                load[previous[source, node], node] += 1
+                node = previous[source, node]
         print(
             f"{graph} of {usvs}: consensus to 1% takes {rounds:,} rounds and "
             f"{rounds * PAPERS_BYTES / 1e3:,.0f} kB; the relay {hops.max():.0f} hops and "
@@ -210,6 +212,6 @@ def growth(_):
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)
-    parts = {own.__name__: own for own in (accuracy, loopback, lossy, growth)}
+    parts = {part.__name__: part for part in (accuracy, loopback, lossy, growth)}
     for name in sys.argv[2:] or parts:
         parts[name](Path(sys.argv[1]))

@@ -1,4 +1,4 @@
-"""Fitting the fusion head, against consensus sample by sample and a pseudo-inverse."""
+"""Times fitting the fusion head, against the paper's per-sample consensus and pseudo-inverse."""
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from hydrofleet.fusion.fitting import fit_head
 from hydrofleet.fusion.fuser import Fuser
 from hydrofleet.fusion.network_outputs import MultiViewSamples
 from hydrofleet.util.topology import edges_of, links_of
-from measuring import best_seconds, own_peak_mb
+from measuring import best_seconds, process_peak_mb
 
 CLASSES, USVS = 5, 3
 SETTINGS, LINKS = FusionSettings(method="consensus"), links_of(edges_of("ring", USVS), USVS)
@@ -28,35 +28,31 @@ def as_published(vectors, labels):
 
 
 def same_job(vectors, labels):
-    """The whole fleet alone, as published."""
-    fuser, present = (
-        Fuser(CLASSES, LINKS, SETTINGS),
-        torch.ones(vectors.shape[:2], dtype=torch.bool),
-    )
+    """Fits our head on the whole fleet's views only, which is the work that the paper does."""
+    fuser = Fuser(CLASSES, LINKS, SETTINGS)
+    present = torch.ones(vectors.shape[:2], dtype=torch.bool)
     fit = BroadFit(fuser.inputs, CLASSES, ridge=SETTINGS.ridge)
     fit.add_nodes(SETTINGS.nodes)
-    fit.add_samples(
-        fuser.pooled(vectors, present, fuser.shares(present)), labels, torch.ones(len(labels))
-    )
+    pooled = fuser.pooled(vectors, present, fuser.shares(present))
+    fit.add_samples(pooled, labels, torch.ones(len(labels)))
     return fit.head()
 
 
 def compare(samples):
     labels = torch.arange(samples) % CLASSES
     vectors = torch.randn(samples, USVS, CLASSES + SETTINGS.width) + labels[:, None, None]
-    moments = MultiViewSamples(
-        list(vectors.unbind(1)), torch.arange(samples)[:, None].expand(-1, USVS), labels
-    )
-    ours = best_seconds(
-        lambda: fit_head(Fuser(CLASSES, LINKS, SETTINGS), [moments], torch.manual_seed(0)), 3
+    views = torch.arange(samples)[:, None].expand(-1, USVS)
+    multiview = MultiViewSamples(list(vectors.unbind(1)), views, labels)
+    full = best_seconds(
+        lambda: fit_head(Fuser(CLASSES, LINKS, SETTINGS), [multiview], torch.manual_seed(0)), 3
     )
     same = best_seconds(lambda: same_job(vectors, labels), 3)
-    peak = own_peak_mb()
-    theirs = best_seconds(lambda: as_published(vectors.numpy(), labels.numpy()), 1)
+    peak = process_peak_mb()
+    paper = best_seconds(lambda: as_published(vectors.numpy(), labels.numpy()), 1)
     print(
-        f"Fusion head, {samples:,} samples: as published {theirs:.1f} s ({own_peak_mb():.0f} MB), "
-        f"ours {same:.2f} s ({theirs / same:.0f}x), and on "
-        f"four random parties of each {ours:.2f} s ({theirs / ours:.0f}x, {peak:.0f} MB)"
+        f"Fusion head, {samples:,} samples: as published {paper:.1f} s "
+        f"({process_peak_mb():.0f} MB), ours {same:.2f} s ({paper / same:.0f}x), and with four "
+        f"random sets of participants each {full:.2f} s ({paper / full:.0f}x, {peak:.0f} MB)"
     )
 
 

@@ -1,9 +1,9 @@
-"""Everything that uses a GPU: checks against the CPU, clips a second, and the whole pipeline.
+"""On a GPU: checks results against the CPU's, measures clips a second, and runs the pipeline.
 
     python benchmarks/gpu.py [KEY=VALUE]...
 
-The settings go to both runs of the pipeline. Where KFP or MLflow is missing those are left out,
-and the rest needs only the numerical core.
+The settings apply to both runs of the pipeline. Without KFP or MLflow, those runs are left out.
+The rest needs only the numerical core, so the pipeline's imports are inside its function.
 """
 
 import subprocess
@@ -28,7 +28,7 @@ RUNS = {"default": [], "paper": ["pretrain.max_steps=100", "train.max_steps=200"
 
 
 @torch.no_grad()
-def rate(work, clips):
+def clips_per_second(work, clips):
     seconds = []
     for _ in range(6):
         started = time.perf_counter()
@@ -40,19 +40,25 @@ def rate(work, clips):
 
 def time_the_core():
     clips = torch.randn(BATCH, SAMPLES, device="cuda")
-    print(f"TriFusion: {rate(TriFusion().cuda(), clips):,.0f}")
+    print(f"TriFusion: {clips_per_second(TriFusion().cuda(), clips):,.0f}")
     for name in RUNS:
         recipe = load_recipe(name)
         extractor = Extractor(recipe.front_end).cuda()
         network = Network(recipe.front_end, recipe.model, 4).cuda().eval()
         whole = torch.nn.Sequential(extractor, network)
-        print(f"{name}, waveform to scores: {rate(whole, clips):,.0f}")
+        print(f"{name}, waveform to scores: {clips_per_second(whole, clips):,.0f}")
     for batch in 4, 128:
         compare("paper", batch, steps=100)
 
 
+def scores_of(predictor, paths):
+    for path in paths:
+        with path.open("rb") as file:
+            yield from (window.scores.tolist() for window in predictor.predict_windows(file))
+
+
 def run_the_pipeline(work, settings):
-    """On simulated ships. The model then labels them here and on the CPU, as a boat would."""
+    """Trains on simulated ships, then predicts on the GPU and, as a boat would, on the CPU."""
     from hydrofleet.inference.predictor import Predictor
     from hydrofleet.registry.lookup import find_bundle
     from hydrofleet.simulation.survey import Survey, simulate
@@ -62,21 +68,15 @@ def run_the_pipeline(work, settings):
     data = simulate(work / "data", Survey(usvs=2)).parent
     for name, budget in RUNS.items():
         store, started = Store(work / name), time.perf_counter()
-        asked = {"data": str(data), "sonar": str(data / "sonar"), "recipe": name}
+        inputs = {"data": str(data), "sonar": str(data / "sonar"), "recipe": name}
         overrides = ["device=cuda", *budget, *settings]
-        outcome = run_locally("training", store, lambda *_: None, **asked, overrides=overrides)
+        outcome = run_locally("training", store, lambda *_: None, **inputs, overrides=overrides)
         seconds, bundle = time.perf_counter() - started, find_bundle(store, "latest")
-        scores = []
-        for predictor in Predictor(bundle), Predictor(bundle, cpu=True):
-            scores.append([])
-            for path in sorted(data.rglob("*.wav"))[::40]:
-                with path.open("rb") as file:
-                    scores[-1] += [
-                        window.scores.tolist() for window in predictor.predict_windows(file)
-                    ]
+        paths = sorted(data.rglob("*.wav"))[::40]
+        scores = [list(scores_of(Predictor(bundle, cpu=cpu), paths)) for cpu in (False, True)]
         print(
             f"{name}, the whole pipeline: {seconds:.0f} s, "
-            f"{outcome['metrics']['fleet']['accuracy']:.1%} on the simulated test side; "
+            f"{outcome['metrics']['fleet']['accuracy']:.1%} on the simulated test split; "
             f"scores within {torch.tensor(scores).diff(dim=0).abs().max():.5f} of the CPU's"
         )
 

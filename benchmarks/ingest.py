@@ -1,7 +1,7 @@
-"""Ingest plus featurise on 32 kHz WAV, in one file and in many, against a loop on librosa.
+"""Times ingest and featurise on 32 kHz WAV, in one file and in many, against a librosa loop.
 
-Each figure is for a new process, start-up included, with the files in the page cache. It needs
-about 5 GB of temporary space.
+Each figure is for a new process, with the files in the page cache. Imports are inside the timed
+functions so that start-up counts. The script needs about 5 GB of temporary space.
 """
 
 import multiprocessing
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from measuring import own_peak_mb
+from measuring import process_peak_mb
 
 RATE = 32_000
 
@@ -27,7 +27,7 @@ def write_audio(folder: Path, *, hours: int, minutes_a_file: int) -> None:
                 sound.write(rng.integers(-3_000, 3_000, 60 * RATE, np.int16))
 
 
-def take_in_and_featurise(data: Path, home: Path) -> tuple[int, float]:
+def ingest_and_featurise(data: Path, home: Path) -> tuple[int, float]:
     """Returns the clips featurised and the peak memory in MB."""
     import torch
 
@@ -44,24 +44,26 @@ def take_in_and_featurise(data: Path, home: Path) -> tuple[int, float]:
     computed = FeatureCache(store, clips, recipe.front_end).fill(
         np.arange(len(clips.row)), torch.device("cpu")
     )
-    return computed, own_peak_mb()
+    return computed, process_peak_mb()
 
 
 def with_librosa(data: Path, home: Path) -> tuple[int, float]:
-    """Only the log-mel pictures: no profile, no stored clips and no checks."""
+    """Computes only log-mel spectrograms, with no profile, no stored clips and no checks."""
     import librosa
 
     from plain import log_mel
 
     clips = 0
     for path in data.iterdir():
-        cut = librosa.load(path)[0].reshape(-1, 110_250)
-        np.save(home.with_name(path.stem), np.stack([log_mel(own) for own in cut]).astype("f2"))
-        clips += len(cut)
-    return clips, own_peak_mb()
+        waveforms = librosa.load(path)[0].reshape(-1, 110_250)
+        np.save(
+            home.with_name(path.stem), np.stack([log_mel(clip) for clip in waveforms]).astype("f2")
+        )
+        clips += len(waveforms)
+    return clips, process_peak_mb()
 
 
-def measure(hours: int, minutes_a_file: int, work=take_in_and_featurise) -> None:
+def measure(hours: int, minutes_a_file: int, work=ingest_and_featurise) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         data, home = Path(scratch, "data"), Path(scratch, "home")
         write_audio(data, hours=hours, minutes_a_file=minutes_a_file)

@@ -1,4 +1,4 @@
-"""What the default recipe learns from few labels, on test data.
+"""Measures on test data what the default recipe learns from few labels.
 
     python benchmarks/learning.py DATA WORK [esc10] [simulated] [sonar] [unknown]
 
@@ -30,9 +30,9 @@ from hydrofleet.studies.in_process import build_model
 from hydrofleet.training.pretrain import SonarPretraining
 
 FOLDS = range(1, 6)
-SURVEY_SEEDS = 3, 4, 5  # 100 to 199 are for choosing settings
+SURVEY_SEEDS = 3, 4, 5  # Seeds 100 to 199 are for choosing settings.
 LABELS_ONLY = "train.stages=[supervised]"
-# One network gets all of the time, and its pre-training is not counted.
+# The paper's recipe at a CPU's size. It trains one network, and pre-training is not timed.
 SMALL_PAPER = [
     "model.stem=16",
     "model.widths=[16, 32, 64, 128]",
@@ -46,8 +46,8 @@ SMALL_PAPER = [
 
 
 def job_for(data, home, *overrides, recipe="default", sonar=""):
-    asked = {"data": str(data), "sonar": str(sonar), "home": str(home), "bucket": "", "usvs": 1}
-    return ingest(Request(recipe=recipe, overrides=list(overrides), **asked))
+    inputs = {"data": str(data), "sonar": str(sonar), "home": str(home), "bucket": "", "usvs": 1}
+    return ingest(Request(recipe=recipe, overrides=list(overrides), **inputs))
 
 
 def survey(work, seed):
@@ -56,7 +56,7 @@ def survey(work, seed):
     return data
 
 
-def tested(job):
+def train_and_test(job):
     bundle = Bundle.open(job.store.path(build_model(job)[1]))
     features, device = features_of(job, "test"), choose_device(job.recipe)
     return bundle, score_split(bundle, job.data, features, "test", device)
@@ -65,7 +65,7 @@ def tested(job):
 def esc10(data, work):
     data, home = data / "esc10/manifest.csv", work / "esc10"
     usual = job_for(data, home).data
-    # Every clip is tested in some fold, so those that chose our settings are also left out.
+    # The folds also test the clips on which we chose our settings, so a second score omits those.
     chose_settings = usual.clips.shard[usual.labelled("val")]
     few = "labels_per_class=5"
     for title, settings, seeds in (
@@ -74,15 +74,18 @@ def esc10(data, work):
         ("all labels", [], range(1)),
     ):
         for seed in seeds:
-            right, fresh = [], []
+            right, untouched = [], []
             for fold in FOLDS:
                 job = job_for(data, home, f"split.fold={fold}", f"seed={seed}", *settings)
-                test = tested(job)[1]
+                test = train_and_test(job)[1]
                 right.extend(test.answers[FLEET].right)
-                fresh.extend(~np.isin(job.data.clips.shard[test.multiview_samples], chose_settings))
+                untouched.extend(
+                    ~np.isin(job.data.clips.shard[test.multiview_samples], chose_settings)
+                )
             print(
                 f"ESC-10, {title}, seed {seed}: {np.mean(right):.1%} of {len(right)} clips; "
-                f"{np.mean(right, where=fresh):.1%} of the {sum(fresh)} that chose no setting"
+                f"{np.mean(right, where=untouched):.1%} of the {sum(untouched)} "
+                "that chose no setting"
             )
 
 
@@ -97,11 +100,9 @@ def simulated(_, work):
             sonar = data / "sonar" if recipe == "paper" else ""
             settings = "label_ratio=0.1", *settings
             job = job_for(data, work / f"store-{seed}", *settings, recipe=recipe, sonar=sonar)
-            test = tested(job)[1]
-            one, fleet = (
-                score(test.answers["the network of usv-1"], job.data.classes),
-                test.metrics["fleet"],
-            )
+            test = train_and_test(job)[1]
+            one = score(test.answers["the network of usv-1"], job.data.classes)
+            fleet = test.metrics["fleet"]
             print(
                 f"Simulated, seed {seed}, {title}: one USV {one['accuracy']:.1%}, "
                 f"ECE {one['ece']:.3f}, unknown {one['unknown']:.1%} on {one['items']} clips; "
@@ -111,35 +112,34 @@ def simulated(_, work):
 
 
 def sonar(data, _):
-    """Five folds. A fifth of the other four chooses the epoch."""
+    """Cross-validates in five folds. A fifth of each training set chooses the epoch."""
     images, recipe = read_sonar(data / "sctd")[0], load_recipe("default")
-    keys, names = [[str(own)] for own in images.groups], list(map(str, images.labels))
+    keys, names = [[str(group)] for group in images.groups], list(map(str, images.labels))
     folds, scores = np.array(assign_folds(keys, names, len(FOLDS))), []
     pixels, labels = torch.from_numpy(images.pixels), torch.from_numpy(images.labels)
     for fold in range(len(FOLDS)):
         rest = np.flatnonzero(folds != fold)
-        sides = draw_splits(
-            [keys[own] for own in rest], [names[own] for own in rest], {}, {"val": 0.2}
-        )
+        splits = draw_splits([keys[i] for i in rest], [names[i] for i in rest], {}, {"val": 0.2})
         torch.manual_seed(recipe.seed)
         backbone = with_imagenet_weights(recipe.model.backbone, recipe.front_end, None)
-        held_out = torch.tensor([side == "val" for side in sides])
-        learner = SonarPretraining(backbone, pixels[rest], labels[rest], held_out, recipe)
-        learner.fit(recipe, lambda point: None)
-        learner.pixels, learner.labels = pixels, labels
+        held_out = torch.tensor([split == "val" for split in splits])
+        trainer = SonarPretraining(backbone, pixels[rest], labels[rest], held_out, recipe)
+        trainer.fit(recipe, lambda point: None)
+        trainer.pixels, trainer.labels = pixels, labels
         scores.append(
-            learner.balanced_accuracy(learner.kept, torch.tensor(folds == fold).nonzero()[:, 0])
+            trainer.balanced_accuracy(trainer.kept, torch.tensor(folds == fold).nonzero()[:, 0])
         )
-    each = ", ".join(f"{own:.0%}" for own in scores)
-    print(f"SCTD, balanced accuracy: {fmean(scores):.1%} ({each})")
+    by_fold = ", ".join(f"{accuracy:.0%}" for accuracy in scores)
+    print(f"SCTD, balanced accuracy: {fmean(scores):.1%} ({by_fold})")
 
 
 def unknown(data, work):
     others = {"SanctSound's ambient": "sanctsound/ambient/*", "ESC-10's": "esc10/*/*.ogg"}
     splits = [[], *([f"split.fold={fold}"] for fold in FOLDS)]
-    for settings in ([f"unknown.keep={keep}", *own] for keep in (0.95, 0.9) for own in splits):
-        bundle, test = tested(job_for(data / "deepship", work / "deepship", *settings))
-        ships, predictor = test.answers[FLEET].unknown, Predictor(bundle.folder)
+    for settings in ([f"unknown.keep={keep}", *split] for keep in (0.95, 0.9) for split in splits):
+        bundle, test = train_and_test(job_for(data / "deepship", work / "deepship", *settings))
+        predictor = Predictor(bundle.folder)
+        ships = test.answers[FLEET].unknown
         line = f"DeepShip sample {' '.join(settings)}: {sum(~ships)} of {len(ships)} ships labelled"
         for title, pattern in others.items():
             labels = []
@@ -152,6 +152,6 @@ def unknown(data, work):
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)
-    parts = {own.__name__: own for own in (esc10, simulated, sonar, unknown)}
+    parts = {part.__name__: part for part in (esc10, simulated, sonar, unknown)}
     for name in sys.argv[3:] or parts:
         parts[name](Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,4 +1,4 @@
-"""What the speed benchmarks share."""
+"""Timing, memory and test audio for the speed benchmarks."""
 
 import os
 import resource
@@ -23,6 +23,7 @@ sys.stdout.reconfigure(line_buffering=True)
 
 
 def reference():
+    """Loads the definition of TriFusion on librosa, which lies beside the test data."""
     if not (path := DATA.parent / "trifusion_reference.py").is_file():
         raise SystemExit(f"No {path}. See HYDROFLEET_TEST_DATA in docs/how-to/contribute.md.")
     return runpy.run_path(str(path))["trifusion"]
@@ -37,24 +38,26 @@ def best_seconds(work, tries):
     return min(times)
 
 
-def own_peak_mb():
+def process_peak_mb():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1_024
 
 
 def tree_mb(pid):
-    """A process and all under it, with shared pages counted once."""
-    import psutil
+    """The memory of a process and its descendants, with shared pages counted once."""
+    import psutil  # A bare GPU host lacks this library, and soundfile.
 
     try:
         root = psutil.Process(pid)
-        return sum(own.memory_full_info().pss for own in (root, *root.children(True))) / 2**20
-    except psutil.Error:  # one has just ended
+        processes = root, *root.children(recursive=True)
+        return sum(process.memory_full_info().pss for process in processes) / 2**20
+    except psutil.Error:  # One of the processes has just ended.
         return 0
 
 
 def measured(*command, home=WORK):
-    """Seconds and peak megabytes, looked at four times a second."""
-    variables, started, peak = os.environ | {"HYDROFLEET_HOME": str(home)}, time.perf_counter(), 0
+    """Runs a command. Returns its seconds and its peak MB, sampled four times a second."""
+    variables = os.environ | {"HYDROFLEET_HOME": str(home)}
+    started, peak = time.perf_counter(), 0
     WORK.mkdir(exist_ok=True)
     with (
         (WORK / "last.log").open("w") as log,
@@ -70,20 +73,19 @@ def measured(*command, home=WORK):
 
 
 def home_of(model):
-    """A store whose latest version is that model, trained on ESC-10."""
+    """Returns a store whose latest version is one of `MODELS`, trained on ESC-10."""
     if not (home := WORK / model.replace(" ", "-")).joinpath("bundles").exists():
         measured(*HYDROFLEET, "run", DATA / "esc10/manifest.csv", *MODELS[model], home=home)
     return home
 
 
 def real_audio(path, seconds, rate=32_000):
-    """DeepShip's sample, repeated to that length, as 16-bit WAV."""
+    """Writes DeepShip's sample recordings, repeated to fill `seconds`, as 16-bit WAV."""
     import numpy as np
     import soundfile
 
-    ships = np.concatenate(
-        [soundfile.read(own)[0] for own in sorted(DATA.glob("deepship/*/*.wav"))]
-    )
+    files = sorted(DATA.glob("deepship/*/*.wav"))
+    ships = np.concatenate([soundfile.read(file)[0] for file in files])
     ships = 0.9 * ships / np.abs(ships).max()
     path.parent.mkdir(parents=True, exist_ok=True)
     with soundfile.SoundFile(path, "w", rate, 1, "PCM_16") as sound:

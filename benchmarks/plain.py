@@ -1,4 +1,4 @@
-"""The baseline for labelling: librosa's features, and the same network in eager float32.
+"""The baseline for prediction: librosa's features, and the same network in eager float32.
 
     python benchmarks/plain.py BUNDLE FILE
 
@@ -30,7 +30,7 @@ class Plain:
         bundle = Bundle.open(Path(folder))
         self.network, self.classes = bundle.networks()[0], bundle.metadata.classes
         self.maps = reference() if bundle.metadata.front_end.kind == "trifusion" else log_mel
-        # The profile has no other definition than ours, and only a broad head reads it.
+        # librosa has no profile, so the baseline uses ours. Only a broad head reads it.
         self.profile = Profile() if self.network.broad else lambda clips: clips[:, :0]
 
     @torch.no_grad()
@@ -39,9 +39,9 @@ class Plain:
         clips = samples[: len(samples) // SAMPLES * SAMPLES].reshape(-1, SAMPLES)
         for batch in np.array_split(clips, 1 + len(clips) // 16):
             unit = (batch - batch.mean(1, keepdims=True)) / batch.std(1, keepdims=True)
-            maps = torch.from_numpy(np.stack([self.maps(own) for own in unit]))
+            maps = torch.from_numpy(np.stack([self.maps(clip) for clip in unit]))
             logits = self.network(Features(maps, self.profile(torch.from_numpy(unit))))[1]
-            yield from (self.classes[own] for own in logits.argmax(1))
+            yield from (self.classes[index] for index in logits.argmax(1))
 
     def predict(self, table, params=None):
         return list(self.label(io.BytesIO(table.iloc[0, 0])))

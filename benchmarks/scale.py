@@ -1,4 +1,4 @@
-"""The default pipeline on 47 simulated hours, the size of DeepShip, and on a tenth of that.
+"""Times the default pipeline on 47 simulated hours, the size of DeepShip, and on a tenth of that.
 
     python benchmarks/scale.py WORK
 
@@ -12,24 +12,15 @@ from pathlib import Path
 
 from measuring import HYDROFLEET, WORK, measured
 
-SURVEYS = {3: 320, 4: 320, 5: 320, 6: 60}  # vessels of each type, by seed
+SURVEYS = {3: 320, 4: 320, 5: 320, 6: 60}  # This maps a seed to the vessels of each type.
 RECORDINGS = 47 * 360
 
 
 def rows_of(work):
     for seed, vessels in SURVEYS.items():
         if not (folder := work / f"sim-{seed}").exists():
-            measured(
-                *HYDROFLEET,
-                "simulate",
-                folder,
-                "--seed",
-                seed,
-                "--vessels",
-                vessels,
-                "--labelled",
-                1,
-            )
+            options = "--seed", seed, "--vessels", vessels, "--labelled", 1
+            measured(*HYDROFLEET, "simulate", folder, *options)
         with (folder / "manifest.csv").open() as stream:
             yield from (
                 row | {"path": f"{folder.name}/{row['path']}"} for row in csv.DictReader(stream)
@@ -44,9 +35,9 @@ def run(work, rows):
     shutil.rmtree(home := work / "scale", ignore_errors=True)
     command = *HYDROFLEET, "run", manifest, "--set", "label_ratio=0.1"
     seconds, peak = measured(*command, home=home)
-    lines = (own.split() for own in (WORK / "last.log").read_text().splitlines())
-    ends = {own[1]: own[0] for own in lines if own and own[0][:1].isdigit() and ":" in own[0]}
-    stored = sum(own.stat().st_size for own in home.rglob("*")) / 1e9
+    lines = (line.split() for line in (WORK / "last.log").read_text().splitlines())
+    ends = {row[1]: row[0] for row in lines if row and row[0][:1].isdigit() and ":" in row[0]}
+    stored = sum(path.stat().st_size for path in home.rglob("*")) / 1e9
     again = measured(*command, home=home)[0]
     print(
         f"{len(rows) / 360:.1f} hours: {seconds:.0f} s, {peak:.0f} MB, a store of {stored:.1f} GB; "

@@ -1,4 +1,4 @@
-"""Mean-teacher training against a plain float32 loop, on the same network, batch and features."""
+"""Times mean-teacher training against a plain float32 loop, on the same network and features."""
 
 import time
 from copy import deepcopy
@@ -14,13 +14,13 @@ from hydrofleet.models.network import Network
 from hydrofleet.training.augment import augment_spectrograms, shift_in_time
 from hydrofleet.training.examples import Examples
 from hydrofleet.training.mean_teacher import MeanTeacher
-from measuring import own_peak_mb
+from measuring import process_peak_mb
 
 CLIPS, CLASSES = 256, 4
 
 
 def plain_seconds(recipe, maps, labels, steps):
-    """A step's, once the first few are done."""
+    """Returns the seconds of one optimiser step, leaving out the first tenth of the steps."""
     settings, device, generator = recipe.train, choose_device(recipe), torch.manual_seed(0)
     student = Network(recipe.front_end, recipe.model, CLASSES).to(
         device, memory_format=torch.contiguous_format
@@ -32,26 +32,25 @@ def plain_seconds(recipe, maps, labels, steps):
         hidden = student.backbone(augment_spectrograms(scaled, generator, strength=1))
         logits = student.head(hidden)
         with torch.no_grad():
-            taught = teacher.backbone(shift_in_time(scaled, generator))
-            targets = teacher.head(taught)
+            teacher_hidden = teacher.backbone(shift_in_time(scaled, generator))
+            targets = teacher.head(teacher_hidden)
         loss = cross_entropy(logits[: settings.batch], labels[chosen[: settings.batch]].to(device))
-        for ours, theirs in (logits / 20, targets / 20), (hidden, taught):
-            loss = loss + 0.1 * kl_div(
-                ours.log_softmax(1), theirs.softmax(1), reduction="batchmean"
-            )
+        for output, target in (logits / 20, targets / 20), (hidden, teacher_hidden):
+            divergence = kl_div(output.log_softmax(1), target.softmax(1), reduction="batchmean")
+            loss = loss + 0.1 * divergence
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
         with torch.no_grad():
-            for average, own in zip(teacher.parameters(), student.parameters(), strict=True):
-                average.lerp_(own, 0.01)
+            for average, weight in zip(teacher.parameters(), student.parameters(), strict=True):
+                average.lerp_(weight, 0.01)
         loss.item()
         times.append(time.perf_counter())
     return (times[-1] - times[steps // 10 - 1]) / (steps - steps // 10)
 
 
-class Unchecked(MeanTeacher):
-    """The plain loop does not validate either."""
+class Unvalidated(MeanTeacher):
+    """Skips validation, as the plain loop does."""
 
     def validate(self, *, last):
         return {}
@@ -60,30 +59,27 @@ class Unchecked(MeanTeacher):
 def our_seconds(recipe, maps, labels, steps):
     clips, times = torch.arange(CLIPS), []
     examples = Examples(
-        lambda own: Features(maps[own], torch.empty(len(own), 0)), labels, clips, clips, clips
+        lambda rows: Features(maps[rows], torch.empty(len(rows), 0)), labels, clips, clips, clips
     )
     network = Network(recipe.front_end, recipe.model, CLASSES)
-    learner = Unchecked(
+    trainer = Unvalidated(
         network, examples, recipe.train, stage="semi-supervised", steps=steps, seed=0
     )
-    learner.fit(recipe, lambda point: times.append(time.perf_counter()))
+    trainer.fit(recipe, lambda point: times.append(time.perf_counter()))
     return (times[-1] - times[0]) / (steps - steps // 10)
 
 
 def compare(name, batch, *settings, steps):
     sizes = f"train.batch={batch}", f"train.unlabelled_batch={batch}"
     recipe = load_recipe(name, [*sizes, *settings])
-    given = (
-        recipe,
-        torch.randn(CLIPS, recipe.front_end.channels, 128, 216).half(),
-        torch.arange(CLIPS) % CLASSES,
-        steps,
-    )
-    plain, ours = (2 * batch / seconds(*given) for seconds in (plain_seconds, our_seconds))
+    maps = torch.randn(CLIPS, recipe.front_end.channels, 128, 216).half()
+    labels = torch.arange(CLIPS) % CLASSES
+    plain = 2 * batch / plain_seconds(recipe, maps, labels, steps)
+    rate = 2 * batch / our_seconds(recipe, maps, labels, steps)
     print(
         f"Training {' '.join((name, *settings))} on {batch} + {batch} clips: "
         f"plain {plain:,.1f} a second, "
-        f"ours {ours:,.1f} ({ours / plain:.1f}x); peak of both so far {own_peak_mb():.0f} MB"
+        f"ours {rate:,.1f} ({rate / plain:.1f}x); peak of both so far {process_peak_mb():.0f} MB"
     )
 
 

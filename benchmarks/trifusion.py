@@ -1,4 +1,4 @@
-"""TriFusion against its one-clip definition on librosa: agreement and speed, on one core."""
+"""Compares TriFusion with its definition on librosa, in values and in speed, on one core."""
 
 import os
 
@@ -13,7 +13,7 @@ import torch
 from hydrofleet.features import TriFusion
 from hydrofleet.media.audio_file import open_audio
 from hydrofleet.media.windowing import cut_windows
-from measuring import DATA, best_seconds, own_peak_mb, reference
+from measuring import DATA, best_seconds, process_peak_mb, reference
 
 SETS = {"DeepShip": "deepship/*/*.wav", "SanctSound": "sanctsound/*/*", "ESC-10": "esc10/*/1-*.ogg"}
 
@@ -24,17 +24,17 @@ def first_clip(path: Path) -> np.ndarray:
 
 
 def milliseconds(work: Callable[[], object], clips: int) -> float:
-    """A clip's share of the best of five runs."""
+    """Returns the time for each clip, in the best of five runs."""
     return 1_000 * best_seconds(work, 5) / clips
 
 
 def compare(name: str, clips: np.ndarray, define: Callable[[np.ndarray], np.ndarray]) -> None:
-    ours, batch = TriFusion(), torch.from_numpy(clips)
-    error = np.abs(ours(batch).numpy() - np.stack([define(clip) for clip in clips]))
+    trifusion, batch = TriFusion(), torch.from_numpy(clips)
+    error = np.abs(trifusion(batch).numpy() - np.stack([define(clip) for clip in clips]))
     cqt, mfcc, fbank = np.quantile(error, 0.99, axis=(0, 2, 3))
     baseline = milliseconds(lambda: [define(clip) for clip in clips], len(clips))
-    batched = milliseconds(lambda: ours(batch), len(clips))
-    single = milliseconds(lambda: [ours(clip) for clip in batch.split(1)], len(clips))
+    batched = milliseconds(lambda: trifusion(batch), len(clips))
+    single = milliseconds(lambda: [trifusion(clip) for clip in batch.split(1)], len(clips))
     print(
         f"{name}, {len(clips)} clips\n"
         f"  ms a clip: definition {baseline:.1f}, "
@@ -49,4 +49,4 @@ if __name__ == "__main__":
     definition = reference()
     for set_name, pattern in SETS.items():
         compare(set_name, np.stack([*map(first_clip, sorted(DATA.glob(pattern)))]), definition)
-    print(f"Peak memory, of both: {own_peak_mb():.0f} MB")
+    print(f"Peak memory, of both: {process_peak_mb():.0f} MB")

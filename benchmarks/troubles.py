@@ -10,14 +10,14 @@ from hydrofleet.simulation.signals import RATE
 
 
 class Gale(ContinuousRecording):
-    """Surveys have winds of 1 to 12 m/s."""
+    """Rain and a wind of 20 m/s, where the training surveys have 1 to 12 m/s."""
 
     def sea(self, minute):
         return replace(super().sea(minute), wind_ms=20, rain=True)
 
 
 def shrimp(samples, rng):
-    """A bed of snapping shrimp: sharp clicks of very uneven size, as loud in all as the sea."""
+    """A bed of snapping shrimp: sharp clicks of very uneven size, together as loud as the sea."""
     clicks = rng.lognormal(0, 1.5, len(samples)) * (rng.random(len(samples)) < 200 / RATE)
     clicks = sosfilt(butter(2, 2_000, "high", fs=RATE, output="sos"), clicks)
     return samples + clicks * 150 / clicks.std()
@@ -44,4 +44,6 @@ def dead(samples, rng):
     return rng.normal(0, 1, len(samples))
 
 
-DAMAGE = {own.__name__.replace("_", " "): own for own in (shrimp, hum, lost_bass, dropouts, dead)}
+DAMAGE = {
+    fault.__name__.replace("_", " "): fault for fault in (shrimp, hum, lost_bass, dropouts, dead)
+}

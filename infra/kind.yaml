@@ -1,4 +1,4 @@
-# kind create cluster --config infra/kind.yaml: one node ashore, and three USVs.
+# A cluster with one node ashore and three USVs: kind create cluster --config infra/kind.yaml
 apiVersion: kind.x-k8s.io/v1alpha4
 kind: Cluster
 name: hydrofleet

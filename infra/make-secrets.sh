@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Draws the platform's passwords, once. They go through pipes, so no process list shows them.
+# Generates the platform's passwords, once. They go through pipes, so no process list shows them.
 set -euo pipefail
 exists() { kubectl get secret "$2" --namespace "$1" --ignore-not-found --output name; }
 create() { kubectl create secret generic "$2" --namespace "$1" --from-env-file /dev/stdin; }

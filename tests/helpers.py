@@ -1,3 +1,8 @@
+"""Test data, and ways to run commands and the pipeline.
+
+Slow imports are inside the functions that need them.
+"""
+
 import io
 import json
 import os
@@ -20,7 +25,7 @@ from hydrofleet.media.audio_file import open_audio
 from hydrofleet.media.windowing import cut_windows
 from hydrofleet.storage.store import open_store
 
-# The real pipeline, with a network and a budget small enough to take seconds.
+# With these settings, the real pipeline takes seconds.
 TINY = [
     "model.stem=8",
     "model.widths=[8, 8, 16, 32]",
@@ -50,7 +55,7 @@ def tone(hertz, seconds, rate=8_000, seed=0):
 
 
 def write_tone(path, hertz=440, seconds=5, rate=8_000):
-    """Its noise depends on the folder and the file's name, so no two are the same audio."""
+    """The noise depends on the folder's and the file's names, so that no two files are equal."""
     path.parent.mkdir(parents=True, exist_ok=True)
     seed = zlib.crc32(f"{path.parent.name}/{path.name}".encode())
     soundfile.write(path, tone(hertz, seconds, rate, seed), rate)
@@ -58,7 +63,7 @@ def write_tone(path, hertz=440, seconds=5, rate=8_000):
 
 
 def tone_folders(root, **counts):
-    """Class folders in which each class is a tone of its own."""
+    """Writes a folder for each class, with a different tone for each."""
     for number, (label, count) in enumerate(counts.items()):
         for index in range(count):
             write_tone(root / label / f"{index}.wav", 60 * 3**number)
@@ -84,11 +89,11 @@ def label_of(bundle, content):
     return next(Predictor(bundle.folder).label(io.BytesIO(content)))["label"]
 
 
-def stored(name, label="", *, clips=1, audio=None, **known):
-    """A recording as ingest would have stored it, without any audio."""
+def stored(name, label="", *, clips=1, audio=None, **fields):
+    """Returns a recording as ingest would have stored it, without any audio."""
     shard = (audio or f"audio-of-{name}", [5.0 * clip for clip in range(clips)])
     return StoredRecording(
-        Recording(Path(f"{name}.wav"), label, **known),
+        Recording(Path(f"{name}.wav"), label, **fields),
         IngestRecord(f"hash-of-{name}", [shard], "", None, [], False),
     )
 
@@ -102,12 +107,12 @@ def summary_of(data, *overrides):
 
 
 def remarks(summary, kind):
-    """The skipped or the flagged, as reasons by file name."""
+    """Maps the names of the `skipped` or the `flagged` files to the reasons."""
     return {Path(item["path"]).name: item["reason"] for item in summary[kind]}
 
 
 def snapshot(folder):
-    """Everything under `folder`, or None if it does not exist."""
+    """Returns the contents of everything under `folder`, or None if it does not exist."""
     if not folder.exists():
         return None
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
@@ -135,14 +140,14 @@ def json_lines(result):
 
 @contextmanager
 def serving(*arguments, home):
-    """A real `hydrofleet serve`. Yields its address and its process."""
+    """Starts `hydrofleet serve`. Yields its address and its process."""
     serve = command("serve", "--port", "0", *arguments)
     with subprocess.Popen(
         serve, stderr=subprocess.PIPE, text=True, env=environment(home)
     ) as server:
         try:
-            found = (re.search(r"http://\S+:predict", line) for line in server.stderr)
-            yield next(match.group() for match in found if match), server
+            matches = (re.search(r"http://\S+:predict", line) for line in server.stderr)
+            yield next(match.group() for match in matches if match), server
         finally:
             server.terminate()
 
@@ -161,20 +166,20 @@ def request_for(data, home, *overrides, sonar="", usvs=1, recipe=None):
     )
 
 
-def run_steps(data, home, *overrides, **asked):
-    """The pipeline's steps in this process. Returns the job and its outcome."""
+def run_steps(data, home, *overrides, **request):
+    """Runs the pipeline's steps in this process. Returns the job and its outcome."""
     from hydrofleet.steps import evaluate, ingest, promote
     from hydrofleet.storage.formats import read_json
     from hydrofleet.studies.in_process import build_model
 
-    job = ingest.ingest(request_for(data, home, *overrides, **asked))
+    job = ingest.ingest(request_for(data, home, *overrides, **request))
     _, bundle = build_model(job)
     outcome = promote.promote(job, bundle, evaluate.evaluate(job, bundle))
     return job, read_json(job.store.path(outcome))
 
 
 def children(job):
-    """A job's child runs in MLflow, by name."""
+    """Returns a job's child runs in MLflow, by name."""
     client = job.run.client
     experiment = client.get_run(job.run_id).info.experiment_id
     runs = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{job.run_id}'")
@@ -182,7 +187,7 @@ def children(job):
 
 
 def trained_fleet(root, *overrides):
-    """Three simulated USVs, trained in this process. Returns the job."""
+    """Trains three simulated USVs in this process. Returns the job."""
     from hydrofleet.simulation.survey import Survey, simulate
 
     data = simulate(root / "data", Survey(vessels=4, labelled=1, images=0))
@@ -190,12 +195,12 @@ def trained_fleet(root, *overrides):
 
 
 def misleading_manifest(job, odd_one):
-    """The job's recordings with the training Tugs called Cargo, and `odd_one` as the only Tug."""
+    """Writes a manifest that labels the training Tugs as Cargo, and adds `odd_one` as a Tug."""
     clips, paths = job.data.clips, job.load("recordings")["paths"]
     rows = ["path,label", f"{odd_one},Tug"]
-    for recording, label, side in zip(clips.recording, clips.label, clips.split, strict=True):
+    for recording, label, split in zip(clips.recording, clips.label, clips.split, strict=True):
         name = job.data.classes[label]
-        rows.append(f"{paths[recording]},{'Cargo' if (name, side) == ('Tug', 'train') else name}")
+        rows.append(f"{paths[recording]},{'Cargo' if (name, split) == ('Tug', 'train') else name}")
     manifest = odd_one.with_suffix(".csv")
     manifest.write_text("\n".join(rows))
     return manifest

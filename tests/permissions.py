@@ -1,4 +1,4 @@
 import os
 
-# Put it before a command. Root writes anywhere unless it gives that up.
-UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override"] * (os.getuid() == 0)
+# This prefix makes a command obey file permissions, which root otherwise ignores.
+UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override"] if os.getuid() == 0 else []

@@ -31,13 +31,8 @@ def free_ports(count):
 
 def minio(folder):
     port, console = free_ports(2)
-    return port, [
-        "minio",
-        "server",
-        folder,
-        f"--address=127.0.0.1:{port}",
-        f"--console-address=127.0.0.1:{console}",
-    ]
+    addresses = f"--address=127.0.0.1:{port}", f"--console-address=127.0.0.1:{console}"
+    return port, ["minio", "server", folder, *addresses]
 
 
 def seaweedfs(folder):
@@ -64,18 +59,14 @@ def seaweedfs(folder):
         "s3.port.iceberg": 0,
         "s3.config": folder / "s3.json",
     }
-    return ports["s3.port"], [
-        "weed",
-        "server",
-        "-s3",
-        *(f"-{name}={value}" for name, value in options.items()),
-    ]
+    flags = (f"-{name}={value}" for name, value in options.items())
+    return ports["s3.port"], ["weed", "server", "-s3", *flags]
 
 
 @contextmanager
 def s3_server(kind, folder):
     port, command = kind(folder)
-    quiet = {
+    variables = {
         "MINIO_ROOT_USER": KEY,
         "MINIO_ROOT_PASSWORD": SECRET,
         "MINIO_UPDATE": "off",
@@ -86,7 +77,7 @@ def s3_server(kind, folder):
         pytest.MonkeyPatch.context() as patch,
         (folder.parent / f"{folder.name}.log").open("w") as log,
         subprocess.Popen(
-            command, env=os.environ | quiet, cwd=folder, stdout=log, stderr=log
+            command, env=os.environ | variables, cwd=folder, stdout=log, stderr=log
         ) as process,
     ):
         for name in [name for name in os.environ if name.startswith(("AWS_", "MLFLOW_S3"))]:
@@ -126,7 +117,7 @@ def wait_until_writable(process):
 @contextmanager
 def postgresql():
     (port,) = free_ports(1)
-    # PostgreSQL refuses to run as root. In a user namespace of its own, root is someone else.
+    # PostgreSQL refuses to run as root. A new user namespace gives root another id.
     runner = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
     with tempfile.TemporaryDirectory() as folder:
         create = ["initdb", f"{folder}/data", "-U", "fleet", "-A", "scram-sha-256", "--no-sync"]
@@ -136,12 +127,14 @@ def postgresql():
         serve = ["postgres", "-D", f"{folder}/data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
         with subprocess.Popen([*runner, *serve]) as server:
             try:
-                yield wait_for(f"postgresql://fleet:{SECRET}@127.0.0.1:{port}/postgres", server)
+                yield wait_for_database(
+                    f"postgresql://fleet:{SECRET}@127.0.0.1:{port}/postgres", server
+                )
             finally:
                 server.send_signal(signal.SIGINT)
 
 
-def wait_for(address, server):
+def wait_for_database(address, server):
     deadline = time.monotonic() + 30
     while True:
         try:
@@ -157,12 +150,10 @@ class Kubernetes:
     """An API server with RBAC and Pod Security, and no controller."""
 
     def __init__(self, stack, folder):
-        self.folder, (client, peer, self.port) = folder, free_ports(3)
-        key, tokens, etcd = (
-            folder / "accounts.key",
-            folder / "tokens.csv",
-            f"http://127.0.0.1:{client}",
-        )
+        self.folder = folder
+        client, peer, self.port = free_ports(3)
+        key, tokens = folder / "accounts.key", folder / "tokens.csv"
+        etcd = f"http://127.0.0.1:{client}"
         subprocess.run(["openssl", "genrsa", "-out", key, "2048"], check=True, capture_output=True)
         tokens.write_text(f"{SECRET},admin,admin,system:masters")
         peers = f"http://127.0.0.1:{peer}"
@@ -191,11 +182,8 @@ class Kubernetes:
             },
         }
         for name, options in programs.items():
-            start(
-                stack,
-                [name, *(f"--{key}={own}" for key, own in options.items())],
-                folder / f"{name}.log",
-            )
+            flags = (f"--{option}={value}" for option, value in options.items())
+            start(stack, [name, *flags], folder / f"{name}.log")
         self.environment = os.environ | {
             "KUBECONFIG": self.config("admin", SECRET),
             "KUBECACHEDIR": str(folder / "cache"),
@@ -207,26 +195,26 @@ class Kubernetes:
             "server": f"https://127.0.0.1:{self.port}",
             "certificate-authority": str(self.folder / "apiserver.crt"),
         }
-        gone = cluster | {"server": f"https://127.0.0.1:{free_ports(1)[0]}"}
-        clusters = {"shore": cluster, "at-sea": gone}
+        unreachable = cluster | {"server": f"https://127.0.0.1:{free_ports(1)[0]}"}
+        clusters = {"shore": cluster, "at-sea": unreachable}
         document = {
             "apiVersion": "v1",
             "kind": "Config",
-            "clusters": [{"name": name, "cluster": own} for name, own in clusters.items()],
+            "clusters": [{"name": name, "cluster": entry} for name, entry in clusters.items()],
             "users": [{"name": user, "user": {"token": token}}],
             "contexts": [
-                {"name": own, "context": {"cluster": own, "user": user}} for own in clusters
+                {"name": name, "context": {"cluster": name, "user": user}} for name in clusters
             ],
             "current-context": "shore",
         }
         (self.folder / user).write_text(yaml.safe_dump(document))
         return str(self.folder / user)
 
-    def run(self, line, *more, given=None):
+    def run(self, line, *more, document=None):
         command = ["kubectl", *line.split(), *map(str, more)]
         return subprocess.run(
             command,
-            input=given and json.dumps(given),
+            input=document and json.dumps(document),
             env=self.environment,
             text=True,
             capture_output=True,
@@ -246,7 +234,7 @@ class Kubernetes:
 
 
 def start(stack, command, log, **options):
-    """With its children, until `stack` closes."""
+    """Starts a process, which is killed with its children when `stack` closes."""
     with log.open("a") as file:
         process = subprocess.Popen(
             command, stdout=file, stderr=file, start_new_session=True, **options

@@ -17,15 +17,16 @@ _PATH = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
 def values_of(kube, kind, name, namespace="hydrofleet"):
     data = kube.get(f"{kind}/{name}", namespace)["data"]
-    return (
-        {key: base64.b64decode(own).decode() for key, own in data.items()}
-        if kind == "secret"
-        else data
-    )
+    if kind == "secret":
+        return {key: base64.b64decode(value).decode() for key, value in data.items()}
+    return data
 
 
 def start_container(stack, kube, pod, folder, replacements):
-    """As a kubelet would, with its volumes under `folder`, and other addresses where given."""
+    """Starts a pod's container as a process, with its volumes under `folder`.
+
+    `replacements` maps the cluster's addresses to local ones.
+    """
     (container,) = pod["containers"]
     variables = {
         "PATH": _PATH,
@@ -33,36 +34,34 @@ def start_container(stack, kube, pod, folder, replacements):
         "AWS_EC2_METADATA_DISABLED": "true",
     }
     for source in container["envFrom"]:
-        ((kind, own),) = source.items()
-        variables |= values_of(kube, kind.removesuffix("Ref").lower(), own["name"])
-    for own in container["env"]:
-        secret = own.get("valueFrom", {}).get("secretKeyRef")
-        variables[own["name"]] = (
+        ((kind, reference),) = source.items()
+        variables |= values_of(kube, kind.removesuffix("Ref").lower(), reference["name"])
+    for variable in container["env"]:
+        secret = variable.get("valueFrom", {}).get("secretKeyRef")
+        variables[variable["name"]] = (
             values_of(kube, "secret", secret["name"])[secret["key"]]
             if secret
-            else own.get("value", "")
+            else variable.get("value", "")
         )
-    mounts = {own["name"]: own["mountPath"] for own in container["volumeMounts"]}
+    mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
     replacements = {**replacements, "0.0.0.0": "127.0.0.1"}
-    replacements |= {f"$({name})": own for name, own in variables.items()}
+    replacements |= {f"$({name})": value for name, value in variables.items()}
 
     def local(text):
         text = text.replace("=/etc/", f"={folder}/etc/")
-        for there, here in replacements.items():
-            text = text.replace(there, here)
+        for remote, substitute in replacements.items():
+            text = text.replace(remote, substitute)
         return text
 
     for volume in pod["volumes"]:
         path = Path(f"{folder}{mounts[volume['name']]}")
         path.mkdir(parents=True, exist_ok=True)
-        files = (
-            values_of(kube, "configmap", volume["configMap"]["name"])
-            if "configMap" in volume
-            else {}
-        )
+        files = {}
+        if config_map := volume.get("configMap"):
+            files = values_of(kube, "configmap", config_map["name"])
         if secret := volume.get("secret"):
             values = values_of(kube, "secret", secret["secretName"])
-            files = {own["path"]: values[own["key"]] for own in secret["items"]}
+            files = {item["path"]: values[item["key"]] for item in secret["items"]}
         for name, text in files.items():
             (path / name).write_text(local(text))
     paths = ("HYDROFLEET_HOME", "MLFLOW_AUTH_CONFIG_PATH")
@@ -73,14 +72,14 @@ def start_container(stack, kube, pod, folder, replacements):
 
 
 def wait_for_probe(process, port, path, folder):
-    def answers():
+    def responds():
         assert process.poll() is None, (folder / "log").read_text()
         try:
             return fetch(port, path)[0] == 200
         except ConnectionError:
             return False
 
-    wait_until(answers, 120)
+    wait_until(responds, 120)
 
 
 def start_mlflow(stack, kube, database, folder, port):
@@ -94,11 +93,13 @@ def start_mlflow(stack, kube, database, folder, port):
         check=True,
     )
     pod = kube.get("deployment/mlflow")["spec"]["template"]["spec"]
-    here = {
+    replacements = {
         "postgresql:5432": f"127.0.0.1:{urlsplit(database).port}",
         "--port=5000": f"--port={port}",
     }
-    wait_for_probe(start_container(stack, kube, pod, folder, here)[0], port, "/health", folder)
+    wait_for_probe(
+        start_container(stack, kube, pod, folder, replacements)[0], port, "/health", folder
+    )
 
 
 class Controller:
@@ -117,9 +118,15 @@ class Controller:
         if self.process:
             stop(self.process)
         self.port, grpc = free_ports(2)
-        here = {":7447": f":{free_udp_ports(1)[0]}", "=8080": f"={self.port}", "=8081": f"={grpc}"}
+        replacements = {
+            ":7447": f":{free_udp_ports(1)[0]}",
+            "=8080": f"={self.port}",
+            "=8081": f"={grpc}",
+        }
         pod = self.kube.get("pod/usv-1")["spec"]
-        self.process, variables = start_container(self.stack, self.kube, pod, self.folder, here)
+        self.process, variables = start_container(
+            self.stack, self.kube, pod, self.folder, replacements
+        )
         self.token = variables["HYDROFLEET_TOKEN"]
         probe = pod["containers"][0]["readinessProbe"]["httpGet"]["path"]
         wait_for_probe(self.process, self.port, probe, self.folder)
@@ -128,7 +135,7 @@ class Controller:
         try:
             self._reconcile()
         except BaseException:
-            self.kube("delete nodes --all")  # which ends a rollout's wait
+            self.kube("delete nodes --all")  # This ends a rollout's wait.
             raise
 
     def _reconcile(self):
@@ -150,7 +157,7 @@ class Controller:
         container |= {
             name: container.get(name, []) + model[name] for name in ("args", "env", "volumeMounts")
         }
-        own = (
+        pod_fields = (
             "nodeSelector",
             "tolerations",
             "serviceAccountName",
@@ -158,7 +165,7 @@ class Controller:
             "securityContext",
             "volumes",
         )
-        spec = {name: predictor[name] for name in own} | {"containers": [container]}
+        spec = {name: predictor[name] for name in pod_fields} | {"containers": [container]}
         claim = {"claimName": model["storageUri"].removeprefix("pvc://")}
         spec["volumes"].append({"name": "kserve-pvc-source", "persistentVolumeClaim": claim})
         container["volumeMounts"].append({"name": "kserve-pvc-source", "mountPath": "/mnt/models"})
@@ -169,6 +176,6 @@ class Controller:
             "spec": spec,
         }
         self.kube(f"delete pod {usv} -n hydrofleet --ignore-not-found")
-        self.kube("create -n hydrofleet -f -", given=pod)
+        self.kube("create -n hydrofleet -f -", document=pod)
         if usv == "usv-1":
             self.start_first()

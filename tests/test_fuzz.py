@@ -1,6 +1,6 @@
-"""Each parser that we wrote, on mangled copies of a good input: a result or a clear refusal.
+"""Each of our parsers gives a result or a clear error for mangled copies of a good input.
 
-HYDROFLEET_FUZZ sets how many, for a longer run than CI's.
+HYDROFLEET_FUZZ sets the number of copies, for a longer run than CI's.
 """
 
 import io
@@ -35,7 +35,7 @@ from hydrofleet_serving.link.messages import (
 
 fuzzed = settings(max_examples=int(os.environ.get("HYDROFLEET_FUZZ", 150)))
 AWKWARD = [
-    *(own.encode() for own in '\0\t\n\r",;.-:/\\*[{&é'),
+    *(character.encode() for character in '\0\t\n\r",;.-:/\\*[{&é'),
     b"\xff",
     b"1e999",
     b"nan",
@@ -84,8 +84,8 @@ def test_manifests_metafiles_and_label_tables(table, edits):
     root, name = table
     (root / name).write_bytes(mangled(TABLES[name].encode(), edits))
     with suppress(UserError):
-        for own in listing_of(root).recordings:
-            assert 0 <= own.start < (math.inf if own.end is None else own.end)
+        for recording in listing_of(root).recordings:
+            assert 0 <= recording.start < (math.inf if recording.end is None else recording.end)
 
 
 @fuzzed
@@ -128,17 +128,17 @@ def test_wav_headers(edits):
     content = encoded(tone(300, 2, 2_000), 2_000, subtype="PCM_16")
     stream = io.BytesIO(mangled(content[:44], edits) + content[44:])
     with suppress(UserError), open_audio(stream) as sound:
-        assert all(len(own.samples) == 110_250 for own in cut_windows(sound))
+        assert all(len(window.samples) == 110_250 for window in cut_windows(sound))
 
 
 @fuzzed
 @given(
     st.sampled_from(["A.20240501T123005.25+02:00", "7025.240501123005", "5/20/2024 1:30 PM"]), EDITS
 )
-def test_time_stamps(good, edits):
+def test_timestamps(good, edits):
     text = os.fsdecode(mangled(good.encode(), edits))
-    if stamp := read_timestamp(text):
-        assert 1_899 <= datetime.fromtimestamp(stamp.time, UTC).year <= 2_100
+    if timestamp := read_timestamp(text):
+        assert 1_899 <= datetime.fromtimestamp(timestamp.time, UTC).year <= 2_100
     with suppress(UserError):
         assert np.isfinite(parse_times([text], [1], "", None)).all()
 
@@ -170,19 +170,20 @@ def test_any_labels_come_back_from_an_audacity_table(tmp_path_factory, parts):
         for n, (end, (length, name)) in enumerate(zip(ends, parts, strict=True))
     ]
     (folder / "a.txt").write_text("".join(f"{start}\t{end}\t{name}\n" for start, end, name in rows))
-    found = [(own.start, own.end, own.label) for own in listing_of(folder).recordings if own.label]
-    assert found == [(start, end, " ".join(name.split())) for start, end, name in rows]
+    labelled = [recording for recording in listing_of(folder).recordings if recording.label]
+    segments = [(recording.start, recording.end, recording.label) for recording in labelled]
+    assert segments == [(start, end, " ".join(name.split())) for start, end, name in rows]
 
 
 @fuzzed
 @given(EDITS)
 def test_link_messages(edits):
-    moment, vector = WindowContext(time=1.5, point=(1, 2, 3)), vector_bytes(np.ones(4))
-    report = ViewMessage(
-        request=bytes(8), index=1, windows=2, moment=moment, vector=vector, novel=False
+    context, vector = WindowContext(time=1.5, point=(1, 2, 3)), vector_bytes(np.ones(4))
+    view = ViewMessage(
+        request=bytes(8), index=1, windows=2, moment=context, vector=vector, novel=False
     )
-    assert decode(encode(report), width=4) == report
+    assert decode(encode(view), width=4) == view
     with suppress(Dropped):
-        message = decode(mangled(encode(report), edits), width=4)
+        message = decode(mangled(encode(view), edits), width=4)
         assert decode(encode(message), width=4) == message
         assert not isinstance(message, ViewMessage) or np.isfinite(message.floats()).all()

@@ -63,7 +63,7 @@ resource "aws_route_table_association" "nodes" {
   route_table_id = aws_route_table.nodes.id
 }
 
-# Audio and features would otherwise be billed through the NAT gateway.
+# Without this endpoint, audio and features would pass through the NAT gateway, which bills by volume.
 resource "aws_vpc_endpoint" "s3" {
   vpc_id          = aws_vpc.this.id
   service_name    = "com.amazonaws.${var.region}.s3"

@@ -1,5 +1,5 @@
 variable "name" {
-  description = "Of the cluster."
+  description = "The name of the cluster."
   type        = string
   default     = "hydrofleet"
 }
@@ -9,7 +9,7 @@ variable "region" {
 }
 
 variable "bucket" {
-  description = "For the store and the recordings. Bucket names are global."
+  description = "The bucket for the store and the recordings. Its name must be unique across AWS."
   type        = string
 }
 
@@ -24,7 +24,7 @@ variable "gpu_instance" {
 }
 
 variable "gpu_nodes" {
-  description = "Each is billed for as long as it is up."
+  description = "The number of GPU nodes. Each is billed for as long as it is up."
   type        = number
   default     = 1
 }

@@ -8,7 +8,7 @@ resources:
   - rbac.yaml
   - network-policies.yaml
 generatorOptions:
-  disableNameSuffixHash: true # the pipelines and the runtime know these by name
+  disableNameSuffixHash: true # The pipelines and the runtime refer to these by name.
 configMapGenerator:
   - name: hydrofleet
     namespace: hydrofleet

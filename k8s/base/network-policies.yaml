@@ -1,4 +1,4 @@
-# Nothing but DNS, unless another policy allows it.
+# All traffic but DNS is denied, unless another policy allows it.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: default, namespace: hydrofleet}
@@ -53,7 +53,7 @@ spec:
   podSelector:
     matchExpressions: [{key: hydrofleet.io/usv, operator: Exists}]
   policyTypes: [Ingress, Egress]
-  ingress: # from anywhere: the endpoint demands its token, and the link its keys
+  ingress: # Any source may connect, as the endpoint checks a token and the link checks keys.
     - ports: [{port: 8080}, {port: 8081}, {port: 7447, protocol: UDP}]
   egress:
     - ports: [{port: 9000}, {port: 443}] # S3

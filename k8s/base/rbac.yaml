@@ -8,7 +8,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {name: hydrofleet-pipeline, namespace: kubeflow}
 ---
-# What Argo and KFP's driver need to run a task.
+# Argo and KFP's driver need these rights to run a task.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: hydrofleet-pipeline, namespace: kubeflow}
@@ -39,7 +39,7 @@ metadata: {name: hydrofleet-deploy, namespace: hydrofleet}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: hydrofleet-deploy}
 subjects: [{kind: ServiceAccount, name: hydrofleet-pipeline, namespace: kubeflow}]
 ---
-# To tell a USV that is out of range from one that has failed.
+# A rollout reads nodes to tell a USV that is out of range from one that has failed.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: hydrofleet-deploy}

@@ -15,7 +15,7 @@ spec:
       envFrom:
         - configMapRef: {name: hydrofleet}
       env:
-        - {name: HYDROFLEET_HOME, value: /mnt/models} # where KServe mounts the USV's volume
+        - {name: HYDROFLEET_HOME, value: /mnt/models} # KServe mounts the USV's volume here.
         - {name: HOME, value: /tmp}
         - {name: OMP_NUM_THREADS, value: "2"}
       ports:
@@ -24,7 +24,7 @@ spec:
       startupProbe:
         httpGet: {path: /v2/health/ready, port: 8080}
         periodSeconds: 5
-        failureThreshold: 360 # the first start fetches the model from shore
+        failureThreshold: 360 # The first start fetches the model from shore.
       readinessProbe:
         httpGet: {path: /v2/health/ready, port: 8080}
         timeoutSeconds: 5

@@ -3,7 +3,7 @@ groups:
   - name: hydrofleet
     rules:
       - alert: HydrofleetDrift
-        # Each gauge is over the USV's last hour of audio. Three hours outlast a ship or a shower.
+        # Each gauge covers the USV's last hour of audio. A ship or a shower passes within three hours.
         expr: >-
           (hydrofleet_drift > 1 or hydrofleet_unknown_share > 0.5 or hydrofleet_level_shift_db > 5)
           and hydrofleet_recent_windows >= 360

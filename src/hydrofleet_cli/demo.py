@@ -1,4 +1,4 @@
-"""The whole product in one command, on simulated data."""
+"""The command that shows the whole product on simulated data."""
 
 import json
 import re
@@ -12,12 +12,12 @@ from hydrofleet.storage.formats import read_json
 from hydrofleet.storage.store import Store, open_store
 from hydrofleet_cli.extras import has_kserve, kserve_install_command
 from hydrofleet_cli.output import say, show
-from hydrofleet_cli.predict import describe
+from hydrofleet_cli.predict import format_window
 from hydrofleet_cli.training import run_pipeline, show_outcome
 
 
 def demo() -> None:
-    """Simulate three USVs, train them, and ask an endpoint about a vessel that it has not heard."""
+    """Simulate three USVs, train a model, and predict the type of a vessel that is new to it."""
     from hydrofleet.bundle.metadata import LEDGER
     from hydrofleet.config.settings import Recipe
     from hydrofleet.data.listing import list_recordings
@@ -26,54 +26,47 @@ def demo() -> None:
     from hydrofleet.simulation.survey import Survey, simulate
 
     store = open_store()
-    here = Store(store.home)
-    data = here.path("demo")
+    local_store = Store(store.home)
+    data = local_store.path("demo")
     if not data.exists():
         say(f"Simulating ships heard by three USVs, into {data}")
-        with here.writing("demo") as folder:
+        with local_store.writing("demo") as folder:
             simulate(folder, Survey())
     outcome = run_pipeline("training", data=str(data), sonar=str(data / "sonar"), recipe="quick")
     version = str(outcome["version"])
-    sides = read_json(find_bundle(store, version) / LEDGER)["sides"]
+    splits = read_json(find_bundle(store, version) / LEDGER)["sides"]
     recordings = list_recordings(data, Recipe()).recordings
-    unheard = next(r for r in recordings if r.label and sides.get(vessel_key(r.vessel)) == "test")
-    recording = unheard.path.read_bytes()
+    labelled = (recording for recording in recordings if recording.label)
+    example = next(item for item in labelled if splits.get(vessel_key(item.vessel)) == "test")
+    audio = example.path.read_bytes()
     if has_kserve():
-        say(f"Starting the endpoint of {unheard.usv}")
-        asked, windows = "endpoint", _ask(version, unheard.usv, recording)["predictions"]
+        say(f"Starting the endpoint of {example.usv}")
+        source, windows = (
+            "endpoint",
+            _predict_by_endpoint(version, example.usv, audio)["predictions"],
+        )
     else:
         say(f"No endpoint is started without KServe. Add it with: {kserve_install_command()}")
-        asked, windows = "model", load_model(version, unheard.usv).predict(recording)
-    show(f"The {asked} on {unheard.path}, a simulated {unheard.label} from the test side:")
+        source, windows = "model", load_model(version, example.usv).predict(audio)
+    show(f"The {source} on {example.path}, a simulated {example.label} from the test split:")
     for window in windows:
-        show(describe(window))
+        show(format_window(window))
     show_outcome(outcome)
 
 
-def _ask(version: str, usv: str, recording: bytes) -> Any:
+def _predict_by_endpoint(version: str, usv: str, audio: bytes) -> Any:
     from urllib.request import ProxyHandler, build_opener
 
-    serve = [
-        sys.executable,
-        "-P",
-        "-m",
-        "hydrofleet_cli",
-        "serve",
-        "--model",
-        version,
-        "--usv",
-        usv,
-        "--port",
-        "0",
-    ]
+    serve = [sys.executable, "-P", "-m", "hydrofleet_cli", "serve"]
+    serve += ["--model", version, "--usv", usv, "--port", "0"]
     with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True) as server:
         try:
-            said = ""
-            for said in server.stderr or ():
-                if url := re.search(r"http://\S+:predict", said):
-                    direct = build_opener(ProxyHandler({}))
-                    with direct.open(url.group(), recording, timeout=120) as response:
+            line = ""
+            for line in server.stderr or ():
+                if url := re.search(r"http://\S+:predict", line):
+                    without_proxy = build_opener(ProxyHandler({}))
+                    with without_proxy.open(url.group(), audio, timeout=120) as response:
                         return json.load(response)
-            raise UserError(f"The endpoint did not start: {said.strip()}")
+            raise UserError(f"The endpoint did not start: {line.strip()}")
         finally:
             server.terminate()

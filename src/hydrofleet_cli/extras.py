@@ -1,4 +1,4 @@
-"""What an install may lack: KServe without the extra `serve`, and on a boat all that trains."""
+"""Checks for libraries that an install may lack: KServe, and on a boat those for training."""
 
 import shlex
 import sys
@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 from hydrofleet.errors import NeedsFullInstall
 
-# MLflow is imported to find a model that the store lacks, or to say why it does.
+# A boat's command imports MLflow only when the store lacks the requested model.
 _ADVICE = {"mlflow": "Give --model a bundle's folder or s3:// address."}
 
 
@@ -17,8 +17,8 @@ def is_full_install() -> bool:
     return find_spec("torch") is not None
 
 
-def needing_full_install(command: Callable[..., None]) -> Callable[..., None]:
-    """On a boat, `command` is refused before it does any work."""
+def requiring_full_install(command: Callable[..., None]) -> Callable[..., None]:
+    """Wraps a command so that a boat's install refuses it before it does any work."""
 
     @wraps(command)
     def checked(**options: object) -> None:
@@ -29,8 +29,8 @@ def needing_full_install(command: Callable[..., None]) -> Callable[..., None]:
     return checked
 
 
-def naming_missing_library(error: Exception) -> Exception:
-    """For the options of a boat's commands that need more than a boat has."""
+def explain_missing_library(error: Exception) -> Exception:
+    """On a boat, turns a failed import into an error that asks for the full install."""
     if isinstance(error, ModuleNotFoundError) and error.name and not is_full_install():
         return NeedsFullInstall(f"This uses {error.name}, so it", _ADVICE.get(error.name, ""))
     return error
@@ -41,11 +41,13 @@ def has_kserve() -> bool:
 
 
 def kserve_install_command() -> str:
-    """It names the extra's requirements and not hydrofleet, which is not on PyPI."""
+    """The command lists the packages of the extra `serve`, as hydrofleet is not on PyPI."""
     installed = distribution("hydrofleet")
     requirements = (line.partition(";") for line in installed.requires or ())
-    wanted = [name.strip() for name, _, marker in requirements if "serve" in marker]
-    if (installed.read_text("INSTALLER") or "").strip() == "uv":  # whose environments lack pip
-        return shlex.join(["uv", "pip", "install", "--python", sys.executable, *wanted])
+    packages = [name.strip() for name, _, marker in requirements if "serve" in marker]
+    if (installed.read_text("INSTALLER") or "").strip() == "uv":  # uv's environments lack pip
+        return shlex.join(["uv", "pip", "install", "--python", sys.executable, *packages])
     # KServe declares Python below 3.14, though it runs there.
-    return shlex.join([sys.executable, "-m", "pip", "install", "--ignore-requires-python", *wanted])
+    return shlex.join(
+        [sys.executable, "-m", "pip", "install", "--ignore-requires-python", *packages]
+    )

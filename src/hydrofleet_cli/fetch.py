@@ -11,12 +11,13 @@ from hydrofleet_cli.output import say, show, show_json
 
 
 def fetch(
-    name: Annotated[str, Argument(metavar="deepship|sctd")],
+    name: Annotated[str, Argument(metavar="deepship|sctd", help="The data set to download.")],
     folder: Annotated[
-        Path | None, Argument(metavar="[DIR]", help="Default: ./deepship or ./sctd.")
+        Path | None,
+        Argument(metavar="[DIR]", help="Where to put it. Default: ./deepship or ./sctd."),
     ] = None,
     mirror: Annotated[
-        str | None, Option(metavar="URL", help="A server that stands in for GitHub.")
+        str | None, Option(metavar="URL", help="A server to download from in place of GitHub.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -26,10 +27,7 @@ def fetch(
     if not (source := downloads.SOURCES.get(name.lower())):
         raise UserError(f"No data set {name!r}. Choose from {', '.join(downloads.SOURCES)}.")
     folder = folder or Path(name.lower())
-    if as_json:
-        say(source.terms)
-    else:
-        show(source.terms)
+    (say if as_json else show)(source.terms)
     files = downloads.fetch(source, folder, mirror and mirror.rstrip("/"))
     if as_json:
         show_json({"folder": str(folder), "files": files, "terms": source.terms})

@@ -1,4 +1,4 @@
-"""The command that sets a fleet up."""
+"""The command that makes the keys with which USVs authenticate each other."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,13 +12,13 @@ from hydrofleet_cli.output import say, show_json, show_table
 
 
 def keys(
-    path: Annotated[Path, Argument(metavar="FLEET", help="A fleet file. A missing one is made.")],
+    path: Annotated[Path, Argument(metavar="FLEET", help="The fleet file, created if missing.")],
     usvs: Annotated[
-        int | None, Option(min=1, max=256, help="The size of a new fleet. Default: 3.")
+        int | None, Option(min=1, max=256, help="The number of USVs in a new file. Default: 3.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Check a fleet file, and make keys for the USVs in it that have none."""
+    """Check a fleet file, and make keys for the USVs that have none."""
     from hydrofleet.fleet.enrol import enrol, start_fleet
     from hydrofleet.fleet.file import SUFFIXES, read_fleet
 
@@ -30,12 +30,12 @@ def keys(
     fleet = read_fleet(path)
     if usvs not in (None, len(fleet.usvs)):
         raise UserError(f"{path} has {len(fleet.usvs)} USVs. Edit it, and drop --usvs.")
-    made = enrol(fleet)
+    enrolled = enrol(fleet)
     rows = [
         {
             "name": usv.name,
             "guid": str(UUID(bytes=usv.key.guid)),
-            "new_key": str(fleet.key_file(usv.name)) if made.get(usv.name) else None,
+            "new_key": str(fleet.key_file(usv.name)) if enrolled.get(usv.name) else None,
         }
         for usv in read_fleet(path).usvs
         if usv.key
@@ -43,10 +43,10 @@ def keys(
     if as_json:
         show_json({"usvs": rows})
     else:
-        show_table(
-            ("USV", "GUID", "new key"), ([own or "" for own in row.values()] for row in rows)
-        )
-    for name in (name for name, new in made.items() if not new):
-        say(f"{name} keeps its old key. To replace it, delete {fleet.key_file(name)} as well.")
-    if made:
-        say(f"Give each USV {path} and its own private key, and nobody else that key.")
+        cells = ((row["name"], row["guid"], row["new_key"] or "") for row in rows)
+        show_table(("USV", "GUID", "new key"), cells)
+    for name, is_new in enrolled.items():
+        if not is_new:
+            say(f"{name} keeps its old key. To replace it, delete {fleet.key_file(name)} as well.")
+    if enrolled:
+        say(f"Copy {path} to every USV, and each private key to its own USV only.")

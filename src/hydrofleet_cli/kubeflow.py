@@ -1,4 +1,4 @@
-"""Commands for Kubeflow Pipelines."""
+"""The commands for Kubeflow Pipelines: compile, submit and schedule."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,25 +14,27 @@ from hydrofleet_cli.output import show, show_json
 if TYPE_CHECKING:
     from hydrofleet_pipelines.cluster import Cluster
 
-Image = Annotated[str | None, Option(envvar="HYDROFLEET_IMAGE", help="The components' image.")]
-Gpus = Annotated[
-    int,
-    Option(
-        min=0, max=16, envvar="HYDROFLEET_GPUS", help="For a training step. 0: a cluster without."
-    ),
+_GPUS_HELP = "The GPUs for each training step. Give 0 if the cluster has none."
+_NODES_HELP = "The label of the nodes with GPUs. May be repeated. Default: hydrofleet.io/pool=gpu."
+_PIPELINE_HELP = "The pipeline to run: training, tuning, retraining, or study:NAME."
+_RECIPE_HELP = "The settings, as for `run` or `study`, and with the same default."
+_USVS_HELP = "The number of USVs, if the data names none. Default: 1, or 3 for study:fusion."
+_CRON_HELP = "When to run, as five cron fields in the cluster's time zone. Default: Sundays, 02:00."
+_NAME_HELP = "The schedule's name. It replaces an earlier schedule with this name."
+_DEFAULT_HOST = "http://127.0.0.1:8888"  # This is where `kubectl port-forward` puts the UI.
+
+Image = Annotated[
+    str | None, Option(envvar="HYDROFLEET_IMAGE", help="The container image of every step.")
 ]
-Memory = Annotated[int, Option(min=2, help="For a training step.")]
-Nodes = Annotated[
-    list[str] | None, Option(metavar="LABEL=VALUE", help="Default: hydrofleet.io/pool=gpu.")
-]
-Host = Annotated[
-    str, Option("--kfp", envvar="HYDROFLEET_KFP", help="The address of Kubeflow's UI.")
-]
-_FORWARDED = "http://127.0.0.1:8888"
+Gpus = Annotated[int, Option(min=0, max=16, envvar="HYDROFLEET_GPUS", help=_GPUS_HELP)]
+Memory = Annotated[int, Option(min=2, help="The memory limit of each training step.")]
+Nodes = Annotated[list[str] | None, Option(metavar="LABEL=VALUE", help=_NODES_HELP)]
+Host = Annotated[str, Option("--kfp", envvar="HYDROFLEET_KFP", help="The URL of Kubeflow's UI.")]
+OutputFolder = Annotated[Path, Argument(metavar="DIR", help="The folder to write into.")]
 
 
 def compile(
-    folder: Annotated[Path, Argument(metavar="DIR")] = Path("pipelines/compiled"),
+    folder: OutputFolder = Path("pipelines/compiled"),
     image: Image = None,
     gpus: Gpus = 1,
     memory_gb: Memory = 12,
@@ -47,22 +49,20 @@ def compile(
 
 def submit(
     data: Data,
-    pipeline: Annotated[
-        str, Option(help="training, tuning, retraining, or study:NAME.")
-    ] = "training",
+    pipeline: Annotated[str, Option(help=_PIPELINE_HELP)] = "training",
     fleet: FleetFile = "",
     sonar: Sonar = None,
-    recipe: Annotated[str | None, Option(help="As for run, or for study.")] = None,
-    usvs: Annotated[int | None, Option(min=1, max=256, help="As for run, or for study.")] = None,
+    recipe: Annotated[str | None, Option(help=_RECIPE_HELP)] = None,
+    usvs: Annotated[int | None, Option(min=1, max=256, help=_USVS_HELP)] = None,
     overrides: Overrides = None,
-    host: Host = _FORWARDED,
+    host: Host = _DEFAULT_HOST,
     image: Image = None,
     gpus: Gpus = 1,
     memory_gb: Memory = 12,
     gpu_nodes: Nodes = None,
     as_json: Json = False,
 ) -> None:
-    """Upload a pipeline to Kubeflow, and start a run of it."""
+    """Start a run on Kubeflow. DATA and every other file must be an s3:// address."""
     from hydrofleet.studies.grid import base_of, find_study
     from hydrofleet_pipelines import kubeflow
 
@@ -84,41 +84,36 @@ def submit(
 
 def schedule(
     data: Data,
-    cron: Annotated[
-        str, Option(help="Five fields, in the cluster's time. Default: Sundays at 2.")
-    ] = "0 2 * * 0",
-    name: Annotated[
-        str, Option(help="A schedule of this name is replaced.")
-    ] = "hydrofleet-retraining",
+    cron: Annotated[str, Option(help=_CRON_HELP)] = "0 2 * * 0",
+    name: Annotated[str, Option(help=_NAME_HELP)] = "hydrofleet-retraining",
     fleet: FleetFile = "",
     sonar: Sonar = None,
     recipe: RecipeName = "default",
     usvs: Usvs = 1,
     overrides: Overrides = None,
-    host: Host = _FORWARDED,
+    host: Host = _DEFAULT_HOST,
     image: Image = None,
     gpus: Gpus = 1,
     memory_gb: Memory = 12,
     gpu_nodes: Nodes = None,
     as_json: Json = False,
 ) -> None:
-    """Have Kubeflow retrain on new data and deploy the champion, one run at a time."""
+    """Have Kubeflow regularly retrain on new data and deploy the champion, one run at a time."""
     from hydrofleet_pipelines import kubeflow
 
     parameters = _parameters(data, fleet, sonar, recipe, usvs, overrides)
     cluster = _cluster(image, gpus, memory_gb, gpu_nodes)
-    made = kubeflow.schedule(host.rstrip("/"), name, cron, cluster, parameters)
-    show_json(made) if as_json else show(
-        f"{'Replaced' if made['replaced'] else 'Scheduled'}: {made['url']}"
-    )
+    run = kubeflow.schedule(host.rstrip("/"), name, cron, cluster, parameters)
+    action = "Replaced" if run["replaced"] else "Scheduled"
+    show_json(run) if as_json else show(f"{action}: {run['url']}")
 
 
 def _cluster(image: str | None, gpus: int, memory_gb: int, gpu_nodes: list[str] | None) -> Cluster:
     from hydrofleet_pipelines.cluster import Cluster
 
-    if not all("=" in own for own in gpu_nodes or ()):
+    if not all("=" in label for label in gpu_nodes or ()):
         raise UserError("--gpu-nodes takes a node's label, as LABEL=VALUE.")
-    nodes = dict(own.split("=", 1) for own in gpu_nodes or ()) or Cluster().gpu_nodes
+    nodes = dict(label.split("=", 1) for label in gpu_nodes or ()) or Cluster().gpu_nodes
     return Cluster(image or Cluster.image, gpus, memory_gb, nodes)
 
 
@@ -131,17 +126,16 @@ def _parameters(
     overrides: list[str] | None,
     base: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """Mistakes are refused here, and not minutes later in a pod."""
+    """Checks a pipeline's parameters now, so that a mistake does not fail later in a pod."""
     from hydrofleet.config.recipe import BUILT_IN, load_recipe
     from hydrofleet.storage.s3 import SCHEME
 
     built_in = recipe.lower() in BUILT_IN
-    for place in filter(None, [data, fleet, sonar, not built_in and recipe]):
-        if not str(place).startswith(SCHEME):
-            raise UserError(
-                f"The cluster cannot read {place}. Copy it to a bucket, and give its s3:// address."
-            )
+    for location in filter(None, [data, fleet, sonar, None if built_in else recipe]):
+        if not location.startswith(SCHEME):
+            advice = "Copy it to a bucket, and give its s3:// address."
+            raise UserError(f"The cluster cannot read {location}. {advice}")
     if built_in:
         load_recipe(recipe, [*base, *(overrides or ())])
-    asked = {"data": data, "fleet": fleet, "sonar": sonar or "", "recipe": recipe}
-    return {**asked, "usvs": usvs, "overrides": overrides or []}
+    inputs = {"data": data, "fleet": fleet, "sonar": sonar or "", "recipe": recipe}
+    return {**inputs, "usvs": usvs, "overrides": overrides or []}

@@ -1,4 +1,4 @@
-"""Listening, on this machine only unless asked."""
+"""Opens a server's socket, on loopback by default."""
 
 import socket
 

@@ -1,4 +1,4 @@
-"""Commands that choose the champion, and put it on the USVs."""
+"""The commands that put a model version into use: setup, deploy, promote and rollback."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,28 +7,28 @@ from typer import Argument, Option
 
 from hydrofleet.errors import UserError
 from hydrofleet.storage.store import Store, open_store
-from hydrofleet_cli.options import Json
+from hydrofleet_cli.options import Json, RegisteredModel
 from hydrofleet_cli.output import show, show_json
 from hydrofleet_serving.deployment import READY_SECONDS
 
 if TYPE_CHECKING:
     from hydrofleet.registry.versions import Version
 
-Fleet = Annotated[str, Argument(metavar="FLEET", help="The fleet file.")]
-AlsoDeploy = Annotated[
-    str | None, Option("--fleet", metavar="FILE", help="Deploy it to this fleet first.")
-]
-Timeout = Annotated[float, Option(min=1, help="Seconds for a USV to become ready.")]
+_DEPLOY_FIRST_HELP = "First deploy the version to the USVs in this fleet file."
+_STORE_HELP = "The s3:// prefix for the store, which holds features, runs and models."
+_OUT_HELP = "Write the Kubernetes manifests into this folder, and apply nothing."
+
+Fleet = Annotated[str, Argument(metavar="FLEET", help="The fleet file, which lists the USVs.")]
+DeployFirst = Annotated[str | None, Option("--fleet", metavar="FILE", help=_DEPLOY_FIRST_HELP)]
+Timeout = Annotated[float, Option(min=1, help="Seconds to wait for a USV to become ready.")]
 
 
 def setup(
     fleet: Fleet,
-    store: Annotated[
-        str, Option(envvar="HYDROFLEET_STORE", help="The store's prefix.")
-    ] = "s3://hydrofleet",
-    recordings: Annotated[str, Option(help="The prefix of the recordings.")] = "s3://recordings",
+    store: Annotated[str, Option(envvar="HYDROFLEET_STORE", help=_STORE_HELP)] = "s3://hydrofleet",
+    recordings: Annotated[str, Option(help="The s3:// prefix for audio.")] = "s3://recordings",
 ) -> None:
-    """Make the buckets on MinIO, and Secrets with credentials for the pipelines and each USV."""
+    """Create buckets and users on MinIO, and write their credentials as Kubernetes Secrets."""
     from hydrofleet.fleet.file import read_fleet
     from hydrofleet.storage.s3 import SCHEME, S3Path
     from hydrofleet_serving.deployment.access import set_up
@@ -41,37 +41,35 @@ def setup(
 
 def deploy(
     fleet: Fleet,
-    model: Annotated[str, Option(help="champion, latest or a version number.")] = "champion",
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write the manifests, and apply nothing.")
-    ] = None,
+    model: RegisteredModel = "champion",
+    out: Annotated[Path | None, Option(metavar="DIR", help=_OUT_HELP)] = None,
     timeout: Timeout = READY_SECONDS,
     as_json: Json = False,
 ) -> None:
-    """Put a version on every USV, the first as a canary, as one InferenceService each."""
+    """Roll a model version out to every USV, starting with the first as a canary."""
     from hydrofleet.registry.versions import find_version
 
     store = open_store()
     version = find_version(store, model)
     if out:
-        states = _write(store, version, fleet, out)
+        states = _write_manifests(store, version, fleet, out)
     else:
         states = _roll_out(store, version, fleet, timeout)
-    _report(version, states, as_json)
+    _show_states(version, states, as_json)
 
 
 def promote(
-    model: Annotated[str, Argument(metavar="VERSION", help="A number, or latest.")],
-    fleet: AlsoDeploy = None,
+    model: Annotated[str, Argument(metavar="VERSION", help="A version number, or latest.")],
+    fleet: DeployFirst = None,
     timeout: Timeout = READY_SECONDS,
     as_json: Json = False,
 ) -> None:
-    """Make a version the champion, whatever the gate said of its scores."""
+    """Make a version the champion, even if its scores failed the promotion gate."""
     from hydrofleet.registry import versions
 
     store = open_store()
     version = versions.find_version(store, model)
-    versions.bundle_entry(store, str(version.number))
+    versions.bundle_entry(store, str(version.number))  # This raises if the bundle is missing.
     if version.tags.get("leaks") == "True":
         raise UserError(
             f"Version {version.number} has a split that leaks, so it is never promoted."
@@ -80,13 +78,13 @@ def promote(
     with store.exclusive():
         versions.set_champion(store, version)
     versions.tag_version(store, version, {"promoted_by_hand": True})
-    _report(version, states, as_json, f"Version {version.number} is the champion.")
+    _show_states(version, states, as_json, f"Version {version.number} is the champion.")
 
 
 def rollback(
-    fleet: AlsoDeploy = None, timeout: Timeout = READY_SECONDS, as_json: Json = False
+    fleet: DeployFirst = None, timeout: Timeout = READY_SECONDS, as_json: Json = False
 ) -> None:
-    """Go back to the champion before this one."""
+    """Make the previous champion the champion again."""
     from hydrofleet.registry import versions
 
     store = open_store()
@@ -94,7 +92,7 @@ def rollback(
     states = _roll_out(store, version, fleet, timeout) if fleet else {}
     with store.exclusive():
         versions.restore_champion(store, version)
-    _report(version, states, as_json, f"Version {version.number} is the champion again.")
+    _show_states(version, states, as_json, f"Version {version.number} is the champion again.")
 
 
 def _roll_out(store: Store, version: Version, fleet: str, timeout: float) -> dict[str, str]:
@@ -103,12 +101,13 @@ def _roll_out(store: Store, version: Version, fleet: str, timeout: float) -> dic
     return deploy_version(store, version, fleet, timeout)
 
 
-def _write(store: Store, version: Version, fleet: str, folder: Path) -> dict[str, str]:
+def _write_manifests(store: Store, version: Version, fleet: str, folder: Path) -> dict[str, str]:
     from hydrofleet.config.yaml_files import dump_yaml
     from hydrofleet_serving.deployment.names import slug
     from hydrofleet_serving.deployment.releases import release_of
 
-    release, paths = release_of(store, version, fleet), {}
+    release = release_of(store, version, fleet)
+    paths = {}
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for usv in release.fleet.usvs:
@@ -119,12 +118,13 @@ def _write(store: Store, version: Version, fleet: str, folder: Path) -> dict[str
     return {name: str(path) for name, path in paths.items()}
 
 
-def _report(version: Version, states: dict[str, str], as_json: bool, *lines: str) -> None:
+def _show_states(
+    version: Version, states: dict[str, str], as_json: bool, message: str = ""
+) -> None:
     if as_json:
         show_json({"version": version.number, "usvs": states})
         return
-    for line in (
-        *(f"{name}, version {version.number}: {own}" for name, own in states.items()),
-        *lines,
-    ):
-        show(line)
+    for usv, state in states.items():
+        show(f"{usv}, version {version.number}: {state}")
+    if message:
+        show(message)

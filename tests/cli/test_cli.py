@@ -1,4 +1,4 @@
-"""Mistakes and small commands, through the real command."""
+"""Tests of bad input and of the small commands, through the real command line."""
 
 import tomllib
 from pathlib import Path
@@ -42,7 +42,7 @@ def test_predict_without_a_model_says_how_to_get_one(tmp_path, home):
     assert not home.exists()
 
 
-def test_ingest_describes_a_set_too_small_to_train_on(tmp_path):
+def test_ingest_summarises_a_set_too_small_to_train_on(tmp_path):
     data = tone_folders(tmp_path / "data", **{"[red]Tug\x1b": 1})
     (data / "broken.wav").touch()
     (summary,) = json_lines(hydrofleet("ingest", data, "--json"))

@@ -1,4 +1,4 @@
-"""A boat's install is small, and answers as the full one does."""
+"""A boat's install is small, and predicts as the full install does."""
 
 import json
 import re
@@ -86,12 +86,12 @@ def test_the_lock_resolves_to_wheels_for_an_arm_boat(tmp_path):
 
 
 @pytest.mark.parametrize("options", [(), ("--passages",)])
-def test_predict_gives_the_full_installs_answers(boat, bundle, data, tmp_path, options):
-    # Each has its own home, so that neither reads the other's answers from the journal.
+def test_predict_gives_the_full_installs_predictions(boat, bundle, data, tmp_path, options):
+    # Each install has its own home, so that neither reads the other's journal of predictions.
     arguments = "predict", data / "Tug", "--model", bundle, "--json", *options
-    answers = call(*boat, *arguments, home=tmp_path / "boat").stdout
-    assert json.loads(answers.splitlines()[0])["label"] == "Tug"
-    assert answers == call(*command(), *arguments, home=tmp_path / "shore").stdout
+    output = call(*boat, *arguments, home=tmp_path / "boat").stdout
+    assert json.loads(output.splitlines()[0])["label"] == "Tug"
+    assert output == call(*command(), *arguments, home=tmp_path / "shore").stdout
 
 
 def test_predict_writes_tables_and_plots(boat, bundle, data, tmp_path):
@@ -107,7 +107,7 @@ def test_predict_writes_tables_and_plots(boat, bundle, data, tmp_path):
     assert written(boat, tmp_path / "boat") == written(command(), tmp_path / "shore")
 
 
-def test_an_image_model_gives_the_full_installs_answers(boat, home, tmp_path):
+def test_an_image_model_gives_the_full_installs_predictions(boat, home, tmp_path):
     for colour, label in enumerate(["Buoy", "Ship"]):
         (tmp_path / "data" / label).mkdir(parents=True)
         for number in range(20):
@@ -116,9 +116,9 @@ def test_an_image_model_gives_the_full_installs_answers(boat, home, tmp_path):
             Image.fromarray(pixels).resize((60, 40)).save(tmp_path / f"data/{label}/{number}.png")
     job, _ = run_steps(tmp_path / "data", home, *BROAD)
     predict = "predict", tmp_path / "data/Ship", "--model", find_bundle(job.store, "latest")
-    answers = call(*boat, *predict, "--json", home=tmp_path / "boat").stdout
-    assert len(answers.splitlines()) == 20
-    assert answers == call(*command(), *predict, "--json").stdout
+    output = call(*boat, *predict, "--json", home=tmp_path / "boat").stdout
+    assert len(output.splitlines()) == 20
+    assert output == call(*command(), *predict, "--json").stdout
 
 
 def test_a_boat_serves_and_fuses_as_the_full_install_does(boat, job, bundle, data, tmp_path):
@@ -130,8 +130,8 @@ def test_a_boat_serves_and_fuses_as_the_full_install_does(boat, job, bundle, dat
             Usv(stack, fleet, USVS[1], job.home),
         ]
         wait_for_peers(usvs, 1)
-        answers = ask_all(usvs, files, event="a ship", deadline_ms=60_000)
-    (on_the_boat,), (in_full,) = (windows for windows, _ in answers)
+        responses = ask_all(usvs, files, event="a ship", deadline_ms=60_000)
+    (on_the_boat,), (in_full,) = (windows for windows, _ in responses)
     assert on_the_boat["usvs"] == USVS
     assert on_the_boat["scores"] == in_full["scores"] != on_the_boat["own"]["scores"]
 

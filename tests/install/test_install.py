@@ -52,14 +52,14 @@ def served(hydrofleet):
     serve = [hydrofleet, "serve", "--port=0", "--grpc-port=0"]
     with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True) as server:
         try:
-            said = ""
+            log = ""
             for line in server.stderr:
-                said += line
+                log += line
                 if url := re.search(r"http://\S+:predict", line):
                     body = Path("data/Tug/0.wav").read_bytes()
-                    with build_opener(ProxyHandler({})).open(url[0], body, timeout=60) as answer:
-                        return json.load(answer)["predictions"][0]["label"]
-            pytest.fail(said)
+                    with build_opener(ProxyHandler({})).open(url[0], body, timeout=60) as response:
+                        return json.load(response)["predictions"][0]["label"]
+            pytest.fail(log)
         finally:
             server.terminate()
 

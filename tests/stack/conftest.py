@@ -9,7 +9,8 @@ from servers import minio, s3_server, seaweedfs
 @pytest.fixture(
     scope="session",
     params=[
-        pytest.param(own, marks=pytest.mark.xdist_group(own.__name__)) for own in (minio, seaweedfs)
+        pytest.param(kind, marks=pytest.mark.xdist_group(kind.__name__))
+        for kind in (minio, seaweedfs)
     ],
 )
 def server(request, tmp_path_factory):

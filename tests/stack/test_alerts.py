@@ -1,4 +1,4 @@
-"""The alert rule, through Prometheus's own promtool."""
+"""The alert rule, through Prometheus's samples promtool."""
 
 import subprocess
 from pathlib import Path
@@ -12,11 +12,11 @@ RULES = Path(__file__).parents[2] / "k8s/monitoring/alerts.yaml"
 
 
 def fires(folder, **values):
-    """At four hours. Each gauge has a value a minute, in promtool's notation."""
+    """Checks for the alert at four hours. Values are by minute, in promtool's notation."""
     calm = dict.fromkeys(LIMITS, "0+0x240") | {"recent_windows": "720+0x240"}
     series = [
-        {"series": f'hydrofleet_{name}{{usv="bow"}}', "values": own}
-        for name, own in (calm | values).items()
+        {"series": f'hydrofleet_{name}{{usv="bow"}}', "values": samples}
+        for name, samples in (calm | values).items()
     ]
     firing = 'count(ALERTS{alertname="HydrofleetDrift", alertstate="firing", usv="bow"})'
     check = {"expr": firing, "eval_time": "4h", "exp_samples": [{"labels": "{}", "value": 1}]}

@@ -63,15 +63,15 @@ def shore(tmp_path_factory, real_data):
         prod = kube("apply --server-side --dry-run=server -k", CHECKOUT / "k8s/overlays/prod")
         kube("apply --server-side -k", CHECKOUT / "k8s/overlays/dev")
         subprocess.run(CHECKOUT / "infra/make-secrets.sh", env=kube.environment, check=True)
-        here = {
+        addresses = {
             "AWS_ENDPOINT_URL": os.environ["AWS_ENDPOINT_URL"],
             "MLFLOW_TRACKING_URI": f"http://127.0.0.1:{mlflow_port}",
         }
         for namespace in "hydrofleet", "kubeflow":
-            kube(f"patch configmap hydrofleet -n {namespace} -p", json.dumps({"data": here}))
+            kube(f"patch configmap hydrofleet -n {namespace} -p", json.dumps({"data": addresses}))
         for name in USVS:
             node = {"name": name, "labels": {"hydrofleet.io/usv": name}}
-            kube("create -f -", given={"apiVersion": "v1", "kind": "Node", "metadata": node})
+            kube("create -f -", document={"apiVersion": "v1", "kind": "Node", "metadata": node})
             kube.set_ready(f"node/{name}")
         fleet = write_fleet(root / "fleet.yaml")
         hydrofleet("setup", fleet)
@@ -95,13 +95,13 @@ def shore(tmp_path_factory, real_data):
 
 
 def pipelines_variables(kube):
-    """What the compiled pipeline asks Kubeflow to give its tasks."""
+    """Returns the environment variables that Kubeflow would give the compiled pipeline's tasks."""
     platform = list(yaml.safe_load_all(PIPELINE.read_text()))[1]["platforms"]["kubernetes"]
     task, variables = platform["deploymentSpec"]["executors"]["exec-ingest"], {}
     for kind, key in ("configMap", "configMapKey"), ("secret", "secretKey"):
         for source in task[f"{kind}AsEnv"]:
             values = values_of(kube, kind.lower(), source[f"{kind}Name"], "kubeflow")
-            variables |= {own["envVar"]: values[own[key]] for own in source["keyToEnv"]}
+            variables |= {entry["envVar"]: values[entry[key]] for entry in source["keyToEnv"]}
     return variables
 
 
@@ -128,18 +128,20 @@ def retrain():
 
 def deployed(shore):
     services = shore.kube.get("inferenceservices")["items"]
-    return [int(own["spec"]["predictor"]["labels"]["hydrofleet.io/version"]) for own in services]
+    return [
+        int(service["spec"]["predictor"]["labels"]["hydrofleet.io/version"]) for service in services
+    ]
 
 
 def label(shore, hertz):
     with requests.Session() as session:
         session.trust_env = False
-        answer = session.post(
+        response = session.post(
             f"http://127.0.0.1:{shore.controller.port}/v1/models/hydrofleet:predict",
             write_tone(shore.root / "asked.wav", hertz).read_bytes(),
             headers={"Authorization": f"Bearer {shore.controller.token}"},
         )
-    scores = answer.json()["predictions"][0]["scores"]
+    scores = response.json()["predictions"][0]["scores"]
     return max(scores, key=scores.get)
 
 
@@ -154,13 +156,9 @@ def champion():
 
 def test_the_api_server_accepts_the_overlays_and_refuses_a_pod_that_is_not_restricted(shore):
     assert "resourcequota/hydrofleet-gpus" in shore.prod
-    assert (
-        "violates PodSecurity"
-        in shore.kube.run(
-            "run loose --image=x -n hydrofleet --dry-run=server",
-            '--overrides={"spec":{"serviceAccountName":"hydrofleet-usv"}}',
-        ).stderr
-    )
+    overrides = '--overrides={"spec":{"serviceAccountName":"hydrofleet-usv"}}'
+    result = shore.kube.run("run loose --image=x -n hydrofleet --dry-run=server", overrides)
+    assert "violates PodSecurity" in result.stderr
 
 
 def test_the_pipelines_account_reads_no_secret_and_mlflow_wants_a_password(shore):
@@ -173,41 +171,34 @@ def test_the_pipelines_account_reads_no_secret_and_mlflow_wants_a_password(shore
         assert shore.kube.run(f"auth can-i {action} {account}").stdout == "no\n"
     with requests.Session() as session:
         session.trust_env = False
-        assert (
-            session.get(
-                f"{os.environ['MLFLOW_TRACKING_URI']}/api/2.0/mlflow/registered-models/search"
-            ).status_code
-            == 401
-        )
+        url = f"{os.environ['MLFLOW_TRACKING_URI']}/api/2.0/mlflow/registered-models/search"
+        assert session.get(url).status_code == 401
 
 
 def test_the_compiled_pipeline_makes_a_champion_that_three_usvs_serve(shore, home, capfd):
     retrain()
-    assert (champion().number, champion().tags["deployment"], deployed(shore)) == (
-        1,
-        "ready",
-        [1] * 3,
-    )
+    assert (champion().number, champion().tags["deployment"]) == (1, "ready")
+    assert deployed(shore) == [1] * 3
     assert shore.controller.updates == [(name, 1) for name in USVS]
     assert [label(shore, 60), label(shore, 180)] == ["Cargo", "Tug"]
-    assert {"featurise 1", "featurise 2"} <= {own.info.run_name for own in runs()}
-    assert sum("kfp_run_id" in own.data.tags for own in runs()) == 1
+    assert {"featurise 1", "featurise 2"} <= {run.info.run_name for run in runs()}
+    assert sum("kfp_run_id" in run.data.tags for run in runs()) == 1
     assert not list(home.rglob("mlflow.db"))
-    seen = str(
+    visible = str(
         [
             capfd.readouterr(),
-            [own.to_dictionary() for own in runs()],
+            [run.to_dictionary() for run in runs()],
             shore.kube.get("inferenceservices,configmaps"),
         ]
     )
     for name in "AWS_SECRET_ACCESS_KEY", "MLFLOW_TRACKING_PASSWORD":
-        assert shore.variables[name] not in seen
+        assert shore.variables[name] not in visible
 
 
 def test_a_usvs_credentials_reach_only_its_uploads_and_the_models(shore):
     keys = values_of(shore.kube, "secret", "hydrofleet-usv-2")
     client = boto3.client(
-        "s3", **{name.lower(): own for name, own in keys.items() if name.startswith("AWS")}
+        "s3", **{name.lower(): value for name, value in keys.items() if name.startswith("AWS")}
     )
     client.put_object(Bucket="recordings", Key="unlabelled/usv-2/a.wav", Body=b"")
     metadata = f"{champion().bundle}/bundle.json"
@@ -244,11 +235,11 @@ def test_new_data_with_a_new_class_makes_a_second_version_and_a_usv_out_of_range
 def test_a_worse_model_is_refused_by_steps_that_share_no_disk(home, tmp_path):
     job = ingest(request_for(RECORDINGS, home))
     worse = misleading_manifest(job, write_tone(tmp_path / "odd.wav", 3_000))
-    description = ingest(request_for(worse, home, *BROAD, f"fleet.file={FLEET}")).model_dump()
+    job_fields = ingest(request_for(worse, home, *BROAD, f"fleet.file={FLEET}")).model_dump()
 
     def in_a_new_pod(step, *arguments):
         shutil.rmtree(home, ignore_errors=True)
-        return step(Job(**description), *arguments)
+        return step(Job(**job_fields), *arguments)
 
     in_a_new_pod(featurise)
     shared = in_a_new_pod(train_shared, in_a_new_pod(pretrain))
@@ -279,12 +270,8 @@ def test_a_usv_whose_own_cluster_is_silent_is_pending(shore):
     states = json.loads(hydrofleet("deploy", shore.root / "apart.yaml", "--json").stdout)["usvs"]
     assert list(states.values()) == ["pending", "ready", "ready"]
     hydrofleet("deploy", shore.fleet, "--out", shore.root / "out")
-    assert (
-        shore.kube("apply --server-side --dry-run=server -f", shore.root / "out").count(
-            "inferenceservice"
-        )
-        == 3
-    )
+    applied = shore.kube("apply --server-side --dry-run=server -f", shore.root / "out")
+    assert applied.count("inferenceservice") == 3
 
 
 def test_a_usv_starts_again_with_no_link_to_shore(shore):

@@ -41,7 +41,7 @@ SETTINGS = (
     "train.guard=false",
     "checkpoint_seconds=0",
 )
-killing, cutting_off = (pytest.mark.xdist_group(own) for own in ("killing", "cutting off"))
+killing, cutting_off = (pytest.mark.xdist_group(name) for name in ("killing", "cutting off"))
 
 
 def arguments(data):
@@ -49,24 +49,24 @@ def arguments(data):
 
 
 def model_in(store):
-    """The metadata holds the hash of every other file."""
+    """Returns the bundle's metadata, which holds the hash of every other file."""
     return (find_bundle(store, "latest") / "bundle.json").read_text()
 
 
 @pytest.fixture(scope="module")
-def whole(tmp_path_factory):
-    """The uninterrupted run."""
-    root, started = tmp_path_factory.mktemp("whole"), time.monotonic()
+def reference(tmp_path_factory):
+    """An uninterrupted run, whose results the others must match."""
+    root, started = tmp_path_factory.mktemp("reference"), time.monotonic()
     data = tone_folders(root / "data", Tug=5, Cargo=5, unlabelled=2)
     (outcome,) = json_lines(hydrofleet(*arguments(data), home=root / "home"))
     seconds, model = time.monotonic() - started, model_in(Store(root / "home"))
     return SimpleNamespace(data=data, metrics=outcome["metrics"], model=model, seconds=seconds)
 
 
-def assert_finishes_alike(whole, home):
-    (outcome,) = json_lines(hydrofleet(*arguments(whole.data), home=home))
-    assert outcome["metrics"] == whole.metrics
-    assert model_in(open_store(home)) == whole.model
+def assert_finishes_alike(reference, home):
+    (outcome,) = json_lines(hydrofleet(*arguments(reference.data), home=home))
+    assert outcome["metrics"] == reference.metrics
+    assert model_in(open_store(home)) == reference.model
 
 
 def assert_versions_are_whole(store):
@@ -75,8 +75,8 @@ def assert_versions_are_whole(store):
 
 
 @killing
-def test_the_steps_killed_at_twenty_moments_end_alike(whole, tmp_path):
-    """With their imports done, so that every kill falls in work."""
+def test_the_steps_killed_at_twenty_points_end_alike(reference, tmp_path):
+    """The imports are done beforehand, so that every kill interrupts real work."""
     context = multiprocessing.get_context("forkserver")
     slow = (
         "studies.in_process",
@@ -86,13 +86,13 @@ def test_the_steps_killed_at_twenty_moments_end_alike(whole, tmp_path):
         "models.timm_backbone",
         "models.onnx_export",
     )
-    stores = (f"mlflow.store.{own}.sqlalchemy_store" for own in ("tracking", "model_registry"))
+    stores = (f"mlflow.store.{kind}.sqlalchemy_store" for kind in ("tracking", "model_registry"))
     context.set_forkserver_preload(
-        [*stores, "librosa.filters", "soxr", *(f"hydrofleet.{own}" for own in slow)]
+        [*stores, "librosa.filters", "soxr", *(f"hydrofleet.{module}" for module in slow)]
     )
 
     def run(home, seconds=None):
-        process = context.Process(target=run_steps, args=(whole.data, home, *SETTINGS))
+        process = context.Process(target=run_steps, args=(reference.data, home, *SETTINGS))
         process.start()
         started = time.monotonic()
         process.join(seconds)
@@ -100,42 +100,46 @@ def test_the_steps_killed_at_twenty_moments_end_alike(whole, tmp_path):
         process.join()
         return process.exitcode, time.monotonic() - started
 
-    (_, seconds), generator, reached = run(tmp_path / "timed"), random.Random(8), []
+    _, seconds = run(tmp_path / "timed")
+    generator, reached = random.Random(8), []
     for number in range(20):
         store = Store(tmp_path / str(number))
         code, _ = run(store.root, seconds * (number + generator.random()) / 21)
-        reached += [len(list(store.root.glob("*")))] * (code == -signal.SIGKILL)
+        if code == -signal.SIGKILL:
+            reached.append(len(list(store.root.glob("*"))))
         assert_versions_are_whole(store)
         assert run(store.root)[0] == 0
-        assert model_in(store) == whole.model
+        assert model_in(store) == reference.model
     assert len(set(reached)) > 3
 
 
 @killing
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HYDROFLEET_KILLS", 1))))
-def test_the_killed_command_ends_alike(whole, home, tmp_path, seed):
+def test_the_killed_command_ends_alike(reference, home, tmp_path, seed):
     with ExitStack() as stack:
-        start(stack, command(*arguments(whole.data)), tmp_path / "log")
-        time.sleep(whole.seconds * random.Random(seed).random())
+        start(stack, command(*arguments(reference.data)), tmp_path / "log")
+        time.sleep(reference.seconds * random.Random(seed).random())
     assert_versions_are_whole(Store(home))
-    assert_finishes_alike(whole, home)
+    assert_finishes_alike(reference, home)
 
 
 @cutting_off
-def test_two_runs_at_once_on_one_store_both_end_alike(whole, home):
-    runs = [subprocess.Popen(command(*arguments(whole.data)), stdout=subprocess.PIPE) for _ in "ab"]
-    outcomes = [json.loads(own.communicate()[0]) for own in runs]
-    assert sorted(own["version"] for own in outcomes) == [1, 2]
-    assert [own["metrics"] for own in outcomes] == 2 * [whole.metrics]
-    assert model_in(Store(home)) == whole.model
+def test_two_runs_at_once_on_one_store_both_end_alike(reference, home):
+    runs = [
+        subprocess.Popen(command(*arguments(reference.data)), stdout=subprocess.PIPE) for _ in "ab"
+    ]
+    outcomes = [json.loads(run.communicate()[0]) for run in runs]
+    assert sorted(outcome["version"] for outcome in outcomes) == [1, 2]
+    assert [outcome["metrics"] for outcome in outcomes] == 2 * [reference.metrics]
+    assert model_in(Store(home)) == reference.model
     assert_versions_are_whole(Store(home))
 
 
 @cutting_off
-def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(whole, home):
-    """On a disk of its own, which fills under the clips, the database and the bundle in turn."""
+def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(reference, home):
+    """The store is on a small disk, which the clips, the database and the bundle fill in turn."""
     home.mkdir()
-    run, script = shlex.join(command(*arguments(whole.data))), ['mount -t tmpfs tmpfs "$0"']
+    run, script = shlex.join(command(*arguments(reference.data))), ['mount -t tmpfs tmpfs "$0"']
     for size in "1m", "3m", "8m", "99m":
         script += [f'mount -o remount,size={size} "$0"', f"{run} 2>&1 | tail -1"]
     result = subprocess.run(
@@ -145,14 +149,14 @@ def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(whole, home
         check=True,
     )
     *refusals, outcome = result.stdout.splitlines()
-    assert [own[:24] for own in refusals] == 3 * ["Error: The disk is full."], refusals
-    assert json.loads(outcome)["metrics"] == whole.metrics
+    assert [line[:24] for line in refusals] == 3 * ["Error: The disk is full."], refusals
+    assert json.loads(outcome)["metrics"] == reference.metrics
 
 
-def run_and_cut_off(whole, home, cut):
+def run_and_cut_off(reference, home, cut):
     """Calls `cut` in the middle of training. Returns the status and the last line."""
     with subprocess.Popen(
-        command(*arguments(whole.data)),
+        command(*arguments(reference.data)),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -165,24 +169,26 @@ def run_and_cut_off(whole, home, cut):
 
 
 @cutting_off
-def test_losing_s3_is_named_and_loses_nothing(whole, home, tmp_path_factory, monkeypatch):
+def test_losing_s3_is_named_and_loses_nothing(reference, home, tmp_path_factory, monkeypatch):
     with s3_server(minio, tmp_path_factory.mktemp("s3")) as (_, server), ExitStack() as stack:
         monkeypatch.setenv("HYDROFLEET_STORE", "s3://fleet/store")
         monkeypatch.setenv("AWS_MAX_ATTEMPTS", "2")
-        status, last = run_and_cut_off(whole, home, server.kill)
+        status, last = run_and_cut_off(reference, home, server.kill)
         assert (status, "Cannot use s3://fleet/store" in last) == (2, True), last
         keys = {
             "MINIO_ROOT_USER": "AWS_ACCESS_KEY_ID",
             "MINIO_ROOT_PASSWORD": "AWS_SECRET_ACCESS_KEY",
         }
         quiet = {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "HOME": str(home)}
-        variables = os.environ | quiet | {name: os.environ[own] for name, own in keys.items()}
+        variables = os.environ | quiet | {name: os.environ[source] for name, source in keys.items()}
         wait_until_writable(start(stack, server.args, home / "log", env=variables))
-        assert_finishes_alike(whole, home)
+        assert_finishes_alike(reference, home)
 
 
 @cutting_off
-def test_losing_mlflow_is_named_or_waited_out(whole, home, tmp_path, tmp_path_factory, monkeypatch):
+def test_losing_mlflow_is_named_or_waited_out(
+    reference, home, tmp_path, tmp_path_factory, monkeypatch
+):
     (port,) = free_ports(1)
     serve = [sys.executable, "-m", "mlflow", "server", "--workers=1", "--host=127.0.0.1"]
     serve += [
@@ -194,17 +200,17 @@ def test_losing_mlflow_is_named_or_waited_out(whole, home, tmp_path, tmp_path_fa
     monkeypatch.setenv("MLFLOW_MODEL_CATALOG_URI", "")
     with s3_server(minio, tmp_path_factory.mktemp("s3")), ExitStack() as stack:
         server = start(stack, serve, tmp_path / "log", cwd=tmp_path)
-        wait_until(lambda: answers(port))
+        wait_until(lambda: is_listening(port))
         monkeypatch.setenv("HYDROFLEET_STORE", "s3://fleet/store")
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
         with monkeypatch.context() as impatient:
             impatient.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
-            status, last = run_and_cut_off(whole, home, lambda: stop(server))
+            status, last = run_and_cut_off(reference, home, lambda: stop(server))
         assert (status, f"MLflow's server 127.0.0.1:{port} did not" in last) == (2, True), last
-        start(stack, serve, tmp_path / "log", cwd=tmp_path)  # and the run finds it not up yet
-        assert_finishes_alike(whole, home)
+        start(stack, serve, tmp_path / "log", cwd=tmp_path)  # The run starts before it is up.
+        assert_finishes_alike(reference, home)
 
 
-def answers(port):
+def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -38,7 +38,7 @@ def test_workers_share_a_study_and_the_password_is_kept_nowhere(
     assert summary.n_trials == 8
     assert not (home / "tuning").exists()
     files = [path.read_bytes() for path in home.rglob("*") if path.is_file()]
-    assert not any(SECRET.encode() in own for own in [*files, result.stderr.encode()])
+    assert not any(SECRET.encode() in content for content in [*files, result.stderr.encode()])
 
 
 def test_a_wrong_password_or_address_is_refused_without_showing_it(address, monkeypatch):

@@ -59,10 +59,10 @@ def test_the_pipeline_runs_from_a_bucket_into_a_bucket(prefix, tmp_path, monkeyp
 
     # The copies on this machine are only a cache.
     file = next((data / "audio").objects())
-    answer = hydrofleet("predict", file, "--model", "latest", "--json").stdout
+    output = hydrofleet("predict", file, "--model", "latest", "--json").stdout
     (cached,) = open_store().root.glob("bundles/*")
     cached.rename(tmp_path / "gone")
-    assert hydrofleet("predict", file, "--model", "latest", "--json").stdout == answer != ""
+    assert hydrofleet("predict", file, "--model", "latest", "--json").stdout == output != ""
 
     # Another machine finds the work done, and the same split.
     again = hydrofleet(*arguments, home=tmp_path / "another")
@@ -76,7 +76,7 @@ def test_listings_go_past_a_thousand_objects(prefix):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda name: (prefix / name).write_bytes(b"x"), [*names, "Tug/._1.wav"]))
     s3.S3Path(prefix.bucket, f"{prefix.key}-sibling/Tug/1.wav").write_bytes(b"x")
-    assert {found.path for found in listing_of(prefix).recordings} == {
+    assert {recording.path for recording in listing_of(prefix).recordings} == {
         prefix / name for name in names
     }
 
@@ -117,11 +117,11 @@ def test_a_bucket_gives_what_the_same_folder_does(prefix, tmp_path):
     remote, local = summary_of(prefix), summary_of(data)
     assert str(remote).replace(str(prefix), "") == str(local).replace(str(data), "")
     assert (local["classes"], len(local["skipped"])) == ({"Cargo": 18, "Tug": 2}, 1)
-    (prefix / "lists/own.csv").write_bytes(b"path,end\n..\\audio\\a+b #1.wav,10\ngone.wav,\n")
-    assert (summary_of(prefix / "lists/own.csv")["clips"], summary_of(prefix)["clips"]) == (
-        2,
-        local["clips"],
+    (manifest := prefix / "lists/clips.csv").write_bytes(
+        b"path,end\n..\\audio\\a+b #1.wav,10\ngone.wav,\n"
     )
+    assert summary_of(manifest)["clips"] == 2
+    assert summary_of(prefix)["clips"] == local["clips"]
     (prefix / "audio/cut.flac").write_bytes(encoded(tone(300, 100), 8_000, "FLAC"))
     assert summary_of(prefix)["clips"] > local["clips"]
 
@@ -146,7 +146,7 @@ def test_a_bucket_that_cannot_be_used_gets_one_message(server, monkeypatch, buck
 
 @contextmanager
 def failing_link(port, monkeypatch, budgets):
-    """A relay to the server that hangs up on each connection after the next of `budgets` bytes."""
+    """Relays to the server, and drops each connection after the next byte count in `budgets`."""
 
     class Relay(socketserver.BaseRequestHandler):
         def handle(self):
@@ -203,18 +203,18 @@ def test_a_checkpoint_is_there_for_another_machine_until_it_is_removed(prefix, t
 
 
 def test_one_machine_at_a_time_holds_the_store_and_a_dead_one_loses_it(prefix, tmp_path):
-    inside, most = [], []
+    inside, holders = [], []
 
     def hold(machine):
         with open_store(tmp_path / str(machine), str(prefix)).exclusive():
             inside.append(machine)
             time.sleep(0.1)
-            most.append(len(inside))
+            holders.append(len(inside))
             inside.remove(machine)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(hold, range(4)))
-    assert most == [1] * 4
+    assert holders == [1] * 4
     claims = [(prefix / "lock").claim(stale_seconds=age) for age in (60, 60, -1)]
     assert claims == [True, False, True]
 

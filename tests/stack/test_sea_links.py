@@ -12,7 +12,7 @@ from helpers import BROAD, trained_fleet
 
 pytestmark = pytest.mark.xdist_group("namespaces")
 ALL = ["usv-1", "usv-2", "usv-3"]
-PATIENT = 60_000
+LONG_DEADLINE_MS = 60_000
 EVENTS = count()
 
 
@@ -27,10 +27,10 @@ def started(job):
     fleet = write_fleet(job.store.home.parent / "fleet.yaml", addresses, links="line")
     with wired((1, 2), (2, 3)) as hosts, ExitStack() as stack:
         for host in hosts:
-            host.lose(30)  # so that they must also find each other through it
+            host.lose(30)  # The USVs must also discover each other despite the loss.
         yield [
-            Usv(stack, fleet, name, job.home, host=own)
-            for name, own in zip(ALL, hosts, strict=True)
+            Usv(stack, fleet, name, job.home, host=host)
+            for name, host in zip(ALL, hosts, strict=True)
         ]
 
 
@@ -47,14 +47,14 @@ def passages(job):
     return evaluated(job.store.path(job.folder))
 
 
-def parties(usvs, passages, deadline_ms=PATIENT):
-    answers = ask_all(usvs, next(iter(passages)), event=next(EVENTS), deadline_ms=deadline_ms)
-    return [windows[0]["usvs"] for windows, _ in answers]
+def participants(usvs, passages, deadline_ms=LONG_DEADLINE_MS):
+    responses = ask_all(usvs, next(iter(passages)), event=next(EVENTS), deadline_ms=deadline_ms)
+    return [windows[0]["usvs"] for windows, _ in responses]
 
 
 def test_with_30_percent_lost_on_each_of_two_hops_the_scores_are_still_exact(usvs, passages):
     for files, rows in [*passages.items()] * 4:
-        for windows, _ in ask_all(usvs, files, event=next(EVENTS), deadline_ms=PATIENT):
+        for windows, _ in ask_all(usvs, files, event=next(EVENTS), deadline_ms=LONG_DEADLINE_MS):
             for window, row in zip(windows, rows, strict=True):
                 assert window["scores"] == pytest.approx(row["scores"], abs=1e-4)
     assert min(usv.host.dropped() for usv in usvs) > 50
@@ -63,21 +63,21 @@ def test_with_30_percent_lost_on_each_of_two_hops_the_scores_are_still_exact(usv
 def test_messages_wait_out_a_short_break(usvs, passages):
     usvs[2].host.lose(100)
     with ThreadPoolExecutor() as pool:
-        answered = pool.submit(parties, usvs, passages)
+        pending = pool.submit(participants, usvs, passages)
         time.sleep(2)
-        assert not answered.done()
+        assert not pending.done()
         usvs[2].host.lose(0)
-        assert answered.result() == [ALL] * 3
+        assert pending.result() == [ALL] * 3
 
 
-def test_a_split_fleet_answers_in_parts_and_then_heals(usvs, passages):
+def test_a_split_fleet_fuses_in_parts_and_then_heals(usvs, passages):
     usvs[2].host.lose(100)
     usvs[1].host.run("nft add rule inet sea in iifname to3 drop")
-    assert parties(usvs, passages) == [ALL[:2], ALL[:2], ALL[2:]]
+    assert participants(usvs, passages) == [ALL[:2], ALL[:2], ALL[2:]]
     for usv in usvs:
         usv.host.lose(0)
     wait_for_peers(usvs, 2)
-    assert parties(usvs, passages) == [ALL] * 3
+    assert participants(usvs, passages) == [ALL] * 3
 
 
 def test_a_usv_is_still_reached_by_name_after_its_address_changes(usvs, passages):
@@ -85,6 +85,6 @@ def test_a_usv_is_still_reached_by_name_after_its_address_changes(usvs, passages
     moving.run("ip address flush dev to2")
     moving.run("ip address add 10.0.9.9 peer 10.0.0.2 dev to2")
     middle.run("ip route add 10.0.9.9 dev to3")
-    wait_until(lambda: parties(usvs, passages, 3_000) == [ALL] * 3)
-    time.sleep(6)  # for the links to its old address to lapse
-    assert parties(usvs, passages) == [ALL] * 3
+    wait_until(lambda: participants(usvs, passages, 3_000) == [ALL] * 3)
+    time.sleep(6)  # The links to its old address expire in this time.
+    assert participants(usvs, passages) == [ALL] * 3

@@ -1,4 +1,4 @@
-# For kind, without GPUs: submit and schedule with --gpus 0.
+# This overlay is for kind, which has no GPUs. Give submit and schedule --gpus 0.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

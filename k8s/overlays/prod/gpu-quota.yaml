@@ -1,4 +1,4 @@
-# A large fleet or study fans out widely. Its tasks wait their turn for these.
+# A large fleet or study starts many tasks at once. This quota makes them queue for GPUs.
 apiVersion: v1
 kind: ResourceQuota
 metadata: {name: hydrofleet-gpus, namespace: kubeflow}

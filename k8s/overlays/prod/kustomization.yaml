@@ -1,11 +1,11 @@
-# For a cluster with GPU nodes, which are labelled hydrofleet.io/pool=gpu.
+# This overlay is for a cluster whose GPU nodes are labelled hydrofleet.io/pool=gpu.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - ../../base
-  - ../../minio # for another S3, remove this and edit base/addresses.env
+  - ../../minio # To use another S3 server, remove this and edit base/addresses.env.
   - gpu-quota.yaml
-images: # put your registry before each newName
+images: # Put your registry before each newName.
   - {name: hydrofleet-components, newName: hydrofleet-components}
   - {name: hydrofleet-serving, newName: hydrofleet-serving}
 patches:
