@@ -95,15 +95,7 @@ def test_the_end_of_an_rf64_file_above_4_gb_is_reached(tmp_path):
 def test_silence_is_known_at_any_rate_and_offset(rate):
     samples = np.concatenate([tone(300, 5, rate), np.zeros(7 * rate)]) + 0.1
     windows = cut(encoded(samples, rate), cover_end=True)
-    assert (
-        [window.silent for window in windows]
-        == [False, True, True]
-        == [
-            False,
-            True,
-            True,
-        ]
-    )
+    assert [window.silent for window in windows] == [False, True, True]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +142,7 @@ def test_an_excerpt_is_grouped_with_its_source_wherever_it_was_cut(tmp_path):
 @pytest.mark.parametrize("kind", ["MP3", "OGG"])
 def test_joined_files_that_are_only_partly_read_are_flagged(kind):
     _, (fault,) = read(encoded(SAMPLES[:80_000], 8_000, kind) + encoded(SAMPLES, 8_000, kind))
-    assert "reading stops offset 10" in fault
+    assert "reading stops at 10" in fault
 
 
 def test_the_same_audio_under_two_labels_is_flagged(tmp_path):

@@ -64,17 +64,7 @@ def test_every_file_of_a_store_has_a_format_and_a_newer_one_is_refused(first_run
     readers = {".json": read_json, ".safetensors": read_arrays}
     # These files are MLflow's, are for people, or lie in a folder whose JSON file has the format.
     unversioned = {".db", ".html", ".parquet", ".onnx", ".clip"}
-    assert (
-        {path.suffix for path in files} - readers.keys()
-        == unversioned - {*readers}
-        == {
-            ".db",
-            ".html",
-            ".parquet",
-            ".onnx",
-            ".clip",
-        }
-    )
+    assert {path.suffix for path in files} - readers.keys() == unversioned
     monkeypatch.setattr(formats, "FORMAT", array_files.FORMAT - 1)
     for path in (file for file in files if file.suffix in readers):
         with pytest.raises(UserError, match="Upgrade hydrofleet"):

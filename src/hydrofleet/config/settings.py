@@ -28,7 +28,7 @@ BackboneName = Annotated[str, Field(pattern=r"^[a-z0-9_.]+$")]
 StageName = Literal["self-supervised", "supervised", "semi-supervised", "self-distillation"]
 FrontEndKind = Literal["trifusion", "cqt", "mfcc", "fbank", "mfcc-deltas", "log-mel", "image"]
 Stages = Annotated[tuple[StageName, ...], Field(min_length=1, max_length=8)]
-Text = Annotated[str, Field(coerce_numbers_to_str=True)]  # YAML input_shape a name like 3 as a number.
+Text = Annotated[str, Field(coerce_numbers_to_str=True)]  # YAML reads the name 3 as a number.
 if TYPE_CHECKING:
     LayoutName = str
     LossName = str
@@ -207,9 +207,7 @@ class Schedule(Settings):
 class TrainingSettings(Schedule):
     sharing: Literal["shared", "finetune", "own"] = "finetune"
     finetune_share: Annotated[float, Field(gt=0, le=1)] = 0.05
-    stages: Stages = ("semi-supervised",)] = (
-        "semi-supervised",
-    )
+    stages: Stages = ("semi-supervised",)
     stage_share: Annotated[float, Field(gt=0, le=1)] = 0.3
     guard: bool = True
     objective: Literal["mean-teacher", "fixmatch"] = "mean-teacher"

@@ -21,9 +21,8 @@ Value = float | str
 State = Literal["removed", "weak", "strong"]
 BAND_EDGES = "bandwidth", "low cut-off"
 _SIGNIFICANCE = 0.05
-_STRONG_ACCURACY = (
-    0.75  # balanced accuracy. For a weaker cue, the gate asks a model to beat the cue
-)
+# A balanced accuracy. For a weaker cue, the gate asks a model to beat the cue.
+_STRONG_ACCURACY = 0.75
 _NARROWEST_HZ = 400
 
 

@@ -88,8 +88,7 @@ def _read_opening(path: Location) -> _Opening | None:
                 sound.file.channels,
                 sound.file.format not in LOSSY,
                 sound.rate,
-                sound.file.format
-                != "FLAC",  # a FLAC header does not show that the file is cut short
+                sound.file.format != "FLAC",  # its header does not show a file cut short
                 -len(path.stem),
             )
             windows = islice(cut_windows(sound), _MAX_SILENT_WINDOWS)

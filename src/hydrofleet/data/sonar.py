@@ -51,7 +51,7 @@ class SonarImages:
 
 
 def read_sonar(root: Location) -> tuple[SonarImages, list[Remark]]:
-    """Read the images under `root` and hold out a fifth. An image's copies and crops stay together."""
+    """Read the images and hold out a fifth. An image's copies and crops stay together."""
     if not root.is_dir():
         raise UserError(f"{root} is not a folder. Give --sonar a folder of images.")
     skipped: list[Remark] = []

@@ -96,7 +96,7 @@ def _knee_hz(thirds: Levels, centres: Levels) -> float:
 
 
 def _cliff_hz(level: Levels) -> float:
-    """The frequency at which a spectrum drops sharply and stays low, as it does after resampling."""
+    """The frequency at which a spectrum drops sharply and stays low, as after resampling."""
     loudest_above = np.maximum.accumulate(level[::-1])[::-1]
     edges = np.arange(_SHELF_BINS, int(len(level) / 1.25) - 8, 4)
     # A cliff must have a broad shelf before it, or a lone tone would count as one.

@@ -49,8 +49,7 @@ def read_pixels(stream: BinaryIO, size: int) -> Pixels:
             image = Image.fromarray(stretch_contrast(np.asarray(image)))
         elif image.has_transparency_data:
             white = Image.new("RGBA", image.size, "white")
-            image = Image.alpha_composite(white, image.convert("RGBA")), image.convert("RGBA")
-            )
+            image = Image.alpha_composite(white, image.convert("RGBA"))
         square = image.convert("RGB").resize((size, size), Image.Resampling.BILINEAR)
     return np.ascontiguousarray(np.array(square).transpose(2, 0, 1))
 

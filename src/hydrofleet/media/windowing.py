@@ -24,8 +24,8 @@ _FINGERPRINT_SAMPLES = 48
 class Window:
     """Five seconds of samples, with their start and end in seconds of the file.
 
-    `fingerprints` are hashes of the file's original samples at each second's peak. An excerpt shares
-    some of them with the file that it was cut from, wherever the cut fell.
+    `fingerprints` are hashes of the file's original samples at each second's peak. An excerpt
+    shares some of them with the file that it was cut from, wherever the cut fell.
     """
 
     start: float

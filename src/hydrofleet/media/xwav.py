@@ -33,9 +33,6 @@ def read_harp(chunk: bytes, channels: int, sample_bytes: int) -> tuple[int, list
             offset = _HEADER_BYTES + extra + number * (_RAW_FILE.size + extra)
             fields = _RAW_FILE.unpack_from(chunk, offset)
             year, month, day, hour, minute, second, ms, size, hertz = fields
-            year, month, day, hour, minute, second, ms, size, hertz = _RAW_FILE.unpack_from(
-                chunk, at
-            )
             if not size:
                 continue
             rate = rate or hertz

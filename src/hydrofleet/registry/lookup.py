@@ -1,7 +1,7 @@
 """Finding a version's bundle without MLflow, which a boat lacks and which is slow to import.
 
 MLflow has no light client, so this reads its tables. A copy of the aliases would go stale when
-someone moves one in MLflow's UI. If the query fails, MLflow is wanted.
+someone moves one in MLflow's UI. If the query fails, MLflow is asked.
 """
 
 import sqlite3

@@ -8,7 +8,7 @@ from hydrofleet.errors import UserError
 from hydrofleet.storage.s3 import SCHEME, S3Path
 
 Location = Path | S3Path
-_HIDDEN_PREFIXES = ".", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+paths"
+_HIDDEN_PREFIXES = ".", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found"
 
 
 def locate(text: str, base: Location | None = None) -> Location:

@@ -51,7 +51,7 @@ def replacing_output(path: Location, recognise: Recogniser) -> Iterator[Path]:
         require_replaceable(path, recognise)
         checksums = [_checksum(partial)]
         if _has_content(path):
-            # Keep the old checksum too, or a kill at this point would leave the file looking edited.
+            # Keep the old checksum too, or a kill at this point would make the file look edited.
             checksums.append(_checksum(path))
             if not has_checksum(path):
                 _back_up(path, path.parent / f"{path.name[:200]}.{checksums[1][:8]}.bak")

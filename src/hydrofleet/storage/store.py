@@ -80,7 +80,7 @@ class Store:
             os.close(folder)
 
     def exclusive(self) -> AbstractContextManager[None]:
-        """Lock the store against runs on every machine. Hold this lock for a few seconds at most."""
+        """Lock the store against runs on every machine. Hold it for a few seconds at most."""
         return self.locked()
 
     @contextmanager

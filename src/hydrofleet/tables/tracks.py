@@ -67,7 +67,8 @@ class Track:
         before, after = self.around(times)
         reach = _reach_km(self.times[after] - self.times[before])
         here = self.at(times)
-        return distance_km(self.points[before], here) + distance_km(here, self.points[after]) > reach
+        detour = distance_km(self.points[before], here) + distance_km(here, self.points[after])
+        return detour > reach
 
     def confirmed(self) -> NDArray[np.bool_]:
         """Whether each fix follows soon after another at a possible speed, as no outlier does."""
@@ -97,8 +98,7 @@ def gaps(events: Floats, times: Floats) -> tuple[Floats, Floats]:
     before, after = events.searchsorted(times, "right") - 1, events.searchsorted(times)
     since = np.where(before >= 0, times - events[before], np.inf)
     until = np.where(after < len(events), events[after.clip(max=len(events) - 1)] - times, np.inf)
-    return since, until, events[after.clip(max=len(events) - 1)] - times, np.inf
-    )
+    return since, until
 
 
 def distance_km(start: Floats, end: Floats) -> Floats:
@@ -130,8 +130,7 @@ def read_tracks(paths: Sequence[Location], order: DateOrder | None) -> dict[str,
         rows = list(read_table(path, columns, required=["time", "lat", "lon"], max_rows=MAX_ROWS))
         for row in rows:
             name = row["usv"] or path.stem
-            names.append(spellings.setdefault(normalise_name(name), name)) or path.stem for row in rows)
-        ]
+            names.append(spellings.setdefault(normalise_name(name), name))
         if rows and not rows[0]["usv"] and [other.stem for other in paths].count(path.stem) > 1:
             raise UserError(
                 f"Several tracks are named {path.name}, so it is not clear whose each is. "

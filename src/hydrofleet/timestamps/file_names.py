@@ -33,7 +33,7 @@ class NameTimestamp:
     time: float
     certain: bool
     # The 12-hour clock or zone, other than an ISO 8601 offset, that shifted the time. A ledger from
-    # before the shift was known has the file in another time block, so the blocks' keys must differ.
+    # before the shift was known has the file in another time block, so block keys must differ.
     clock: str = ""
 
 
@@ -74,8 +74,7 @@ def infer_conventions(stems: Iterable[str]) -> dict[str, NameConvention]:
     for matches in recorders.values():
         orders = {is_day_first(match) for match in matches} - {None}
         day_first = orders.pop() if len(orders) == 1 else None
-        convention = NameConvention(numbered=are_numbered(matches), day_first=day_first), orders.pop() if len(orders) == 1 else None
-        )
+        convention = NameConvention(numbered=are_numbered(matches), day_first=day_first)
         conventions |= {match.string: convention for match in matches}
     return conventions
 

@@ -10,7 +10,7 @@ from itertools import islice
 def ordered_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
-    """Like `map`, but on threads that run a few items pending of the caller."""
+    """Like `map`, but on threads that run a few items ahead of the caller."""
     items = iter(items)
     yield from map(function, islice(items, 1))  # A lone item should start no thread.
     with ThreadPoolExecutor(workers := usable_cores()) as pool:

@@ -33,7 +33,7 @@ TIME_COLUMNS = {column: list(headings) for column, headings in _HEADINGS.items()
 
 
 class Times:
-    """Which of a table's columns give the segmentes, and in what units."""
+    """Which of a table's columns give the segments, and in what units."""
 
     def __init__(self, table: Table) -> None:
         headings = {name: text for name, text in table.headings.items() if name in _HEADINGS}

@@ -121,7 +121,7 @@ def table_hash(table: Location) -> str:
 
 
 def _excerpt_labels(table: list[Selection], seconds: float) -> list[Selection]:
-    """An excerpt's usable labels. If a table has only points in time, they label the whole excerpt."""
+    """An excerpt's usable labels. If all are points in time, they label the whole excerpt."""
     named = [item for item in table if not (is_unsure(item.label) or item.start > seconds)]
     spans = [item for item in named if item.start < item.end]
     # Audacity's table has no vessel, which is no disagreement with Raven's.
@@ -166,7 +166,7 @@ def _shift_to_source(selection: Selection, source: ExcerptSource) -> Selection |
 def _apply_labels(
     recording: Recording, table: list[Selection], listing: Listing
 ) -> Iterator[Recording]:
-    """Cut an unlabelled recording at the reviewed labels. A label that it has gained since stays."""
+    """Cut a recording at the reviewed labels, unless it has been labelled since the review."""
     if not (table and is_blank(recording.label) and (seconds := duration(recording.path))):
         yield recording
         return

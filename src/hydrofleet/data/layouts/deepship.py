@@ -113,7 +113,7 @@ def _vessel_by_date(path: Location, rows: Sequence[_Row]) -> str:
 
 
 def _vessels_by_order(paths: Sequence[Location], rows: Sequence[_Row]) -> dict[Location, str]:
-    """Align the files with the rows, in order. A file gets a vessel if all best alignments agree."""
+    """Align files with rows, in order. A file gets a vessel if all best alignments agree."""
     pairs = []
     for path in sorted(paths, key=lambda path: int(path.stem)) if rows else ():
         number, seconds = int(path.stem), duration(path)

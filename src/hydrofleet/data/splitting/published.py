@@ -102,7 +102,7 @@ def _entries(settings: SplitSettings) -> Iterator[tuple[Row, Split]]:
 
 
 def _comparable(path: str) -> Parts:
-    """A path's parts, made equal for DeepShip's two layouts and two names of the passenger class."""
+    """A path's parts, made equal for DeepShip's two layouts and its two passenger names."""
     names = (normalise_name(part) for part in re.split(r"[\\/]", path))
     parts = [name.replace("passengership", "passenger") for name in names if name not in ("", ".")]
     parts = parts or [""]
