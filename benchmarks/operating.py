@@ -89,7 +89,7 @@ def watch(_, work):
         # A passage detects the first ship whose closest approach it holds. Without one it is false.
         typed = []
         for passage in passages:
-            start, end = passage.start.joined, passage.end.joined
+            start, end = passage.start.elapsed, passage.end.elapsed
             if ships := [ship for ship in transits if start <= 60 * ship.closest <= end]:
                 typed.append(ships[0].vessel.type == passage.label)
         print(

@@ -191,10 +191,10 @@ deploymentSpec:
           \ runs. Returns the numbers of the workers that share them.\"\"\"\n    from\
           \ hydrofleet.runs.request import Request\n    from hydrofleet.studies.planning\
           \ import plan_study as step\n    from hydrofleet_components.runtime import\
-          \ link_runs, put, task\n\n    with task(\"plan\"):\n        made = step(name,\
+          \ link_runs, put, task\n\n    with task(\"plan\"):\n        new_plan = step(name,\
           \ Request.of(locals()), seeds=seeds, only=only, workers=workers)\n     \
-          \   put(plan, **made.model_dump())\n        link_runs(made.run, kfp_run,\
-          \ plan)\n        return [str(number) for number in range(made.workers)]\n\
+          \   put(plan, **new_plan.model_dump())\n        link_runs(new_plan.run,\
+          \ kfp_run, plan)\n        return [str(number) for number in range(new_plan.workers)]\n\
           \n"
         image: hydrofleet-components:0.1.0
         resources:

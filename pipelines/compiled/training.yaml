@@ -311,15 +311,15 @@ deploymentSpec:
           \    scores: Output[Metrics],\n    confusion: Output[ClassificationMetrics],\n\
           \    report: Output[HTML],\n) -> None:\n    \"\"\"Scores each USV and the\
           \ fleet on held-out groups.\"\"\"\n    import shutil\n\n    from hydrofleet.runs.job\
-          \ import Job\n    from hydrofleet.steps import evaluate as step\n    from\
-          \ hydrofleet_components.runtime import get, put, task\n\n    with task(\"\
-          evaluate\"):\n        loaded_job = Job(**get(job))\n        evaluation =\
-          \ step.evaluate(loaded_job, get(bundle)[\"entry\"])\n        put(scores,\
-          \ **evaluation)\n        for name, value in step.headlines(evaluation).items():\n\
-          \            scores.log_metric(name, value)\n        confusion.log_confusion_matrix(\n\
-          \            evaluation[\"classes\"], evaluation[\"test\"][\"fleet\"][\"\
-          confusion\"]\n        )\n        shutil.copyfile(loaded_job.report, report.path)\n\
-          \n"
+          \ import Job\n    from hydrofleet.runs.mlflow_metrics import headline_metrics\n\
+          \    from hydrofleet.steps import evaluate as step\n    from hydrofleet_components.runtime\
+          \ import get, put, task\n\n    with task(\"evaluate\"):\n        loaded_job\
+          \ = Job(**get(job))\n        evaluation = step.evaluate(loaded_job, get(bundle)[\"\
+          entry\"])\n        put(scores, **evaluation)\n        for name, value in\
+          \ headline_metrics(evaluation).items():\n            scores.log_metric(name,\
+          \ value)\n        confusion.log_confusion_matrix(\n            evaluation[\"\
+          classes\"], evaluation[\"test\"][\"fleet\"][\"confusion\"]\n        )\n\
+          \        shutil.copyfile(loaded_job.report, report.path)\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           accelerator:
@@ -434,12 +434,12 @@ deploymentSpec:
           \ *\n\ndef ingest(\n    data: str,\n    fleet: str,\n    sonar: str,\n \
           \   recipe: str,\n    overrides: list[str],\n    usvs: int,\n    kfp_run:\
           \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
-          \ into clips and splits them. Returns the fleet's names.\"\"\"\n    from\
-          \ hydrofleet.runs.request import Request\n    from hydrofleet.steps import\
-          \ ingest as step\n    from hydrofleet_components.runtime import link_runs,\
-          \ put, task\n\n    with task(\"ingest\"):\n        made = step.ingest(Request.of(locals()))\n\
-          \        put(job, **made.model_dump())\n        link_runs(made.run, kfp_run,\
-          \ job)\n        return made.data.usvs\n\n"
+          \ into clips and splits them. Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request\
+          \ import Request\n    from hydrofleet.steps import ingest as step\n    from\
+          \ hydrofleet_components.runtime import link_runs, put, task\n\n    with\
+          \ task(\"ingest\"):\n        new_job = step.ingest(Request.of(locals()))\n\
+          \        put(job, **new_job.model_dump())\n        link_runs(new_job.run,\
+          \ kfp_run, job)\n        return new_job.data.usvs\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 1.0
@@ -467,12 +467,11 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef list_parts(job: Input[Dataset]) -> list[str]:\n    \"\"\"Shares\
-          \ the shards out among the tasks that will featurise them.\"\"\"\n    from\
-          \ hydrofleet.runs.job import Job\n    from hydrofleet.steps.ingest import\
-          \ parts_to_featurise\n    from hydrofleet_components.runtime import get,\
-          \ task\n\n    with task(\"featurise\"):\n        return parts_to_featurise(Job(**get(job)))\n\
-          \n"
+          \ *\n\ndef list_parts(job: Input[Dataset]) -> list[str]:\n    \"\"\"Divides\
+          \ the shards among the tasks that will featurise them.\"\"\"\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import list_parts as step\n    from\
+          \ hydrofleet_components.runtime import get, task\n\n    with task(\"featurise\"\
+          ):\n        return step.list_parts(Job(**get(job)))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 1.0

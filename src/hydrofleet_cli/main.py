@@ -3,8 +3,7 @@
 import io
 import logging
 import sys
-from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -30,7 +29,7 @@ from hydrofleet_cli.training import run
 from hydrofleet_cli.tune import tune
 from hydrofleet_cli.ui import ui
 
-_COMMANDS: dict[str, list[Callable[..., None]]] = {
+_COMMANDS: dict[str, list[Any]] = {
     "Try hydrofleet": [demo],
     "Get and check data": [simulate, fetch, label, ingest, review],
     "Train": [run, tune, study, recipe, ui],

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from hydrofleet.data.labels.class_names import require_no_slips
+from hydrofleet.data.labels.class_names import require_no_typos
 from hydrofleet.data.recording import Recording
 from hydrofleet.errors import UserError
 
@@ -28,10 +28,10 @@ def labelled(counts):
 def test_a_slip_is_refused_unless_the_classes_are_listed(name, slip, times):
     recordings = labelled({name: 10, "Cargo": 10, slip: times})
     with pytest.raises(UserError, match=f"{slip} .* such as {slip}0.wav.* slip for {name}"):
-        require_no_slips(recordings, ())
-    require_no_slips(recordings, (name, slip, "cargo"))
+        require_no_typos(recordings, ())
+    require_no_typos(recordings, (name, slip, "cargo"))
     with pytest.raises(UserError, match=f"is labelled {slip}, which is not in data.classes"):
-        require_no_slips(recordings, (name, "Cargo"))
+        require_no_typos(recordings, (name, "Cargo"))
 
 
 @pytest.mark.parametrize(
@@ -49,4 +49,4 @@ def test_a_slip_is_refused_unless_the_classes_are_listed(name, slip, times):
     ],
 )
 def test_classes_that_are_only_alike_pass(counts):
-    assert require_no_slips(labelled(counts), ()) is None
+    assert require_no_typos(labelled(counts), ()) is None

@@ -19,7 +19,7 @@ from hydrofleet.data.cues import LabelledTraits, find_cues, strata, within_commo
 from hydrofleet.data.traits import ClipTraits, Traits
 from hydrofleet.media.audio_file import open_audio
 from hydrofleet.media.windowing import cut_windows
-from hydrofleet.promotion.gate import _within_common_band
+from hydrofleet.promotion.fair_comparison import fair_front_end
 from hydrofleet.registry.lookup import find_bundle
 from hydrofleet.runs.drift import drift_since_champion
 from hydrofleet.steps.ingest import ingest
@@ -121,7 +121,7 @@ def test_a_new_common_band_is_no_drift_and_no_handicap_for_the_champion(tmp_path
     job, _ = run_steps(data, home, *CHEAP)
     champion = Bundle.open(find_bundle(job.store, "1"))
     assert job.recipe.front_end.max_hz == 5_792
-    assert _within_common_band(job, champion, [0, 1]).max_hz is None
+    assert fair_front_end(job, champion, [0, 1]).max_hz is None
     for path in data.glob("A/new*"):
         soundfile.write(path, sea(int(path.stem[3:]) + 300), 48_000)
     job = ingest(request_for(data, home, *CHEAP, "front_end.max_hz=3000"))
@@ -133,7 +133,7 @@ def test_a_champion_that_learned_a_bandwidth_is_compared_without_it(tmp_path, ho
     run_steps(data, home, *CHEAP, "front_end.max_hz=11025")
     job = ingest(request_for(data, home, *CHEAP))
     cheat = Bundle.open(find_bundle(job.store, "1"))
-    assert _within_common_band(job, cheat, [0, 1]).max_hz == 5_792
+    assert fair_front_end(job, cheat, [0, 1]).max_hz == 5_792
 
 
 def test_labels_that_go_with_a_codec_are_not_promoted(tmp_path, home):

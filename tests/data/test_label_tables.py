@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from helpers import listing_of, tone, write_tone
 from hydrofleet.config.recipe import load_recipe
-from hydrofleet.data.labels.label_tables import stretches
+from hydrofleet.data.labels.label_tables import cut_into_segments
 from hydrofleet.data.labels.selection import Selection
 from hydrofleet.data.recording import Listing, Recording
 from hydrofleet.data.shards import read_shard, store_recordings
@@ -121,7 +121,7 @@ def test_a_broken_row_is_named(folder):
 )
 def test_a_second_has_a_label_just_where_its_selections_agree(rows):
     table = [Selection(start, start + length, label) for start, length, label in rows]
-    pieces = list(stretches(Recording("a.wav"), table, 60, Listing("", "")))
+    pieces = list(cut_into_segments(Recording("a.wav"), table, 60, Listing("", "")))
     for second in range(60):
         said = {own.label for own in table if own.start <= second < own.end}
         got = [own.label for own in pieces if own.start <= second < own.end and own.label]

@@ -2,7 +2,8 @@ import pytest
 
 from helpers import snapshot
 from hydrofleet.errors import UserError
-from hydrofleet.storage.writing import atomic, partial_of, replacing
+from hydrofleet.storage.atomic import atomic, partial_of
+from hydrofleet.storage.writing import replacing
 
 
 @pytest.mark.parametrize("resumable", [False, True])

@@ -1,6 +1,6 @@
 # PIPELINE DEFINITION
 # Name: check-new-data
-# Description: Returns a name for the data and settings as they are, or nothing if already trained on.
+# Description: Returns a name for this data and these settings, or nothing if a run has trained on them.
 # Inputs:
 #    data: str
 #    fleet: str
@@ -54,10 +54,10 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef check_new_data(\n    data: str, fleet: str, sonar: str, recipe:\
           \ str, overrides: list[str], usvs: int\n) -> str:\n    \"\"\"Returns a name\
-          \ for the data and settings as they are, or nothing if already trained on.\"\
+          \ for this data and these settings, or nothing if a run has trained on them.\"\
           \"\"\n    from hydrofleet.runs.request import Request\n    from hydrofleet.steps\
           \ import new_data as step\n    from hydrofleet_components.runtime import\
-          \ task\n\n    with task(\"look\"):\n        return step.check_new_data(Request.of(locals()))\n\
+          \ task\n\n    with task(\"check data\"):\n        return step.check_new_data(Request.of(locals()))\n\
           \n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:

@@ -1,6 +1,6 @@
 # PIPELINE DEFINITION
 # Name: deploy
-# Description: Brings every USV in the fleet file to the champion.
+# Description: Deploys the champion to every USV in the fleet file.
 # Inputs:
 #    fleet: str
 components:
@@ -31,8 +31,8 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef deploy(fleet: str) -> None:\n    \"\"\"Brings every USV in the\
-          \ fleet file to the champion.\"\"\"\n    from hydrofleet_components.runtime\
+          \ *\n\ndef deploy(fleet: str) -> None:\n    \"\"\"Deploys the champion to\
+          \ every USV in the fleet file.\"\"\"\n    from hydrofleet_components.runtime\
           \ import task\n    from hydrofleet_serving.deployment.releases import deploy_champion\n\
           \n    with task(\"deploy\"):\n        deploy_champion(fleet)\n\n"
         image: hydrofleet-components:0.1.0

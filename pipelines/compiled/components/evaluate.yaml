@@ -60,15 +60,15 @@ deploymentSpec:
           \    scores: Output[Metrics],\n    confusion: Output[ClassificationMetrics],\n\
           \    report: Output[HTML],\n) -> None:\n    \"\"\"Scores each USV and the\
           \ fleet on held-out groups.\"\"\"\n    import shutil\n\n    from hydrofleet.runs.job\
-          \ import Job\n    from hydrofleet.steps import evaluate as step\n    from\
-          \ hydrofleet_components.runtime import get, put, task\n\n    with task(\"\
-          evaluate\"):\n        loaded_job = Job(**get(job))\n        evaluation =\
-          \ step.evaluate(loaded_job, get(bundle)[\"entry\"])\n        put(scores,\
-          \ **evaluation)\n        for name, value in step.headlines(evaluation).items():\n\
-          \            scores.log_metric(name, value)\n        confusion.log_confusion_matrix(\n\
-          \            evaluation[\"classes\"], evaluation[\"test\"][\"fleet\"][\"\
-          confusion\"]\n        )\n        shutil.copyfile(loaded_job.report, report.path)\n\
-          \n"
+          \ import Job\n    from hydrofleet.runs.mlflow_metrics import headline_metrics\n\
+          \    from hydrofleet.steps import evaluate as step\n    from hydrofleet_components.runtime\
+          \ import get, put, task\n\n    with task(\"evaluate\"):\n        loaded_job\
+          \ = Job(**get(job))\n        evaluation = step.evaluate(loaded_job, get(bundle)[\"\
+          entry\"])\n        put(scores, **evaluation)\n        for name, value in\
+          \ headline_metrics(evaluation).items():\n            scores.log_metric(name,\
+          \ value)\n        confusion.log_confusion_matrix(\n            evaluation[\"\
+          classes\"], evaluation[\"test\"][\"fleet\"][\"confusion\"]\n        )\n\
+          \        shutil.copyfile(loaded_job.report, report.path)\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: evaluate

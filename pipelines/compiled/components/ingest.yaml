@@ -1,6 +1,6 @@
 # PIPELINE DEFINITION
 # Name: ingest
-# Description: Cuts the recordings into clips and splits them. Returns the fleet's names.
+# Description: Cuts the recordings into clips and splits them. Returns the USVs' names.
 # Inputs:
 #    data: str
 #    fleet: str
@@ -64,12 +64,12 @@ deploymentSpec:
           \ *\n\ndef ingest(\n    data: str,\n    fleet: str,\n    sonar: str,\n \
           \   recipe: str,\n    overrides: list[str],\n    usvs: int,\n    kfp_run:\
           \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
-          \ into clips and splits them. Returns the fleet's names.\"\"\"\n    from\
-          \ hydrofleet.runs.request import Request\n    from hydrofleet.steps import\
-          \ ingest as step\n    from hydrofleet_components.runtime import link_runs,\
-          \ put, task\n\n    with task(\"ingest\"):\n        made = step.ingest(Request.of(locals()))\n\
-          \        put(job, **made.model_dump())\n        link_runs(made.run, kfp_run,\
-          \ job)\n        return made.data.usvs\n\n"
+          \ into clips and splits them. Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request\
+          \ import Request\n    from hydrofleet.steps import ingest as step\n    from\
+          \ hydrofleet_components.runtime import link_runs, put, task\n\n    with\
+          \ task(\"ingest\"):\n        new_job = step.ingest(Request.of(locals()))\n\
+          \        put(job, **new_job.model_dump())\n        link_runs(new_job.run,\
+          \ kfp_run, job)\n        return new_job.data.usvs\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: ingest

@@ -1,6 +1,6 @@
 # PIPELINE DEFINITION
 # Name: list-parts
-# Description: Shares the shards out among the tasks that will featurise them.
+# Description: Divides the shards among the tasks that will featurise them.
 # Inputs:
 #    job: system.Dataset
 # Outputs:
@@ -39,12 +39,11 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef list_parts(job: Input[Dataset]) -> list[str]:\n    \"\"\"Shares\
-          \ the shards out among the tasks that will featurise them.\"\"\"\n    from\
-          \ hydrofleet.runs.job import Job\n    from hydrofleet.steps.ingest import\
-          \ parts_to_featurise\n    from hydrofleet_components.runtime import get,\
-          \ task\n\n    with task(\"featurise\"):\n        return parts_to_featurise(Job(**get(job)))\n\
-          \n"
+          \ *\n\ndef list_parts(job: Input[Dataset]) -> list[str]:\n    \"\"\"Divides\
+          \ the shards among the tasks that will featurise them.\"\"\"\n    from hydrofleet.runs.job\
+          \ import Job\n    from hydrofleet.steps import list_parts as step\n    from\
+          \ hydrofleet_components.runtime import get, task\n\n    with task(\"featurise\"\
+          ):\n        return step.list_parts(Job(**get(job)))\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: list-parts

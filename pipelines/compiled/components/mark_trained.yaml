@@ -1,6 +1,6 @@
 # PIPELINE DEFINITION
 # Name: mark-trained
-# Description: Notes that this data has been trained on, so that the next scheduled run can end early.
+# Description: Records that this data has been trained on, so that the next scheduled run can end early.
 # Inputs:
 #    news: str
 #    outcome: str
@@ -34,11 +34,12 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef mark_trained(news: str, outcome: str) -> None:\n    \"\"\"Notes\
+          \ *\n\ndef mark_trained(news: str, outcome: str) -> None:\n    \"\"\"Records\
           \ that this data has been trained on, so that the next scheduled run can\
           \ end early.\"\"\"\n    from hydrofleet.steps import new_data as step\n\
           \    from hydrofleet_components.runtime import task\n\n    with task(\"\
-          note\"):\n        step.mark_trained(news, outcome)\n\n"
+          mark trained\"):\n        step.mark_trained(news, outcome)  # `news` is\
+          \ the name that check_new_data returned\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: mark-trained

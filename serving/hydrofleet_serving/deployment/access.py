@@ -16,8 +16,8 @@ from urllib3.exceptions import HTTPError
 from hydrofleet.config.yaml_files import dump_yaml, read_yaml
 from hydrofleet.errors import StorageError, UserError
 from hydrofleet.fleet.file import Fleet
+from hydrofleet.storage.atomic import atomic
 from hydrofleet.storage.s3 import S3Path
-from hydrofleet.storage.writing import atomic
 from hydrofleet_serving.deployment import names
 from hydrofleet_serving.deployment.manifests import Manifest
 

@@ -16,7 +16,7 @@ from urllib.parse import quote
 import requests
 
 from hydrofleet.errors import UserError
-from hydrofleet.storage.writing import atomic, partial_of
+from hydrofleet.storage.atomic import atomic, partial_of
 from hydrofleet.util.progress import log, with_progress
 
 MAX_FILE_BYTES = 4 << 30

@@ -20,9 +20,9 @@ from platformdirs import user_cache_path
 from torch import nn
 
 from hydrofleet.errors import NotExportable
+from hydrofleet.storage.atomic import atomic
 from hydrofleet.storage.code_hash import code_hash
 from hydrofleet.storage.formats import digest
-from hydrofleet.storage.writing import atomic
 
 OPSET = 18
 _IR_VERSION = 8  # the oldest that has this opset, for old runtimes

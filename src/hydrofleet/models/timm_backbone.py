@@ -3,7 +3,7 @@
 import logging
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import timm
 from safetensors import SafetensorError
@@ -44,7 +44,7 @@ class Timm(Backbone):
         if isinstance(self.model, VGG):
             # VGG's dense layers hold 120 M weights, and accept only 7 x 7 maps.
             self.model.set_submodule("pre_logits", nn.Identity())
-            self.width = self.model.num_features
+            self.width = cast(int, self.model.num_features)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.model(images)

@@ -18,8 +18,8 @@ from mlflow.exceptions import MlflowException
 
 from hydrofleet.errors import StorageError, explanation
 from hydrofleet.registry.database import DATABASE
+from hydrofleet.storage.atomic import atomic
 from hydrofleet.storage.store import Store
-from hydrofleet.storage.writing import atomic
 
 EXPERIMENT = "hydrofleet"
 # Without this tag, the UI opens on a page about language models.

@@ -4,6 +4,7 @@ from typing import Any
 
 from hydrofleet.bundle.metadata import BundleMetadata
 from hydrofleet.data.cues import BAND_EDGES
+from hydrofleet.data.recording import Split
 from hydrofleet.runs.job import Job
 
 CHANNELS = "Each USV heard the recordings through its own simulated channel."
@@ -12,7 +13,8 @@ _SHORTFALL = 0.1  # of accuracy. A gap of twice this is noted even within the te
 
 def labelled_share(job: Job) -> float:
     """The share of labels that a label budget left. Small classes lift it above `label_ratio`."""
-    data, counts, splits = job.data, job.summary["sides"], ("train", "val")
+    data, counts = job.data, job.summary["sides"]
+    splits: list[Split] = ["train", "val"]
     before = sum(counts[split][name]["clips"] for split in splits for name in data.classes)
     after = sum(len(data.labelled(split)) for split in splits)
     copies = len(data.usvs) if data.channels else 1

@@ -9,9 +9,10 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from hydrofleet.errors import ONLY_COPIES, StorageError, UserError
+from hydrofleet.storage.atomic import PARTIAL, atomic, delete
 from hydrofleet.storage.formats import digest
 from hydrofleet.storage.s3 import SCHEME, S3Path
-from hydrofleet.storage.writing import PARTIAL, atomic, can_make, delete
+from hydrofleet.storage.writing import can_make
 
 _DURABLE = *ONLY_COPIES, "models/"  # These entries must survive a power cut.
 _ABANDONED_SECONDS = 86_400

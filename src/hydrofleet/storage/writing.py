@@ -1,20 +1,18 @@
-"""Writing files atomically: whole or not at all."""
+"""Writing the files that users name, on a disk or in a bucket."""
 
 import fcntl
 import os
-import shutil
 import tempfile
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from hydrofleet.errors import UserError
+from hydrofleet.storage.atomic import atomic, partial_of
 from hydrofleet.storage.locations import Location
 from hydrofleet.util.names import printable
 
 FORMULA = "=", "+", "-", "@"
-PARTIAL = ".partial-"
 
 
 def as_text(cell: str) -> str:
@@ -38,32 +36,6 @@ def require_writable(path: Location) -> None:
             raise UserError(f"Cannot write {path}. Name a file in a writable folder that exists.")
 
 
-def partial_of(path: Path) -> Path:
-    """A fixed temporary name for `path`, so that a rerun replaces what a killed run left."""
-    return path.with_name(f"{PARTIAL}{path.name[-200:]}")
-
-
-@contextmanager
-def atomic(path: Path, partial: Path | None = None, *, resumable: bool = False) -> Iterator[Path]:
-    """Yield a temporary path for a file or folder, which replaces `path` if the block succeeds.
-
-    The temporary path is `partial`, or else a unique name. If `resumable`, a failure keeps it.
-    """
-    partial = partial or path.with_name(f"{PARTIAL}{uuid.uuid4().hex}")
-    try:
-        yield partial
-        try:
-            partial.replace(path)
-        except OSError:
-            if partial.is_file() or not path.is_dir():
-                raise
-            delete(partial)  # Another run finished the same folder first.
-    except BaseException:
-        if not resumable:
-            delete(partial)
-        raise
-
-
 @contextmanager
 def replacing(path: Location) -> Iterator[Path]:
     """`atomic` for a file that a user names, on a disk or in a bucket."""
@@ -81,10 +53,3 @@ def replacing(path: Location) -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as scratch:
             yield Path(scratch, path.name)
             path.upload(Path(scratch, path.name))
-
-
-def delete(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)

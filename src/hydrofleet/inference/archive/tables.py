@@ -163,7 +163,7 @@ def _raven(
     parts = ((detection, *part) for detection in detections for part in detection.by_file())
     for number, (detection, start, end) in enumerate(parts, 1):
         where = start.file.path.name, address_of(start.file.path), round(start.seconds, 3)
-        result = detection.result, detection.confidence and round(detection.confidence, 4), "no"
+        result = detection.label, detection.confidence and round(detection.confidence, 4), "no"
         yield raven_line(number, metadata.channel, start.elapsed, end, *where, *result)
 
 
