@@ -40,11 +40,11 @@ class Timm(Backbone):
             in_chans=front_end.channels,
             img_size=front_end.size if fixed_size else None,
         )
-        self.width = self.model.head_hidden_size
+        self.width = cast(int, self.model.head_hidden_size)
         if isinstance(self.model, VGG):
             # VGG's dense layers hold 120 M weights, and accept only 7 x 7 maps.
             self.model.set_submodule("pre_logits", nn.Identity())
-            self.width = cast(int, self.model.num_features)
+            self.width = self.model.num_features
 
     def forward(self, images: Tensor) -> Tensor:
         return self.model(images)
