@@ -183,7 +183,7 @@ def growth(_):
     sender, receiver = (Envelopes(key, public, "") for key in keys.values())
     context = WindowContext(event=bytes(16), time=1, point=(1, 1, 1))
     view = ViewMessage(
-        request=bytes(8), index=0, windows=1, moment=context, vector=bytes(4 * 69), novel=False
+        request=bytes(8), index=0, windows=1, context=context, vector=bytes(4 * 69), novel=False
     )
     size = 0
     for message in view, Ack(request=bytes(8), index=0):

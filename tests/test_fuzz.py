@@ -180,7 +180,7 @@ def test_any_labels_come_back_from_an_audacity_table(tmp_path_factory, parts):
 def test_link_messages(edits):
     context, vector = WindowContext(time=1.5, point=(1, 2, 3)), vector_bytes(np.ones(4))
     view = ViewMessage(
-        request=bytes(8), index=1, windows=2, moment=context, vector=vector, novel=False
+        request=bytes(8), index=1, windows=2, context=context, vector=vector, novel=False
     )
     assert decode(encode(view), width=4) == view
     with suppress(Dropped):

@@ -2,10 +2,10 @@ from hydrofleet_components.definition import component
 
 
 @component
-def mark_trained(news: str, outcome: str) -> None:
+def mark_trained(new_data: str, outcome: str) -> None:
     """Records that this data has been trained on, so that the next scheduled run can end early."""
     from hydrofleet.steps import new_data as step
     from hydrofleet_components.runtime import task
 
     with task("mark trained"):
-        step.mark_trained(news, outcome)  # `news` is the name that check_new_data returned
+        step.mark_trained(new_data, outcome)

@@ -17,6 +17,6 @@ def retraining(**request: Any) -> None:
     new_data = check_new_data(**request).output
     with dsl.If(new_data != "", "new-data"):
         outcome = training(**request)
-        deploy(fleet=request["fleet"]).after(mark_trained(news=new_data, outcome=outcome))
+        deploy(fleet=request["fleet"]).after(mark_trained(new_data=new_data, outcome=outcome))
     with dsl.Else("no-new-data"):
         deploy(fleet=request["fleet"])  # for USVs that were out of range last time

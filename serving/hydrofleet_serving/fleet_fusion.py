@@ -63,7 +63,7 @@ class FleetFusion:
                 request=request,
                 index=index,
                 windows=len(windows),
-                moment=parameters.context_at(window.start + (window.origin or 0) - first_origin),
+                context=parameters.context_at(window.start + (window.origin or 0) - first_origin),
                 vector=None if window.blank else vector_bytes(vectors[index]),
                 novel=window.novel,
             )

@@ -55,14 +55,14 @@ def test_usvs_meet_by_their_zones_and_headers(tmp_path):
     assert taken(tmp_path, "data.zone=a=America/Vancouver").multiview_samples == [[(0, 0), (1, 1)]]
 
 
-def test_stating_a_zone_moves_no_recording_to_another_side(tmp_path):
+def test_stating_a_zone_moves_no_recording_to_another_split(tmp_path):
     for hour in range(20):
         write(tmp_path / "Tug" / f"bow_20240520_{hour:02}0000.wav", noise(1, seed=hour))
-    before = taken(tmp_path).split
+    before = taken(tmp_path).partition
     write_ledger(open_store(), before.changes)
     assert ["test"] in before.splits
     for zone in "America/Vancouver", "UTC+2":
-        after = taken(tmp_path, f"data.zone={zone}").split
+        after = taken(tmp_path, f"data.zone={zone}").partition
         write_ledger(open_store(), after.changes)
         assert after.splits == before.splits
 

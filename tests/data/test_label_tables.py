@@ -26,7 +26,9 @@ EXPECTED = [("", 0, 10.5), ("Tug", 10.5, 20), ("Cargo ship", 22, 30), ("", 30, 4
 
 
 def spans(listing, name="a.wav"):
-    return [(own.label, own.start, own.end) for own in listing.recordings if own.path.name == name]
+    return [
+        (item.label, item.start, item.end) for item in listing.recordings if item.path.name == name
+    ]
 
 
 @pytest.fixture
@@ -60,7 +62,7 @@ def folder(tmp_path):
         "wide",
     ],
 )
-def test_a_table_labels_its_stretches_and_the_rest_is_unlabelled(folder, name, content):
+def test_a_table_labels_its_segments_and_the_rest_is_unlabelled(folder, name, content):
     (folder / name).parent.mkdir(exist_ok=True)
     (folder / name).write_bytes(content)
     listing = listing_of(folder)
@@ -104,7 +106,7 @@ def test_points_and_disagreements_are_reported(folder):
     assert spans(listing) == [("Tug", 0, 10), ("", 10, 20), ("Cargo", 20, 40)]
     assert "disagree from 10 to 20 s" in listing.flagged[0].reason
     assert "no class" in listing.flagged[1].reason
-    assert [own.reason for own in listing.skipped] == [
+    assert [remark.reason for remark in listing.skipped] == [
         "the label at 3 s is a point in time",
         "the label at 50 s is past the end",
     ]
@@ -123,8 +125,8 @@ def test_a_second_has_a_label_just_where_its_selections_agree(rows):
     table = [Selection(start, start + length, label) for start, length, label in rows]
     pieces = list(cut_into_segments(Recording("a.wav"), table, 60, Listing("", "")))
     for second in range(60):
-        said = {own.label for own in table if own.start <= second < own.end}
-        got = [own.label for own in pieces if own.start <= second < own.end and own.label]
+        said = {item.label for item in table if item.start <= second < item.end}
+        got = [item.label for item in pieces if item.start <= second < item.end and item.label]
         assert got == (list(said) if len(said) == 1 else [])
 
 
@@ -157,7 +159,7 @@ def labelled(listing, *fields):
         ("Annotation,Ship type (AIS),Dur 90% (s)", "Tanker,80,4", "Tug,52,4", "'Ship type (AIS)'"),
     ],
 )
-def test_ravens_labels_are_found_and_rival_columns_named(folder, columns, first, second, named):
+def test_ravens_labels_are_found_and_competing_columns_named(folder, columns, first, second, named):
     raven(folder / "audio/a.selections.txt", columns, f"0,10,{first}", f"15,30,{second}")
     listing = listing_of(folder)
     assert labelled(listing, "label", "start") == [("Tanker", 0), ("Tug", 15)]
@@ -307,5 +309,5 @@ def test_predictions_without_a_checksum_are_known_by_their_times(tmp_path, conte
 
 def test_a_bare_length_beside_a_start_is_refused(tmp_path):
     (tmp_path / "manifest.csv").write_text("path,label,start,length\na.wav,Tug,5,10")
-    with pytest.raises(UserError, match="length may be a ship's or a stretch's"):
+    with pytest.raises(UserError, match="length may be a ship's or a segment's"):
         listing_of(tmp_path)

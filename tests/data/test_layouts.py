@@ -67,7 +67,7 @@ def test_a_manifest_as_spreadsheets_save_it_gives_the_same(tmp_path, saved):
         ("path;start\na.wav;1,234\n", "Write 1.234 or 1234"),
         ("path,start,end\na.wav,9,3\n", "row 2: end .* must be after start"),
         ("path,start,duration\na.wav,9,0\n", "row 2: end .* must be after start"),
-        ("path,offset\na.wav,9\n", "'offset' may be where a stretch starts or where it ends"),
+        ("path,offset\na.wav,9\n", "'offset' may be where a segment starts or where it ends"),
         ("path,start,offset\na.wav,3,9\n", "'offset' may be where"),
     ],
 )
@@ -99,7 +99,7 @@ def test_any_manifest_is_read_or_refused_clearly(tmp_path_factory, text):
         ("Start (min),Duration (s)", "0.1,9"),
     ],
 )
-def test_a_stretch_is_read_however_it_is_given(tmp_path, header, cells):
+def test_a_segment_is_read_however_it_is_given(tmp_path, header, cells):
     (tmp_path / "list.csv").write_text(f"path,{header}\na.wav,{cells}\n")
     listing = listing_of(tmp_path / "list.csv")
     assert [(item.start, item.end) for item in listing.recordings] == [(6, 15)]
@@ -241,25 +241,25 @@ def test_files_that_a_folders_manifest_omits_are_listed(tmp_path):
     for name in "ab":
         write_tone(tmp_path / f"{name}.wav", seconds=1)
     (tmp_path / "Manifest.tsv").write_text("path\tlabel\n./a.wav\tTug\n")
-    assert [(own.path, own.reason) for own in listing_of(tmp_path).skipped] == [
+    assert [(remark.path, remark.reason) for remark in listing_of(tmp_path).skipped] == [
         (str(tmp_path / "b.wav"), "not in Manifest.tsv")
     ]
 
 
-def test_folders_for_sides_and_days_are_not_classes(tmp_path):
+def test_folders_for_splits_and_days_are_not_classes(tmp_path):
     for name in ("a/Train/Tug/1.wav", "a/test/Tug/2.wav", "b/2024-05-01/1.wav", "b/7/2.wav"):
         write_tone(tmp_path / name, seconds=1)
-    assert {(own.label, own.split) for own in listing_of(tmp_path / "a").recordings} == {
+    assert {(item.label, item.split) for item in listing_of(tmp_path / "a").recordings} == {
         ("Tug", "train"),
         ("Tug", "test"),
     }
-    assert [own.label for own in listing_of(tmp_path / "b").recordings] == ["", "7"]
+    assert [item.label for item in listing_of(tmp_path / "b").recordings] == ["", "7"]
 
 
 def test_a_link_to_a_missing_drive_is_listed(tmp_path):
     write_tone(tmp_path / "Tug/a.wav", seconds=1)
     (tmp_path / "Cargo").symlink_to(tmp_path / "unplugged")
-    assert [own.path for own in listing_of(tmp_path).skipped] == [str(tmp_path / "Cargo")]
+    assert [remark.path for remark in listing_of(tmp_path).skipped] == [str(tmp_path / "Cargo")]
 
 
 def test_merged_cells_fill_down_and_formulas_need_their_results(tmp_path):
@@ -268,7 +268,7 @@ def test_merged_cells_fill_down_and_formulas_need_their_results(tmp_path):
         book.active.append(row)
     book.active.merge_cells("B2:B3")
     book.save(tmp_path / "list.xlsx")
-    assert [own.vessel for own in listing_of(tmp_path / "list.xlsx").recordings] == [
+    assert [item.vessel for item in listing_of(tmp_path / "list.xlsx").recordings] == [
         "Rada",
         "Rada",
         "",
@@ -288,14 +288,14 @@ def test_a_vessel_is_known_by_its_name_however_spaced_and_by_its_mmsi(tmp_path):
     assert summary_of(tmp_path)["sides"]["train"]["unlabelled"]["groups"] == 2
 
 
-def test_side_folders_count_in_every_layout_and_may_not_mix_with_classes(tmp_path):
+def test_split_folders_count_in_every_layout_and_may_not_mix_with_classes(tmp_path):
     for name in ("train/Cargo/20171110-1/1.wav", "dev/Cargo/20171111-2/2.wav"):
         write_tone(tmp_path / name, seconds=1)
     listing = listing_of(tmp_path)
-    assert (listing.layout, [own.split for own in listing.recordings]) == (
+    assert (listing.layout, [item.split for item in listing.recordings]) == (
         "deepship",
         ["val", "train"],
     )
     write_tone(tmp_path / "Tug/1.wav", seconds=1)
-    with pytest.raises(UserError, match="folders for sides, and also Tug"):
+    with pytest.raises(UserError, match="folders for splits, and also Tug"):
         listing_of(tmp_path)

@@ -50,8 +50,8 @@ NEAR = {"a": moored(0), "b": moored(3), "c": moored(6)}
     ids=["together", "too late", "too far", "no track", "gap in track"],
 )
 def test_it_takes_both_time_and_place(second, tracks, shared):
-    moments = find_multiview_samples([heard("a", 0), heard("b", second)], tracks, EventSettings())
-    assert moments == ([[(0, 0), (1, 0)]] if shared else [])
+    samples = find_multiview_samples([heard("a", 0), heard("b", second)], tracks, EventSettings())
+    assert samples == ([[(0, 0), (1, 0)]] if shared else [])
 
 
 def test_a_line_of_usvs_does_not_chain_in_space():
@@ -60,11 +60,11 @@ def test_a_line_of_usvs_does_not_chain_in_space():
     ) == [[(0, 0), (1, 0)]]
 
 
-def test_matched_clips_become_views_of_one_moment():
+def test_matched_clips_become_views_of_one_sample():
     items = [heard("a", 0, clips=3), heard("b", 6, clips=3)]
-    moments = find_multiview_samples(items, NEAR, EventSettings())
+    samples = find_multiview_samples(items, NEAR, EventSettings())
     dataset = build_dataset(
-        items, split_recordings(items, SplitSettings(), {}, moments), moments, usvs=1
+        items, split_recordings(items, SplitSettings(), {}, samples), samples, usvs=1
     )
     assert dataset.views(np.arange(6)).tolist() == [[0, -1], [1, 3], [2, 4], [-1, 5]]
     assert len(set(dataset.clips.passage)) == len(set(dataset.clips.group)) == 1
@@ -78,13 +78,13 @@ def test_continuous_recordings_neither_chain_nor_leak(b_late, c_late):
         for usv, late in starts.items()
         for minute in range(20)
     ]
-    moments = find_multiview_samples(items, NEAR, EventSettings())
-    split = split_recordings(items, SplitSettings(block_minutes=2), {}, moments)
+    samples = find_multiview_samples(items, NEAR, EventSettings())
+    split = split_recordings(items, SplitSettings(block_minutes=2), {}, samples)
     assert len(set(split.groups)) == 10
-    assert len(moments) > 200
-    for moment in moments:
-        assert len({split.splits[index][clip] for index, clip in moment} - {LEFT_OUT}) == 1
-    assert {"train", "val", "test"} <= {side for own in split.splits for side in own}
+    assert len(samples) > 200
+    for sample in samples:
+        assert len({split.splits[index][clip] for index, clip in sample} - {LEFT_OUT}) == 1
+    assert {"train", "val", "test"} <= {side for clips in split.splits for side in clips}
 
 
 def test_a_counter_before_the_time_does_not_part_a_recorders_files():
@@ -99,7 +99,7 @@ def test_some_unlabelled_vessels_are_kept_for_labels_to_come():
     first = split_recordings(fleet(10), SplitSettings(), {})
     later = split_recordings(fleet(100), SplitSettings(), first.ledger)
     assert later.splits == first.splits
-    assert [own[0] for own in later.splits].count("val") == 2 + 9
+    assert [clips[0] for clips in later.splits].count("val") == 2 + 9
     assert later.changes == {}
 
 
@@ -118,11 +118,13 @@ def test_unlabelled_audio_near_a_held_out_vessel_is_not_trained_on():
     ships = [stored(str(n), "Tug", vessel=str(n)) for n in range(5)]
     passers = [stored(f"near {n}", nearby=(str(n), f"stranger{n}")) for n in range(5)]
     split = split_recordings(ships + passers, SplitSettings(), {})
-    assert split.splits[5:] == [own if own == ["train"] else [LEFT_OUT] for own in split.splits[:5]]
+    assert split.splits[5:] == [
+        clips if clips == ["train"] else [LEFT_OUT] for clips in split.splits[:5]
+    ]
     assert sum("stranger" in key for key in split.changes) == 3
 
 
-def test_a_silent_start_does_not_shift_an_events_moments():
+def test_a_silent_start_does_not_shift_an_events_samples():
     late = heard("b", 0, event="e")
     late.record.shards[0][1][0] = 10.0
     items = [heard("a", 0, clips=3, event="e"), late]

@@ -26,7 +26,7 @@ def stand_in(path, seconds):
 
 
 def vessels_of(listing):
-    return {str(own.path.relative_to(listing.root)): own.vessel for own in listing.recordings}
+    return {str(item.path.relative_to(listing.root)): item.vessel for item in listing.recordings}
 
 
 def test_the_public_part_of_deepship_gets_its_vessels(real_data):
@@ -37,7 +37,7 @@ def test_the_public_part_of_deepship_gets_its_vessels(real_data):
     assert vessels["Tanker/50.wav"] == "CHERRY GALAXY"  # row 52
     assert vessels["Passengership/12.wav"] == vessels["Passengership/16.wav"] == "MALASPINA"
     assert [name for name, vessel in vessels.items() if not vessel] == ["Passengership/30.wav"]
-    assert [own.path for own in listing.flagged] == [
+    assert [remark.path for remark in listing.flagged] == [
         str(real_data / "deepship/Passengership/30.wav")
     ]
 
@@ -74,7 +74,9 @@ def deepship(real_data, tmp_path_factory):
             if line.strip()
         ]
         folder = root / metafile.parent.name.removesuffix("ship")
-        for name in (own.split("/", 2)[2] for own in names if f"/{metafile.parent.name}/" in own):
+        for name in (
+            path.split("/", 2)[2] for path in names if f"/{metafile.parent.name}/" in path
+        ):
             date, stem = re.fullmatch(r"(\d{8}).*/(\d+)\.wav", name).groups()
             day = [row for row in rows if row[3] == date]
             sure = [row for row in day if row[4] == stem or (len(stem) < 6 and len(day) == 1)]
@@ -89,7 +91,7 @@ def test_the_whole_of_deepship_gets_its_vessels(deepship):
     listing = listing_of(root)
     assert vessels_of(listing) == truth
     assert sum(map(bool, truth.values())) > 500
-    assert Counter(own.label for own in listing.recordings) == {
+    assert Counter(item.label for item in listing.recordings) == {
         "Cargo": 109,
         "Passenger": 191,
         "Tanker": 240,
@@ -110,8 +112,8 @@ def test_deepships_published_lists_are_followed(deepship, real_data):
         f"split.{side}_list={real_data}/listings/deepship_{side}.txt" for side in ("train", "test")
     ]
     listing = listing_of(deepship[0], *lists)
-    assert Counter(own.split for own in listing.recordings) == {"train": 398, "test": 211}
-    assert Counter(own.split for own in listing_of(deepship[0], lists[1]).recordings) == {
+    assert Counter(item.split for item in listing.recordings) == {"train": 398, "test": 211}
+    assert Counter(item.split for item in listing_of(deepship[0], lists[1]).recordings) == {
         "train": 398,
         "test": 211,
     }
@@ -137,7 +139,7 @@ def shipsear(real_data, tmp_path_factory):
 def test_shipsear_gets_its_authors_classes(shipsear, classes, column):
     root, rows = shipsear
     recordings = listing_of(root, f"data.shipsear_classes={classes}").recordings
-    pairs = {(own.label, rows[own.path.name][column]) for own in recordings}
+    pairs = {(item.label, rows[item.path.name][column]) for item in recordings}
     assert len(recordings) == 90
     assert len(pairs) == len(dict(pairs)) == classes
 
@@ -148,9 +150,9 @@ def test_shipsear_gets_its_authors_classes(shipsear, classes, column):
 )
 def test_every_spelling_of_a_shipsear_vessel_is_that_vessel(shipsear, spelling):
     recordings = listing_of(shipsear[0]).recordings
-    spelt = {own for own in recordings if re.search(spelling, own.path.name.lower())}
-    (vessel,) = {own.vessel for own in spelt}
-    assert {own for own in recordings if own.vessel == vessel} == spelt
+    spelt = {item for item in recordings if re.search(spelling, item.path.name.lower())}
+    (vessel,) = {item.vessel for item in spelt}
+    assert {item for item in recordings if item.vessel == vessel} == spelt
 
 
 def test_shipsear_is_split_by_vessel_or_by_a_published_table(shipsear, real_data):
@@ -163,8 +165,8 @@ def test_shipsear_is_split_by_vessel_or_by_a_published_table(shipsear, real_data
     )
     table = f"split.table={real_data}/listings/shipsear_files.csv"
     nine = listing_of(root, table, "split.column=xie9", "data.shipsear_classes=12")
-    assert all(own.split == rows[own.path.name]["xie9"] for own in nine.recordings)
-    assert (len({own.label for own in nine.recordings}), len(nine.skipped)) == (9, 5)
+    assert all(item.split == rows[item.path.name]["xie9"] for item in nine.recordings)
+    assert (len({item.label for item in nine.recordings}), len(nine.skipped)) == (9, 5)
     assert "train and test" in listing_of(root, table, "split.column=xie12").flagged[0].reason
 
 
@@ -185,11 +187,11 @@ def write_voc(root, name, pixels, boxes):
         "{edges}", "".join(f"<{e}>{{}}</{e}>" for e in ("xmin", "ymin", "xmax", "ymax"))
     )
     (root / f"Annotations/{name}.xml").write_text(
-        f"<annotation>{''.join(box.format(*own) for own in boxes)}</annotation>"
+        f"<annotation>{''.join(box.format(*fields) for fields in boxes)}</annotation>"
     )
 
 
-def test_pascal_voc_gives_a_crop_per_box_and_keeps_a_picture_on_one_side(tmp_path):
+def test_pascal_voc_gives_a_crop_per_box_and_keeps_a_picture_in_one_split(tmp_path):
     boxes = [("ship", 0, 0, 40, 40), ("Aircraft ", 60, 60, 120, 100)]
     for number in range(20):
         seabed = np.random.default_rng(number // 2).integers(100, size=(20, 20), dtype=np.uint8)
@@ -207,10 +209,10 @@ def test_pascal_voc_gives_a_crop_per_box_and_keeps_a_picture_on_one_side(tmp_pat
     bright_above = images.pixels[:, :64].mean((1, 2)) > images.pixels[:, 64:].mean((1, 2))
     assert bright_above.tolist() == [True, False] * 20
     assert sorted(images.held_out.reshape(10, 4).sum(1)) == [0] * 8 + [4] * 2
-    assert [own.path.rsplit("/", 1)[1] for own in skipped] == ["bomb.xml", "outside.jpg"]
+    assert [remark.path.rsplit("/", 1)[1] for remark in skipped] == ["bomb.xml", "outside.jpg"]
 
 
-def test_sctds_duplicates_stay_on_one_side(real_data):
+def test_sctds_duplicates_stay_in_one_split(real_data):
     images, skipped = read_sonar(real_data / "sctd")
     sides = {}
     for pixels, held_out in zip(images.pixels, images.held_out, strict=True):

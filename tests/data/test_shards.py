@@ -100,8 +100,8 @@ def test_one_per_cent_more_is_all_that_is_featurised_and_moves_no_vessel(tmp_pat
         write_ledger(store, intake.partition.changes)
         clips = build_dataset(intake.stored, intake.partition, usvs=1).clips
         sides = {
-            own.recording.vessel: side[0]
-            for own, side in zip(intake.stored, intake.partition.splits, strict=True)
+            item.recording.vessel: side[0]
+            for item, side in zip(intake.stored, intake.partition.splits, strict=True)
         }
         return fill(FeatureCache(store, clips, FrontEnd())), sides
 
@@ -125,5 +125,5 @@ def test_ingest_writes_only_in_the_store_wherever_a_manifest_points(tmp_path, ho
     before = snapshot(tmp_path)
     assert summary_of(tmp_path / "data")["classes"] == {"../../x": 1}
     assert {
-        path: own for path, own in snapshot(tmp_path).items() if not path.is_relative_to(home)
+        path: state for path, state in snapshot(tmp_path).items() if not path.is_relative_to(home)
     } == before

@@ -44,25 +44,29 @@ def fleet_of(count, **known):
 
 def sides_of(items, ledger=None, **settings):
     split = split_recordings(items, SplitSettings(**settings), ledger or {})
-    return [own[0] for own in split.splits], split
+    return [clips[0] for clips in split.splits], split
 
 
 @given(st.lists(facts, min_size=1, max_size=60))
-def test_nothing_shared_is_on_two_sides_and_every_class_is_trained_on(rows):
+def test_nothing_shared_is_in_two_splits_and_every_class_is_trained_on(rows):
     items = recordings(rows)
     sides, split = sides_of(items)
     reached = defaultdict(set)
     for item, side in zip(items, sides, strict=True):
-        own = item.recording
+        item = item.recording
         for key in (
-            ("vessel", own.vessel),
-            ("event", own.event),
+            ("vessel", item.vessel),
+            ("event", item.event),
             ("audio", item.record.shards[0][0]),
         ):
             reached[key].add(side)
-        reached["label", own.label].add(side)
-    assert all(len(own) == 1 for (kind, name), own in reached.items() if name and kind != "label")
-    assert all("train" in own for (kind, name), own in reached.items() if name and kind == "label")
+        reached["label", item.label].add(side)
+    assert all(
+        len(splits) == 1 for (kind, name), splits in reached.items() if name and kind != "label"
+    )
+    assert all(
+        "train" in splits for (kind, name), splits in reached.items() if name and kind == "label"
+    )
     assert split.shared_groups == 0
 
 
@@ -163,7 +167,7 @@ def test_new_vessels_move_no_old_one(count, more):
     assert split.ledger.items() <= later.ledger.items()
 
 
-def test_sides_are_stratified_whatever_the_order_of_rows():
+def test_splits_are_stratified_whatever_the_order_of_rows():
     items = fleet_of(10)
     sides, split = sides_of(items)
     assert Counter(sides[:10]) == Counter(sides[10:]) == {"train": 6, "val": 2, "test": 2}
@@ -231,7 +235,7 @@ def test_splits_that_share_a_vessel_are_found_out():
     assert sides_of(one_vessel, by="recording")[1].shared_groups == 1
 
 
-def test_clips_of_one_event_are_views_of_the_same_moments():
+def test_clips_of_one_event_are_views_of_the_same_samples():
     items = [
         stored("a", "Tug", clips=2, usv="north", event="e"),
         stored("b", "Tug", clips=1, usv="south", event="e"),
@@ -277,8 +281,8 @@ def test_a_label_budget_hides_whole_passages_and_counts_validation(
 def test_dealt_folds_test_each_label_once_and_keep_groups_whole(rows, folds):
     items = [*recordings(rows), *fleet_of(2)]
     splits = [
-        split_recordings(items, SplitSettings(fold=own + 1, folds=folds), {})
-        for own in range(folds)
+        split_recordings(items, SplitSettings(fold=fold + 1, folds=folds), {})
+        for fold in range(folds)
     ]
     assert {(split.shared_groups, len(split.changes)) for split in splits} == {(0, 0)}
     for number, item in enumerate(items):
@@ -289,7 +293,7 @@ def test_dealt_folds_test_each_label_once_and_keep_groups_whole(rows, folds):
 def test_a_manifests_folds_are_kept_and_their_leaks_counted():
     items = [stored(f"r{n}", "Tug", vessel=f"v{n % 11}", fold="abc"[n % 3]) for n in range(12)]
     split = split_recordings(items, SplitSettings(fold="A"), {})
-    assert [own == ["test"] for own in split.splits] == [n % 3 == 0 for n in range(12)]
+    assert [clips == ["test"] for clips in split.splits] == [n % 3 == 0 for n in range(12)]
     assert (split.by, split.shared_groups) == ("given", 1)
     with pytest.raises(UserError, match=r"no fold '1'. Set split.fold to a, b, c"):
         split_recordings(items, SplitSettings(fold=1), {})
@@ -300,7 +304,7 @@ def test_a_fold_with_nothing_to_test_is_refused():
         split_recordings(fleet_of(2), SplitSettings(fold=5), {})
 
 
-def test_a_stretch_is_a_minute_of_one_passage_on_every_usv():
+def test_a_segment_is_a_minute_of_one_passage_on_every_usv():
     items = [stored(usv, usv=usv, event="e", clips=13) for usv in "ab"] + [stored("z", clips=2)]
     stretches = build_dataset(items, sides_of(items)[1], usvs=1).segments()
     assert stretches.tolist() == ([1] * 12 + [2]) * 2 + [3, 3]

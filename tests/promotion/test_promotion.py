@@ -225,7 +225,7 @@ def test_a_bundle_that_gets_its_golden_sample_wrong_is_neither_promoted_nor_serv
     (model.folder / "bundle.json").unlink()
     pack(model.folder, model.metadata, [network], None, model.novelty())
     assert (
-        "usv-1 calls a known"
+        "usv-1 misclassifies the golden sample"
         in decide_promotion(job, bundle, evaluation["beats_chance"])["verdict"]["reason"]
     )
     with pytest.raises(UserError, match="The model is damaged"):

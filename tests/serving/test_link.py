@@ -53,7 +53,7 @@ def view(values=(1, 2), *, index=0, windows=1, request=None, km=None, **context)
         request=request or np.random.bytes(8),
         index=index,
         windows=windows,
-        moment=WindowContext(**context, point=None if km is None else (km, 0, 0)),
+        context=WindowContext(**context, point=None if km is None else (km, 0, 0)),
         vector=None if values is None else vector_bytes(np.array(values)),
         novel=False,
     )

@@ -146,5 +146,5 @@ def test_a_huge_image_is_refused_before_it_is_decoded():
 
 @pytest.mark.parametrize("setting", ["noise.test_snr=0", "fleet.channels=true"])
 def test_settings_for_sound_are_refused(data, home, setting):
-    with pytest.raises(UserError, match=r"data is (of )?images"):
+    with pytest.raises(UserError, match=r"data is (for )?images"):
         ingest(request_for(data, home, setting))

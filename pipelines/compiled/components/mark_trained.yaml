@@ -2,14 +2,14 @@
 # Name: mark-trained
 # Description: Records that this data has been trained on, so that the next scheduled run can end early.
 # Inputs:
-#    news: str
+#    new_data: str
 #    outcome: str
 components:
   comp-mark-trained:
     executorLabel: exec-mark-trained
     inputDefinitions:
       parameters:
-        news:
+        new_data:
           parameterType: STRING
         outcome:
           parameterType: STRING
@@ -34,12 +34,11 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef mark_trained(news: str, outcome: str) -> None:\n    \"\"\"Records\
-          \ that this data has been trained on, so that the next scheduled run can\
-          \ end early.\"\"\"\n    from hydrofleet.steps import new_data as step\n\
+          \ *\n\ndef mark_trained(new_data: str, outcome: str) -> None:\n    \"\"\"\
+          Records that this data has been trained on, so that the next scheduled run\
+          \ can end early.\"\"\"\n    from hydrofleet.steps import new_data as step\n\
           \    from hydrofleet_components.runtime import task\n\n    with task(\"\
-          mark trained\"):\n        step.mark_trained(news, outcome)  # `news` is\
-          \ the name that check_new_data returned\n\n"
+          mark trained\"):\n        step.mark_trained(new_data, outcome)\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: mark-trained
@@ -53,15 +52,15 @@ root:
           name: comp-mark-trained
         inputs:
           parameters:
-            news:
-              componentInputParameter: news
+            new_data:
+              componentInputParameter: new_data
             outcome:
               componentInputParameter: outcome
         taskInfo:
           name: mark-trained
   inputDefinitions:
     parameters:
-      news:
+      new_data:
         parameterType: STRING
       outcome:
         parameterType: STRING

@@ -26,12 +26,12 @@ class _Request:
     used: set[int] = field(default_factory=set)
 
     def is_timed_with(self, local: ViewMessage) -> bool:
-        return local.moment.time is not None and self.first.moment.time is not None
+        return local.context.time is not None and self.first.context.time is not None
 
     def near(self, local: ViewMessage) -> Iterator[ViewMessage]:
         """Yield the views around `local`'s time or, without times, the view at its index."""
         indices: Sequence[int] = [local.index]
-        if (offset := _time_difference(local.moment, self.first.moment)) is not None:
+        if (offset := _time_difference(local.context, self.first.context)) is not None:
             middle = self.first.index + round(offset / SECONDS)
             indices = range(middle - 1, middle + 2)
         return (self.views[index] for index in indices if index in self.views)
@@ -88,7 +88,7 @@ class Matcher:
         for request in reversed(self._requests[usv].values()):
             if request.arrived < since - _MAX_AGE_SECONDS:
                 return
-            here, there = local.moment, request.first.moment
+            here, there = local.context, request.first.context
             if here.event and there.event:
                 if here.event == there.event:
                     yield request
@@ -121,7 +121,7 @@ class Matcher:
         participants: dict[str, ViewMessage] = {}
         for usv in sorted(others, key=lambda usv: (_km_apart(local, others[usv]), usv)):
             candidate, members = others[usv], [local, *participants.values()]
-            events = {view.moment.event for view in (candidate, *members)} - {None}
+            events = {view.context.event for view in (candidate, *members)} - {None}
             spread = max(_km_apart(candidate, member) for member in members)
             in_range = spread <= self.settings.hearing_km
             if candidate.vector is not None and len(events) < 2 and in_range:
@@ -138,9 +138,9 @@ def _time_difference(one: WindowContext, other: WindowContext) -> float | None:
 
 
 def _seconds_apart(one: ViewMessage, other: ViewMessage) -> float:
-    return abs(_time_difference(one.moment, other.moment) or 0)
+    return abs(_time_difference(one.context, other.context) or 0)
 
 
 def _km_apart(one: ViewMessage, other: ViewMessage) -> float:
-    here, there = one.moment.point, other.moment.point
+    here, there = one.context.point, other.context.point
     return math.dist(here, there) if here and there else 0

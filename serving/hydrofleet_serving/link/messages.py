@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 import msgpack
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter
 
 from hydrofleet.config.settings import Settings
 
@@ -34,10 +34,12 @@ class WindowContext(Settings):
 class ViewMessage(Settings):
     """One USV's vector for window `index` of the `windows` in one of its requests."""
 
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     request: Id
     index: Annotated[int, Field(ge=0, lt=MAX_WINDOWS)]
     windows: Annotated[int, Field(ge=1, le=MAX_WINDOWS)]
-    moment: WindowContext  # the protocol's name for the context
+    context: Annotated[WindowContext, Field(alias="moment")]  # the alias is the protocol's name
     vector: bytes | None  # None for a silent window
     novel: bool
 

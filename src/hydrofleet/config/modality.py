@@ -26,6 +26,10 @@ class Modality:
     pooled_rows: int  # the number of rows that a feature map is pooled to
     unused_settings: tuple[str, ...]  # prefixes of the settings that have no effect
 
+    def __reduce__(self) -> str:
+        """A copied or pickled modality is the same object, as tables look it up by identity."""
+        return self.name.upper()
+
     def require_audio(self, feature: str) -> None:
         if self is not AUDIO:
             raise UserError(f"{feature} is for audio, but this model or data is for {self.name}.")

@@ -119,7 +119,7 @@ def check_evidence(
 def decide_promotion(job: Job, bundle: str, evidence: Mapping[str, Any]) -> dict[str, Any]:
     """Finish the decision, given the verdict of `check_evidence` as a mapping.
 
-    In the result, `rivals` holds the champions' version numbers at the time of the verdict.
+    In the result, `champions` holds the champions' version numbers at the time of the verdict.
     """
     champions = aliased_versions(job.store)
     verdict, comparisons = Verdict(**evidence), []
@@ -134,7 +134,7 @@ def decide_promotion(job: Job, bundle: str, evidence: Mapping[str, Any]) -> dict
     return {
         "verdict": asdict(verdict),
         "comparisons": comparisons,
-        "rivals": {alias: version.number for alias, version in champions.items()},
+        "champions": {alias: version.number for alias, version in champions.items()},
         "aliases": _earned_aliases(comparisons),
     }
 

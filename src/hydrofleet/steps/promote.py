@@ -51,7 +51,7 @@ def _register(job: Job, bundle: str, evaluation: Mapping[str, Any]) -> Version |
     store, passed = job.store, evaluation["verdict"]["passed"]
     with store.exclusive():
         champions = {alias: version.number for alias, version in aliased_versions(store).items()}
-        if passed and champions != evaluation["rivals"]:
+        if passed and champions != evaluation["champions"]:
             return None
         version = register(store, bundle, run_id=job.run_id, tags=_tags(evaluation))
         if passed:
