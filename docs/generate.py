@@ -56,7 +56,7 @@ def _shown(value: Any) -> str:
 def _parameters(function: Any) -> str:
     parameters = inspect.signature(function).parameters.values()
     bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
-    return str(inspect.Signature(bare))
+    return str(inspect.Signature(bare)).replace("'", '"')
 
 
 PAGES = {REFERENCE / "settings.md": with_defaults, REFERENCE / "python.md": with_api}
