@@ -30,7 +30,7 @@ test-avx2: $(INSTALLED)
 		"test_training or two_processes"
 
 test-install: $(INSTALLED)
-	$(BIN)/pytest $(INSTALLS)
+	$(BIN)/pytest -n 2 --dist loadgroup $(INSTALLS)
 
 test-stack: $(INSTALLED) $(SERVERS)/.installed $(SERVERS)/bin/promtool
 	PATH="$(CURDIR)/$(SERVERS)/bin:$$PATH" $(BIN)/pytest -n 2 --dist loadgroup tests/stack

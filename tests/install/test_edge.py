@@ -29,6 +29,8 @@ UV, LOCK = CHECKOUT / ".tools/bin/uv", CHECKOUT / "serving/requirements-edge.loc
 USVS = ["usv-1", "usv-2"]
 FULL_INSTALL = "needs the full install"
 
+pytestmark = pytest.mark.xdist_group("edge")
+
 
 def call(*arguments, home=None, status=0):
     arguments = list(map(str, arguments))
