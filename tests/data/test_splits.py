@@ -53,14 +53,14 @@ def test_nothing_shared_is_in_two_splits_and_every_class_is_trained_on(rows):
     sides, split = sides_of(items)
     reached = defaultdict(set)
     for item, side in zip(items, sides, strict=True):
-        item = item.recording
+        recording = item.recording
         for key in (
-            ("vessel", item.vessel),
-            ("event", item.event),
+            ("vessel", recording.vessel),
+            ("event", recording.event),
             ("audio", item.record.shards[0][0]),
         ):
             reached[key].add(side)
-        reached["label", item.label].add(side)
+        reached["label", recording.label].add(side)
     assert all(
         len(splits) == 1 for (kind, name), splits in reached.items() if name and kind != "label"
     )
