@@ -9,7 +9,7 @@ BUILDER ?= podman
 TAG := 0.1.0
 OVERLAY ?= dev
 
-.PHONY: install install-edge demo test test-avx2 test-install test-stack lint format bench docs lock images compile cluster
+.PHONY: install install-edge servers demo test test-avx2 test-install test-stack lint format bench docs lock images compile cluster
 
 install: $(INSTALLED)
 
@@ -32,7 +32,9 @@ test-avx2: $(INSTALLED)
 test-install: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadgroup $(INSTALLS)
 
-test-stack: $(INSTALLED) $(SERVERS)/.installed $(SERVERS)/bin/promtool
+servers: $(SERVERS)/.installed $(SERVERS)/bin/promtool
+
+test-stack: $(INSTALLED) servers
 	PATH="$(CURDIR)/$(SERVERS)/bin:$$PATH" $(BIN)/pytest -n 2 --dist loadgroup tests/stack
 
 lint: $(INSTALLED)

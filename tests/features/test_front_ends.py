@@ -87,6 +87,7 @@ def test_waveform_augmentation_moves_a_line_a_little_and_is_seeded():
     assert 20 < (hertz - 1_000).abs().max() <= 51
 
 
+@pytest.mark.xdist_group("band")  # so that each graph is exported once
 @pytest.mark.parametrize("kind", ["log-mel", "trifusion"])
 @pytest.mark.parametrize("hertz", [190, 3_050])
 def test_nothing_outside_the_band_reaches_the_features_in_torch_or_in_onnx(kind, hertz):

@@ -12,7 +12,7 @@ def test_a_model_in_a_bucket_needs_no_writable_home(prefix, home, tmp_path, monk
         return json.loads(subprocess.check_output([*UNPRIVILEGED, *predict]))["label"]
 
     data = tone_folders(tmp_path / "data", Cargo=4, Tug=4)
-    job, _ = run_steps(data, tmp_path / "shore", *BROAD)
+    job, _ = run_steps(data, tmp_path / "shore", *BROAD, "front_end.kind=log-mel")
     for file in find_bundle(job.store, "latest").iterdir():
         (prefix / file.name).upload(file)
     (scratch := tmp_path / "scratch").mkdir()
