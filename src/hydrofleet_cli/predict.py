@@ -38,7 +38,7 @@ def predict(
     zone: Zone = None,
     as_json: Json = False,
 ) -> None:
-    """Predict a class for every five seconds of audio. If it stops, run it replay to resume."""
+    """Predict a class for every five seconds of audio. If it stops, run it again to resume."""
     from hydrofleet.inference.archive import tables
     from hydrofleet.inference.archive.batch import Batch, journal_store
     from hydrofleet.inference.archive.files import find_files

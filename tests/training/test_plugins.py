@@ -17,7 +17,7 @@ from torch import nn
 from hydrofleet.models.backbones import Backbone
 
 
-class Patches(Backbone):
+class WidePatches(Backbone):
     width = 5
 
     def __init__(self, settings, channels):
@@ -52,10 +52,10 @@ print(type(trainer.result().backbone).__name__, trainer.curve[-1]["loss"])
 def test_a_new_loss_and_a_new_backbone_can_be_named_in_a_recipe_and_trained(tmp_path):
     copy = shutil.copytree(LIBRARY, tmp_path / "hydrofleet")
     (copy / "training/losses/below_zero.py").write_text(LOSS)
-    (copy / "models/backbones/patches.py").write_text(BACKBONE)
-    settings = "train.loss=below-zero", "model.backbone=patches", "device=cpu"
+    (copy / "models/backbones/wide_patches.py").write_text(BACKBONE)
+    settings = "train.loss=below-zero", "model.backbone=wide_patches", "device=cpu"
     # The settings list their choices on import, so a new process imports the copy from its cwd.
     output = subprocess.check_output([sys.executable, "-c", TRAIN, *settings], cwd=tmp_path)
     backbone, loss = output.decode().split()
-    assert backbone == "Patches"
+    assert backbone == "WidePatches"
     assert -101 < float(loss) < -100

@@ -16,7 +16,7 @@ HUB_FILE = "model.safetensors"  # the file of pretrained weights in `start.folde
 DART_SETTINGS = "resnext", "cbam", "stem", "widths", "groups", "depth", "heads", "mlp_ratio"
 # The backbones that are not timm's, with the settings that shape each.
 BACKBONE_SETTINGS: dict[str, tuple[str, ...]] = {
-    name: ("widths",) if name == "compact" else DART_SETTINGS
+    name.replace("-", "_"): ("widths",) if name == "compact" else DART_SETTINGS  # as timm spells
     for name in plugin_names("models.backbones")
 }
 

@@ -16,7 +16,7 @@ def make_backbone(settings: Architecture, front_end: FrontEnd) -> Backbone:
     """Build the backbone with random weights."""
     if (name := settings.backbone) in BACKBONE_SETTINGS:
         backbone_class = getattr(
-            load_plugin("models.backbones", name), name.title().replace("-", "")
+            load_plugin("models.backbones", name), name.title().replace("_", "")
         )
         backbone = backbone_class(settings, front_end.channels)
     else:
