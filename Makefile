@@ -34,8 +34,10 @@ test-install: $(INSTALLED)
 
 servers: $(SERVERS)/.installed $(SERVERS)/bin/promtool
 
+# The tests keep their order, so that the long tutorial does not run last with one core idle.
 test-stack: $(INSTALLED) servers
-	PATH="$(CURDIR)/$(SERVERS)/bin:$$PATH" $(BIN)/pytest -n 2 --dist loadgroup tests/stack
+	PATH="$(CURDIR)/$(SERVERS)/bin:$$PATH" $(BIN)/pytest -n 2 --dist loadgroup \
+		--no-loadscope-reorder tests/stack
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

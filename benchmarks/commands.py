@@ -8,6 +8,8 @@ It needs about 6 GB of space.
 import shutil
 import sys
 
+from huggingface_hub.constants import HF_HOME
+
 from hydrofleet.registry.lookup import find_bundle
 from hydrofleet.storage.store import Store
 from measuring import DATA, HYDROFLEET, REPOSITORY, WORK, home_of, measured, real_audio
@@ -79,7 +81,9 @@ def pipeline():
         "that survey": [survey],
     }.items():
         shutil.rmtree(home := work / "home", ignore_errors=True)
-        first, peak = measured(*HYDROFLEET, "run", *arguments, home=home)
+        # The first run must export its ONNX graphs, and need not download its weights.
+        caches = f"XDG_CACHE_HOME={home}/cache", f"HF_HOME={HF_HOME}"
+        first, peak = measured("env", *caches, *HYDROFLEET, "run", *arguments, home=home)
         again, _ = measured(*HYDROFLEET, "run", *arguments, home=home)
         print(
             f"run, {name}: {first:.0f} s, {peak:.0f} MB; "
