@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+import msgpack
 import numpy as np
 import pytest
 from hypothesis import given
@@ -57,6 +58,12 @@ def view(values=(1, 2), *, index=0, windows=1, request=None, km=None, **context)
         vector=None if values is None else vector_bytes(np.array(values)),
         novel=False,
     )
+
+
+def test_the_context_travels_only_under_the_protocols_name():
+    fields = msgpack.unpackb(encode(view(event=EVENT)))
+    fields["context"] = fields.pop("moment")
+    assert refusal(decode, msgpack.packb(fields), width=2) == "malformed"
 
 
 def test_only_the_recipient_can_read_a_message_and_only_once():

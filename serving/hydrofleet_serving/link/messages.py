@@ -65,7 +65,7 @@ def encode(message: ViewMessage | Ack) -> bytes:
 
 def decode(content: bytes, *, width: int) -> ViewMessage | Ack:
     try:
-        message = _MESSAGE.validate_python(msgpack.unpackb(content))
+        message = _MESSAGE.validate_python(msgpack.unpackb(content), by_name=False)
     except ValueError:
         raise Dropped("malformed") from None
     if isinstance(message, ViewMessage) and message.vector is not None:
