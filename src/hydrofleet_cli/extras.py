@@ -17,7 +17,7 @@ def is_full_install() -> bool:
     return find_spec("torch") is not None
 
 
-def requiring_full_install(command: Callable[..., None]) -> Callable[..., None]:
+def requiring_full_install(command: Callable[..., object]) -> Callable[..., None]:
     """Wraps a command so that a boat's install refuses it before it does any work."""
 
     @wraps(command)

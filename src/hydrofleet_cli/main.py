@@ -3,7 +3,8 @@
 import io
 import logging
 import sys
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -29,7 +30,7 @@ from hydrofleet_cli.training import run
 from hydrofleet_cli.tune import tune
 from hydrofleet_cli.ui import ui
 
-_COMMANDS: dict[str, list[Any]] = {
+_COMMANDS: dict[str, list[Callable[..., object]]] = {
     "Try hydrofleet": [demo],
     "Get and check data": [simulate, fetch, label, ingest, review],
     "Train": [run, tune, study, recipe, ui],

@@ -40,7 +40,7 @@ def choose_modality(recipe: Recipe, recordings: Sequence[Recording]) -> Recipe:
 
 
 def store_image(stream: BinaryIO, size: int, store: Store) -> tuple[str, bytes]:
-    """Returns the image's shard, and a fingerprint that survives resizing and recompression."""
+    """Returns its shard, and a fingerprint that most resized or recompressed copies share."""
     pixels = read_pixels(stream, size)
     if is_uniform(pixels):
         raise UnusableFile("one colour all over")
