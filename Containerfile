@@ -14,10 +14,16 @@ ENV HYDROFLEET_HOME=/work/hydrofleet MLFLOW_DISABLE_TELEMETRY=true
 
 # This image runs every pipeline step, and the MLflow server.
 FROM base AS components
+# With `cpu`, PyTorch comes from its own index, without CUDA. With no value, it comes from PyPI.
+ARG TORCH_BACKEND=cpu
 COPY pyproject.toml requirements.lock /build/
+# The lock's hashes of PyTorch are those of PyPI's builds, so they do not fit another build.
 RUN --mount=type=bind,from=uv,source=/uv,target=/uv \
-    /uv/bin/uv pip install --python /opt/hydrofleet --compile-bytecode \
-    --requirements /build/pyproject.toml --extra serve --constraints /build/requirements.lock
+    sed -E "${TORCH_BACKEND:+/^torch(vision)?==/,/# via/ { /--hash/d; s/ .\$//; \}}" \
+    /build/requirements.lock >/build/constraints.txt \
+    && /uv/bin/uv pip install --python /opt/hydrofleet --compile-bytecode \
+    ${TORCH_BACKEND:+--torch-backend=$TORCH_BACKEND} \
+    --requirements /build/pyproject.toml --constraints /build/constraints.txt
 COPY . /build/
 RUN --mount=type=bind,from=uv,source=/uv,target=/uv \
     /uv/bin/uv pip install --python /opt/hydrofleet --compile-bytecode --no-deps /build

@@ -21,24 +21,26 @@ def free_udp_ports(count):
         return [udp_socket.getsockname()[1] for udp_socket in sockets]
 
 
-def write_fleet(path, addresses=None, **settings):
-    """A fleet file with keys. Without `addresses`, for three USVs on loopback."""
+def write_fleet(path, addresses=None, extras=None, **settings):
+    """A fleet file with keys, by default for three USVs on loopback. `extras` are by USV number."""
     from hydrofleet.fleet.enrol import enrol
     from hydrofleet.fleet.file import read_fleet
 
     addresses = addresses or [f"127.0.0.1:{port}" for port in free_udp_ports(3)]
     usvs = [{"name": f"usv-{n}", "address": address} for n, address in enumerate(addresses, 1)]
+    for number, fields in (extras or {}).items():
+        usvs[number - 1] |= fields
     path.parent.mkdir(exist_ok=True)
     path.write_text(json.dumps({"usvs": usvs, **settings}))
     enrol(read_fleet(path))
     return path
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "the condition was not met in time"
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def fetch(port, target, file=None):

@@ -25,6 +25,7 @@ from hydrofleet.media.audio_file import open_audio
 from hydrofleet.media.windowing import cut_windows
 from hydrofleet.storage.store import open_store
 
+CHECKOUT = Path(__file__).parents[1]
 # With these settings, the real pipeline takes seconds.
 TINY = [
     "model.stem=8",

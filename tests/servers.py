@@ -12,10 +12,8 @@ from contextlib import ExitStack, contextmanager
 
 import psycopg
 import pytest
-import yaml
 from botocore.exceptions import BotoCoreError, ClientError
 
-from fleets import wait_until
 from hydrofleet.storage import s3
 
 KEY, SECRET = "hydrofleet-test", secrets.token_hex(16)
@@ -57,6 +55,7 @@ def seaweedfs(folder):
         "master.volumeSizeLimitMB": 64,
         "volume.max": 200,
         "s3.port.iceberg": 0,
+        "s3.iam.readOnly": "false",
         "s3.config": folder / "s3.json",
     }
     flags = (f"-{name}={value}" for name, value in options.items())
@@ -144,93 +143,6 @@ def wait_for_database(address, server):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise
             time.sleep(0.2)
-
-
-class Kubernetes:
-    """An API server with RBAC and Pod Security, and no controller."""
-
-    def __init__(self, stack, folder):
-        self.folder = folder
-        client, peer, self.port = free_ports(3)
-        key, tokens = folder / "accounts.key", folder / "tokens.csv"
-        etcd = f"http://127.0.0.1:{client}"
-        subprocess.run(["openssl", "genrsa", "-out", key, "2048"], check=True, capture_output=True)
-        tokens.write_text(f"{SECRET},admin,admin,system:masters")
-        peers = f"http://127.0.0.1:{peer}"
-        programs = {
-            "etcd": {
-                "data-dir": folder / "etcd",
-                "listen-client-urls": etcd,
-                "advertise-client-urls": etcd,
-                "listen-peer-urls": peers,
-                "initial-advertise-peer-urls": peers,
-                "initial-cluster": f"default={peers}",
-            },
-            "kube-apiserver": {
-                "etcd-servers": etcd,
-                "bind-address": "127.0.0.1",
-                "advertise-address": "127.0.0.1",
-                "secure-port": self.port,
-                "endpoint-reconciler-type": "none",
-                "cert-dir": folder,
-                "service-account-key-file": key,
-                "service-account-signing-key-file": key,
-                "service-account-issuer": "https://127.0.0.1",
-                "token-auth-file": tokens,
-                "authorization-mode": "RBAC",
-                "service-cluster-ip-range": "10.96.0.0/24",
-            },
-        }
-        for name, options in programs.items():
-            flags = (f"--{option}={value}" for option, value in options.items())
-            start(stack, [name, *flags], folder / f"{name}.log")
-        self.environment = os.environ | {
-            "KUBECONFIG": self.config("admin", SECRET),
-            "KUBECACHEDIR": str(folder / "cache"),
-        }
-        wait_until(lambda: not self.run("get --raw /readyz").returncode)
-
-    def config(self, user, token):
-        cluster = {
-            "server": f"https://127.0.0.1:{self.port}",
-            "certificate-authority": str(self.folder / "apiserver.crt"),
-        }
-        unreachable = cluster | {"server": f"https://127.0.0.1:{free_ports(1)[0]}"}
-        clusters = {"shore": cluster, "at-sea": unreachable}
-        document = {
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [{"name": name, "cluster": entry} for name, entry in clusters.items()],
-            "users": [{"name": user, "user": {"token": token}}],
-            "contexts": [
-                {"name": name, "context": {"cluster": name, "user": user}} for name in clusters
-            ],
-            "current-context": "shore",
-        }
-        (self.folder / user).write_text(yaml.safe_dump(document))
-        return str(self.folder / user)
-
-    def run(self, line, *more, document=None):
-        command = ["kubectl", *line.split(), *map(str, more)]
-        return subprocess.run(
-            command,
-            input=document and json.dumps(document),
-            env=self.environment,
-            text=True,
-            capture_output=True,
-        )
-
-    def __call__(self, *arguments, **options):
-        result = self.run(*arguments, **options)
-        assert (result.returncode, "PodSecurity" in result.stderr) == (0, False), result.stderr
-        return result.stdout
-
-    def get(self, what, namespace="hydrofleet"):
-        return json.loads(self(f"get {what} -n {namespace} -o json"))
-
-    def set_ready(self, what, ready=True):
-        status = {"status": {"conditions": [{"type": "Ready", "status": str(ready)}]}}
-        self(f"patch {what} -n hydrofleet --subresource=status --type=merge -p", json.dumps(status))
 
 
 def start(stack, command, log, **options):

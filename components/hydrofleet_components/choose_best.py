@@ -14,7 +14,8 @@ def choose_best(
     """Returns `overrides` with the best trial's settings."""
     from hydrofleet.runs.job import Job
     from hydrofleet.tuning import search as step
+    from hydrofleet_components.hints import without_hint
     from hydrofleet_components.runtime import get, task
 
     with task("tune"):
-        return step.choose_best(Job(**get(job)), overrides)
+        return step.choose_best(Job(**get(job)), without_hint(overrides))

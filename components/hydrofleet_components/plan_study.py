@@ -21,10 +21,12 @@ def plan_study(
     """Lists a study's runs. Returns the numbers of the workers that share them."""
     from hydrofleet.runs.request import Request
     from hydrofleet.studies.planning import plan_study as step
+    from hydrofleet_components.hints import without_hint, without_hints
     from hydrofleet_components.runtime import link_runs, put, task
 
     with task("plan"):
-        new_plan = step(name, Request.of(locals()), seeds=seeds, only=only, workers=workers)
+        request = Request.of(without_hints(locals()))
+        new_plan = step(name, request, seeds=seeds, only=without_hint(only), workers=workers)
         put(plan, **new_plan.model_dump())
         link_runs(new_plan.run, kfp_run, plan)
         return [str(number) for number in range(new_plan.workers)]

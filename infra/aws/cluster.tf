@@ -3,6 +3,9 @@ locals {
     cluster = { service = "eks", policies = ["AmazonEKSClusterPolicy"] }
     nodes   = { service = "ec2", policies = ["AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy", "AmazonEC2ContainerRegistryReadOnly"] }
     volumes = { service = "pods.eks", policies = ["service-role/AmazonEBSCSIDriverPolicy"] }
+    # identity.tf gives these two their rights.
+    pipeline = { service = "pods.eks", policies = [] }
+    mlflow   = { service = "pods.eks", policies = [] }
   }
   pools = {
     cpu = { instance = "m7i.2xlarge", image = "AL2023_x86_64_STANDARD", nodes = 2 }
@@ -31,7 +34,7 @@ resource "aws_iam_role_policy_attachment" "this" {
 
 resource "aws_eks_cluster" "this" {
   name     = var.name
-  version  = "1.34"
+  version  = var.kubernetes_version
   role_arn = aws_iam_role.this["cluster"].arn
 
   access_config {
@@ -51,6 +54,7 @@ resource "aws_eks_cluster" "this" {
 resource "aws_eks_node_group" "this" {
   for_each        = local.pools
   cluster_name    = aws_eks_cluster.this.name
+  version         = aws_eks_cluster.this.version
   node_group_name = each.key
   node_role_arn   = aws_iam_role.this["nodes"].arn
   subnet_ids      = aws_subnet.nodes[*].id

@@ -3,7 +3,7 @@ terraform {
   required_providers {
     aws = {
       source  = "hashicorp/aws"
-      version = "~> 6.20.0"
+      version = "~> 6.46"
     }
   }
 }
@@ -18,4 +18,16 @@ output "connect" {
 
 output "store" {
   value = "s3://${aws_s3_bucket.this.bucket}/store"
+}
+
+output "recordings" {
+  value = "s3://${aws_s3_bucket.this.bucket}/recordings"
+}
+
+output "addresses" {
+  description = "The contents of k8s/overlays/aws/addresses.env."
+  value       = <<-END
+    HYDROFLEET_STORE=s3://${aws_s3_bucket.this.bucket}/store
+    AWS_DEFAULT_REGION=${var.region}
+  END
 }

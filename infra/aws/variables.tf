@@ -4,6 +4,12 @@ variable "name" {
   default     = "hydrofleet"
 }
 
+variable "kubernetes_version" {
+  description = "EKS upgrades a cluster by only one minor version at a time."
+  type        = string
+  default     = "1.36"
+}
+
 variable "region" {
   type = string
 }

@@ -1,11 +1,11 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - namespace.yaml
+  - ../usv
   - postgresql.yaml
   - mlflow.yaml
-  - runtime.yaml
   - rbac.yaml
+  - admission.yaml
   - network-policies.yaml
 generatorOptions:
   disableNameSuffixHash: true # The pipelines and the runtime refer to these by name.

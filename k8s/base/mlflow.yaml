@@ -6,6 +6,10 @@ spec:
   ports: [{name: http, port: 5000}]
 ---
 apiVersion: v1
+kind: ServiceAccount
+metadata: {name: mlflow, namespace: hydrofleet}
+---
+apiVersion: v1
 kind: ConfigMap
 metadata: {name: mlflow, namespace: hydrofleet}
 data:
@@ -28,6 +32,7 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: mlflow}
     spec:
+      serviceAccountName: mlflow
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext:
@@ -51,8 +56,8 @@ spec:
             - --allowed-hosts=mlflow.hydrofleet.svc:5000,localhost:*,127.0.0.1:*
           envFrom:
             - configMapRef: {name: hydrofleet}
-            - secretRef: {name: hydrofleet.mlflow}
           env:
+            - {name: AWS_SHARED_CREDENTIALS_FILE, value: /etc/s3/credentials}
             - {name: MLFLOW_AUTH_CONFIG_PATH, value: /etc/mlflow/auth.ini}
             - {name: MLFLOW_SERVER_ENABLE_JOB_EXECUTION, value: "false"}
             - {name: MLFLOW_MODEL_CATALOG_URI, value: ""}
@@ -65,7 +70,8 @@ spec:
           ports: [{containerPort: 5000}]
           startupProbe:
             httpGet: {path: /health, port: 5000}
-            failureThreshold: 30
+            periodSeconds: 2
+            failureThreshold: 150
           readinessProbe:
             httpGet: {path: /health, port: 5000}
           livenessProbe:
@@ -80,9 +86,14 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: auth, mountPath: /etc/mlflow}
+            - {name: s3, mountPath: /etc/s3}
+            - {name: s3-certificate, mountPath: /etc/s3-certificate}
             - {name: work, mountPath: /work}
             - {name: tmp, mountPath: /tmp}
       volumes:
         - {name: auth, configMap: {name: mlflow}}
+        # `hydrofleet setup` makes this Secret later. With pod identity there is none.
+        - {name: s3, secret: {secretName: hydrofleet.mlflow, optional: true}}
+        - {name: s3-certificate, configMap: {name: s3-certificate, optional: true}}
         - {name: work, emptyDir: {}}
         - {name: tmp, emptyDir: {}}

@@ -39,7 +39,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: postgresql
-          image: postgres:17.2-bookworm
+          image: postgres:17.10-bookworm
           env:
             - {name: PGDATA, value: /var/lib/postgresql/data/17}
             - name: POSTGRES_PASSWORD
@@ -51,6 +51,7 @@ spec:
           ports: [{containerPort: 5432}]
           readinessProbe:
             exec: {command: [pg_isready, --host=127.0.0.1]}
+            periodSeconds: 3
           livenessProbe:
             tcpSocket: {port: 5432}
             initialDelaySeconds: 120

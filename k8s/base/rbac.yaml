@@ -1,9 +1,3 @@
-# A USV's pod has no rights at all.
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: hydrofleet-usv, namespace: hydrofleet}
-automountServiceAccountToken: false
----
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: hydrofleet-pipeline, namespace: kubeflow}
@@ -25,6 +19,7 @@ metadata: {name: hydrofleet-pipeline, namespace: kubeflow}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: hydrofleet-pipeline}
 subjects: [{kind: ServiceAccount, name: hydrofleet-pipeline, namespace: kubeflow}]
 ---
+# admission.yaml limits what these objects may hold.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: hydrofleet-deploy, namespace: hydrofleet}

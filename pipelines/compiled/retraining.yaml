@@ -3,10 +3,10 @@
 # Description: Trains if the data has changed, then deploys the champion to every USV in the fleet file.
 # Inputs:
 #    data: str [Default: 's3://recordings']
-#    fleet: str [Default: '']
-#    overrides: list [Default: []]
+#    fleet: str [Default: 'none (or s3://BUCKET/fleet.yaml, which lists the USVs)']
+#    overrides: list [Default: ['none (or settings to change, such as train.epochs=20)']]
 #    recipe: str [Default: 'default']
-#    sonar: str [Default: '']
+#    sonar: str [Default: 'none (or s3://BUCKET/FOLDER of sonar images to pre-train on)']
 #    usvs: int [Default: 1.0]
 components:
   comp-check-new-data:
@@ -701,6 +701,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - check_new_data
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -717,15 +718,16 @@ deploymentSpec:
           \ str, overrides: list[str], usvs: int\n) -> str:\n    \"\"\"Returns a name\
           \ for this data and these settings, or nothing if a run has trained on them.\"\
           \"\"\n    from hydrofleet.runs.request import Request\n    from hydrofleet.steps\
-          \ import new_data as step\n    from hydrofleet_components.runtime import\
-          \ task\n\n    with task(\"check data\"):\n        return step.check_new_data(Request.of(locals()))\n\
+          \ import new_data as step\n    from hydrofleet_components.hints import without_hints\n\
+          \    from hydrofleet_components.runtime import task\n\n    with task(\"\
+          check data\"):\n        return step.check_new_data(Request.of(without_hints(locals())))\n\
           \n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-deploy:
@@ -735,6 +737,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - deploy
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -748,15 +751,17 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef deploy(fleet: str) -> None:\n    \"\"\"Deploys the champion to\
-          \ every USV in the fleet file.\"\"\"\n    from hydrofleet_components.runtime\
-          \ import task\n    from hydrofleet_serving.deployment.releases import deploy_champion\n\
-          \n    with task(\"deploy\"):\n        deploy_champion(fleet)\n\n"
+          \ every USV in the fleet file.\"\"\"\n    from hydrofleet_components.hints\
+          \ import without_hint\n    from hydrofleet_components.runtime import task\n\
+          \    from hydrofleet_serving.deployment.releases import deploy_champion\n\
+          \n    with task(\"deploy\"):\n        deploy_champion(without_hint(fleet))\n\
+          \n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-deploy-2:
@@ -766,6 +771,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - deploy
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -779,15 +785,17 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef deploy(fleet: str) -> None:\n    \"\"\"Deploys the champion to\
-          \ every USV in the fleet file.\"\"\"\n    from hydrofleet_components.runtime\
-          \ import task\n    from hydrofleet_serving.deployment.releases import deploy_champion\n\
-          \n    with task(\"deploy\"):\n        deploy_champion(fleet)\n\n"
+          \ every USV in the fleet file.\"\"\"\n    from hydrofleet_components.hints\
+          \ import without_hint\n    from hydrofleet_components.runtime import task\n\
+          \    from hydrofleet_serving.deployment.releases import deploy_champion\n\
+          \n    with task(\"deploy\"):\n        deploy_champion(without_hint(fleet))\n\
+          \n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-evaluate:
@@ -797,6 +805,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - evaluate
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -824,15 +833,10 @@ deploymentSpec:
           \        shutil.copyfile(loaded_job.report, report.path)\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-featurise:
@@ -842,6 +846,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - featurise
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -864,15 +869,10 @@ deploymentSpec:
           \n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-fuse:
@@ -882,6 +882,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - fuse
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -903,15 +904,10 @@ deploymentSpec:
           \ entry=step.fuse(Job(**get(job)), trained))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-ingest:
@@ -921,6 +917,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - ingest
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -938,16 +935,17 @@ deploymentSpec:
           \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
           \ into clips and splits them. Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request\
           \ import Request\n    from hydrofleet.steps import ingest as step\n    from\
-          \ hydrofleet_components.runtime import link_runs, put, task\n\n    with\
-          \ task(\"ingest\"):\n        new_job = step.ingest(Request.of(locals()))\n\
-          \        put(job, **new_job.model_dump())\n        link_runs(new_job.run,\
-          \ kfp_run, job)\n        return new_job.data.usvs\n\n"
+          \ hydrofleet_components.hints import without_hints\n    from hydrofleet_components.runtime\
+          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        new_job\
+          \ = step.ingest(Request.of(without_hints(locals())))\n        put(job, **new_job.model_dump())\n\
+          \        link_runs(new_job.run, kfp_run, job)\n        return new_job.data.usvs\n\
+          \n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-list-parts:
@@ -957,6 +955,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - list_parts
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -976,10 +975,10 @@ deploymentSpec:
           ):\n        return step.list_parts(Job(**get(job)))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-mark-trained:
@@ -989,6 +988,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - mark_trained
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -1008,10 +1008,10 @@ deploymentSpec:
           mark trained\"):\n        step.mark_trained(new_data, outcome)\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-pretrain:
@@ -1021,6 +1021,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - pretrain
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -1041,15 +1042,10 @@ deploymentSpec:
           \ entry=step.pretrain(Job(**get(job))))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-promote:
@@ -1059,6 +1055,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - promote
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -1080,10 +1077,10 @@ deploymentSpec:
           \ get(scores))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-train-shared:
@@ -1093,6 +1090,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - train_shared
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -1114,15 +1112,10 @@ deploymentSpec:
           \ entry=step.train_shared(Job(**get(job)), get(backbone)[\"entry\"]))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-train-usv:
@@ -1132,6 +1125,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - train_usv
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -1154,15 +1148,10 @@ deploymentSpec:
           entry\"], usv))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
 pipelineInfo:
@@ -1231,13 +1220,14 @@ root:
         isOptional: true
         parameterType: STRING
       fleet:
-        defaultValue: ''
+        defaultValue: none (or s3://BUCKET/fleet.yaml, which lists the USVs)
         description: The s3:// address of the fleet file, which names the USVs. May
           be empty.
         isOptional: true
         parameterType: STRING
       overrides:
-        defaultValue: []
+        defaultValue:
+        - none (or settings to change, such as train.epochs=20)
         description: Settings to change, such as ["train.epochs=20"].
         isOptional: true
         parameterType: LIST
@@ -1247,7 +1237,7 @@ root:
         isOptional: true
         parameterType: STRING
       sonar:
-        defaultValue: ''
+        defaultValue: none (or s3://BUCKET/FOLDER of sonar images to pre-train on)
         description: Sonar images to pre-train on, in class folders or in Pascal VOC
           form. May be empty.
         isOptional: true
@@ -1272,6 +1262,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1280,6 +1272,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1288,16 +1291,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1310,6 +1303,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -1321,6 +1324,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1329,6 +1334,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1337,16 +1353,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1359,6 +1365,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -1370,6 +1386,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1378,6 +1396,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1386,16 +1415,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1408,6 +1427,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -1419,6 +1448,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1427,6 +1458,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1435,23 +1477,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1464,14 +1493,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-featurise:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -1479,6 +1514,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1487,6 +1524,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1495,23 +1543,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1524,14 +1559,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-fuse:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -1539,6 +1580,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1547,6 +1590,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1555,23 +1609,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1584,14 +1625,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-ingest:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -1599,6 +1646,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1607,6 +1656,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1616,16 +1676,6 @@ platforms:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
-          - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
             - envVar: MLFLOW_TRACKING_PASSWORD
@@ -1637,6 +1687,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -1648,6 +1708,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1656,6 +1718,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1664,16 +1737,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1686,6 +1749,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -1697,6 +1770,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1705,6 +1780,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1713,16 +1799,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1735,6 +1811,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -1746,6 +1832,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1754,6 +1842,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1762,23 +1861,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1791,14 +1877,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-promote:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -1806,6 +1898,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1814,6 +1908,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1823,16 +1928,6 @@ platforms:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
-          - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
             - envVar: MLFLOW_TRACKING_PASSWORD
@@ -1844,6 +1939,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -1855,6 +1960,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1863,6 +1970,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1871,23 +1989,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1900,14 +2005,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-train-usv:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -1915,6 +2026,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1923,6 +2036,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1931,23 +2055,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1960,11 +2071,17 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists

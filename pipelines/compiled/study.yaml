@@ -3,13 +3,13 @@
 # Description: Trains and scores every run of a study, and registers none.
 # Inputs:
 #    data: str [Default: 's3://recordings']
-#    fleet: str [Default: '']
+#    fleet: str [Default: 'none (or s3://BUCKET/fleet.yaml, which lists the USVs)']
 #    name: str [Default: 'folds']
-#    only: list [Default: []]
-#    overrides: list [Default: []]
-#    recipe: str [Default: '']
+#    only: list [Default: ['the whole grid (or a part, such as model=dart,resnet)']]
+#    overrides: list [Default: ['none (or settings to change, such as train.epochs=20)']]
+#    recipe: str [Default: 'the study's own (or quick, default or paper)']
 #    seeds: int [Default: 3.0]
-#    sonar: str [Default: '']
+#    sonar: str [Default: 'none (or s3://BUCKET/FOLDER of sonar images to pre-train on)']
 #    usvs: int [Default: 0.0]
 #    workers: int [Default: 2.0]
 # Outputs:
@@ -138,6 +138,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - conclude_study
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -159,10 +160,10 @@ deploymentSpec:
           \ cells)\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-plan-study:
@@ -172,6 +173,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - plan_study
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -190,18 +192,19 @@ deploymentSpec:
           \ str,\n    plan: Output[Dataset],\n) -> list[str]:\n    \"\"\"Lists a study's\
           \ runs. Returns the numbers of the workers that share them.\"\"\"\n    from\
           \ hydrofleet.runs.request import Request\n    from hydrofleet.studies.planning\
-          \ import plan_study as step\n    from hydrofleet_components.runtime import\
-          \ link_runs, put, task\n\n    with task(\"plan\"):\n        new_plan = step(name,\
-          \ Request.of(locals()), seeds=seeds, only=only, workers=workers)\n     \
-          \   put(plan, **new_plan.model_dump())\n        link_runs(new_plan.run,\
-          \ kfp_run, plan)\n        return [str(number) for number in range(new_plan.workers)]\n\
-          \n"
+          \ import plan_study as step\n    from hydrofleet_components.hints import\
+          \ without_hint, without_hints\n    from hydrofleet_components.runtime import\
+          \ link_runs, put, task\n\n    with task(\"plan\"):\n        request = Request.of(without_hints(locals()))\n\
+          \        new_plan = step(name, request, seeds=seeds, only=without_hint(only),\
+          \ workers=workers)\n        put(plan, **new_plan.model_dump())\n       \
+          \ link_runs(new_plan.run, kfp_run, plan)\n        return [str(number) for\
+          \ number in range(new_plan.workers)]\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-run-cells:
@@ -211,6 +214,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - run_cells
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -233,15 +237,10 @@ deploymentSpec:
           \n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
 pipelineInfo:
@@ -347,7 +346,7 @@ root:
         isOptional: true
         parameterType: STRING
       fleet:
-        defaultValue: ''
+        defaultValue: none (or s3://BUCKET/fleet.yaml, which lists the USVs)
         description: The s3:// address of the fleet file, which names the USVs. May
           be empty.
         isOptional: true
@@ -359,17 +358,19 @@ root:
         isOptional: true
         parameterType: STRING
       only:
-        defaultValue: []
+        defaultValue:
+        - the whole grid (or a part, such as model=dart,resnet)
         description: Parts of the grid to keep, such as ["model=dart,resnet"].
         isOptional: true
         parameterType: LIST
       overrides:
-        defaultValue: []
+        defaultValue:
+        - none (or settings to change, such as train.epochs=20)
         description: Settings to change, such as ["train.epochs=20"].
         isOptional: true
         parameterType: LIST
       recipe:
-        defaultValue: ''
+        defaultValue: the study's own (or quick, default or paper)
         description: quick, default, paper, or the s3:// address of a YAML file. If
           empty, default for leakage and folds, and else paper.
         isOptional: true
@@ -380,7 +381,7 @@ root:
         isOptional: true
         parameterType: NUMBER_INTEGER
       sonar:
-        defaultValue: ''
+        defaultValue: none (or s3://BUCKET/FOLDER of sonar images to pre-train on)
         description: Sonar images to pre-train on, in class folders or in Pascal VOC
           form. May be empty.
         isOptional: true
@@ -414,6 +415,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -422,6 +425,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -430,16 +444,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -452,6 +456,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -463,6 +477,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -471,6 +487,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -479,16 +506,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -501,6 +518,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -512,6 +539,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -520,6 +549,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -528,23 +568,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -557,11 +584,17 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists

@@ -3,10 +3,10 @@
 # Description: Trains, fuses, scores and registers a model for every USV.
 # Inputs:
 #    data: str [Default: 's3://recordings']
-#    fleet: str [Default: '']
-#    overrides: list [Default: []]
+#    fleet: str [Default: 'none (or s3://BUCKET/fleet.yaml, which lists the USVs)']
+#    overrides: list [Default: ['none (or settings to change, such as train.epochs=20)']]
 #    recipe: str [Default: 'default']
-#    sonar: str [Default: '']
+#    sonar: str [Default: 'none (or s3://BUCKET/FOLDER of sonar images to pre-train on)']
 #    usvs: int [Default: 1.0]
 # Outputs:
 #    Output: str
@@ -295,6 +295,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - evaluate
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -322,15 +323,10 @@ deploymentSpec:
           \        shutil.copyfile(loaded_job.report, report.path)\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-featurise:
@@ -340,6 +336,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - featurise
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -362,15 +359,10 @@ deploymentSpec:
           \n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-fuse:
@@ -380,6 +372,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - fuse
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -401,15 +394,10 @@ deploymentSpec:
           \ entry=step.fuse(Job(**get(job)), trained))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-ingest:
@@ -419,6 +407,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - ingest
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -436,16 +425,17 @@ deploymentSpec:
           \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
           \ into clips and splits them. Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request\
           \ import Request\n    from hydrofleet.steps import ingest as step\n    from\
-          \ hydrofleet_components.runtime import link_runs, put, task\n\n    with\
-          \ task(\"ingest\"):\n        new_job = step.ingest(Request.of(locals()))\n\
-          \        put(job, **new_job.model_dump())\n        link_runs(new_job.run,\
-          \ kfp_run, job)\n        return new_job.data.usvs\n\n"
+          \ hydrofleet_components.hints import without_hints\n    from hydrofleet_components.runtime\
+          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        new_job\
+          \ = step.ingest(Request.of(without_hints(locals())))\n        put(job, **new_job.model_dump())\n\
+          \        link_runs(new_job.run, kfp_run, job)\n        return new_job.data.usvs\n\
+          \n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-list-parts:
@@ -455,6 +445,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - list_parts
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -474,10 +465,10 @@ deploymentSpec:
           ):\n        return step.list_parts(Job(**get(job)))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-pretrain:
@@ -487,6 +478,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - pretrain
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -507,15 +499,10 @@ deploymentSpec:
           \ entry=step.pretrain(Job(**get(job))))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-promote:
@@ -525,6 +512,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - promote
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -546,10 +534,10 @@ deploymentSpec:
           \ get(scores))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-train-shared:
@@ -559,6 +547,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - train_shared
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -580,15 +569,10 @@ deploymentSpec:
           \ entry=step.train_shared(Job(**get(job)), get(backbone)[\"entry\"]))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-train-usv:
@@ -598,6 +582,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - train_usv
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -620,15 +605,10 @@ deploymentSpec:
           entry\"], usv))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
 pipelineInfo:
@@ -874,13 +854,14 @@ root:
         isOptional: true
         parameterType: STRING
       fleet:
-        defaultValue: ''
+        defaultValue: none (or s3://BUCKET/fleet.yaml, which lists the USVs)
         description: The s3:// address of the fleet file, which names the USVs. May
           be empty.
         isOptional: true
         parameterType: STRING
       overrides:
-        defaultValue: []
+        defaultValue:
+        - none (or settings to change, such as train.epochs=20)
         description: Settings to change, such as ["train.epochs=20"].
         isOptional: true
         parameterType: LIST
@@ -890,7 +871,7 @@ root:
         isOptional: true
         parameterType: STRING
       sonar:
-        defaultValue: ''
+        defaultValue: none (or s3://BUCKET/FOLDER of sonar images to pre-train on)
         description: Sonar images to pre-train on, in class folders or in Pascal VOC
           form. May be empty.
         isOptional: true
@@ -919,6 +900,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -927,6 +910,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -935,23 +929,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -964,14 +945,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-featurise:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -979,6 +966,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -987,6 +976,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -995,23 +995,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1024,14 +1011,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-fuse:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -1039,6 +1032,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1047,6 +1042,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1055,23 +1061,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1084,14 +1077,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-ingest:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -1099,6 +1098,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1107,6 +1108,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1116,16 +1128,6 @@ platforms:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
-          - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
             - envVar: MLFLOW_TRACKING_PASSWORD
@@ -1137,6 +1139,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -1148,6 +1160,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1156,6 +1170,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1164,16 +1189,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1186,6 +1201,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -1197,6 +1222,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1205,6 +1232,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1213,23 +1251,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1242,14 +1267,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-promote:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -1257,6 +1288,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1265,6 +1298,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1274,16 +1318,6 @@ platforms:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
-          - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
             - envVar: MLFLOW_TRACKING_PASSWORD
@@ -1295,6 +1329,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -1306,6 +1350,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1314,6 +1360,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1322,23 +1379,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1351,14 +1395,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-train-usv:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -1366,6 +1416,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1374,6 +1426,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1382,23 +1445,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1411,11 +1461,17 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists

@@ -3,10 +3,10 @@
 # Description: Searches the recipe's tune.space on validation data, then trains and gates the best trial.
 # Inputs:
 #    data: str [Default: 's3://recordings']
-#    fleet: str [Default: '']
-#    overrides: list [Default: []]
+#    fleet: str [Default: 'none (or s3://BUCKET/fleet.yaml, which lists the USVs)']
+#    overrides: list [Default: ['none (or settings to change, such as train.epochs=20)']]
 #    recipe: str [Default: 'default']
-#    sonar: str [Default: '']
+#    sonar: str [Default: 'none (or s3://BUCKET/FOLDER of sonar images to pre-train on)']
 #    usvs: int [Default: 1.0]
 #    workers: int [Default: 2.0]
 # Outputs:
@@ -544,6 +544,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - choose_best
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -560,14 +561,15 @@ deploymentSpec:
           \  # noqa: UP006\n    overrides: list[str],\n) -> list[str]:\n    \"\"\"\
           Returns `overrides` with the best trial's settings.\"\"\"\n    from hydrofleet.runs.job\
           \ import Job\n    from hydrofleet.tuning import search as step\n    from\
-          \ hydrofleet_components.runtime import get, task\n\n    with task(\"tune\"\
-          ):\n        return step.choose_best(Job(**get(job)), overrides)\n\n"
+          \ hydrofleet_components.hints import without_hint\n    from hydrofleet_components.runtime\
+          \ import get, task\n\n    with task(\"tune\"):\n        return step.choose_best(Job(**get(job)),\
+          \ without_hint(overrides))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-conclude-tuning:
@@ -577,6 +579,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - conclude_tuning
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -597,10 +600,10 @@ deploymentSpec:
           \ outcome)\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-evaluate:
@@ -610,6 +613,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - evaluate
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -637,15 +641,10 @@ deploymentSpec:
           \        shutil.copyfile(loaded_job.report, report.path)\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-featurise:
@@ -655,6 +654,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - featurise
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -677,15 +677,10 @@ deploymentSpec:
           \n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-featurise-2:
@@ -695,6 +690,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - featurise
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -717,15 +713,10 @@ deploymentSpec:
           \n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-fuse:
@@ -735,6 +726,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - fuse
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -756,15 +748,10 @@ deploymentSpec:
           \ entry=step.fuse(Job(**get(job)), trained))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-ingest:
@@ -774,6 +761,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - ingest
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -791,16 +779,17 @@ deploymentSpec:
           \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
           \ into clips and splits them. Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request\
           \ import Request\n    from hydrofleet.steps import ingest as step\n    from\
-          \ hydrofleet_components.runtime import link_runs, put, task\n\n    with\
-          \ task(\"ingest\"):\n        new_job = step.ingest(Request.of(locals()))\n\
-          \        put(job, **new_job.model_dump())\n        link_runs(new_job.run,\
-          \ kfp_run, job)\n        return new_job.data.usvs\n\n"
+          \ hydrofleet_components.hints import without_hints\n    from hydrofleet_components.runtime\
+          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        new_job\
+          \ = step.ingest(Request.of(without_hints(locals())))\n        put(job, **new_job.model_dump())\n\
+          \        link_runs(new_job.run, kfp_run, job)\n        return new_job.data.usvs\n\
+          \n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-ingest-2:
@@ -810,6 +799,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - ingest
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -827,16 +817,17 @@ deploymentSpec:
           \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
           \ into clips and splits them. Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request\
           \ import Request\n    from hydrofleet.steps import ingest as step\n    from\
-          \ hydrofleet_components.runtime import link_runs, put, task\n\n    with\
-          \ task(\"ingest\"):\n        new_job = step.ingest(Request.of(locals()))\n\
-          \        put(job, **new_job.model_dump())\n        link_runs(new_job.run,\
-          \ kfp_run, job)\n        return new_job.data.usvs\n\n"
+          \ hydrofleet_components.hints import without_hints\n    from hydrofleet_components.runtime\
+          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        new_job\
+          \ = step.ingest(Request.of(without_hints(locals())))\n        put(job, **new_job.model_dump())\n\
+          \        link_runs(new_job.run, kfp_run, job)\n        return new_job.data.usvs\n\
+          \n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-list-parts:
@@ -846,6 +837,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - list_parts
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -865,10 +857,10 @@ deploymentSpec:
           ):\n        return step.list_parts(Job(**get(job)))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-list-parts-2:
@@ -878,6 +870,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - list_parts
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -897,10 +890,10 @@ deploymentSpec:
           ):\n        return step.list_parts(Job(**get(job)))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-open-search:
@@ -910,6 +903,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - open_search
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -931,10 +925,10 @@ deploymentSpec:
           \ workers)\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-pretrain:
@@ -944,6 +938,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - pretrain
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -964,15 +959,10 @@ deploymentSpec:
           \ entry=step.pretrain(Job(**get(job))))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-pretrain-2:
@@ -982,6 +972,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - pretrain
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -1002,15 +993,10 @@ deploymentSpec:
           \ entry=step.pretrain(Job(**get(job))))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-promote:
@@ -1020,6 +1006,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - promote
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -1041,10 +1028,10 @@ deploymentSpec:
           \ get(scores))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          cpuRequest: 1.0
+          cpuRequest: 0.25
           memoryLimit: 4.0
           memoryRequest: 2.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 250m
           resourceMemoryLimit: 4G
           resourceMemoryRequest: 2G
     exec-run-trials:
@@ -1054,6 +1041,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - run_trials
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -1076,15 +1064,10 @@ deploymentSpec:
           \ int(worker)))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-train-shared:
@@ -1094,6 +1077,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - train_shared
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -1115,15 +1099,10 @@ deploymentSpec:
           \ entry=step.train_shared(Job(**get(job)), get(backbone)[\"entry\"]))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
     exec-train-usv:
@@ -1133,6 +1112,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - train_usv
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -1155,15 +1135,10 @@ deploymentSpec:
           entry\"], usv))\n\n"
         image: hydrofleet-components:0.1.0
         resources:
-          accelerator:
-            count: '1'
-            resourceCount: '1'
-            resourceType: nvidia.com/gpu
-            type: nvidia.com/gpu
-          cpuRequest: 1.0
+          cpuRequest: 0.5
           memoryLimit: 12.0
           memoryRequest: 6.0
-          resourceCpuRequest: '1'
+          resourceCpuRequest: 500m
           resourceMemoryLimit: 12G
           resourceMemoryRequest: 6G
 pipelineInfo:
@@ -1612,13 +1587,14 @@ root:
         isOptional: true
         parameterType: STRING
       fleet:
-        defaultValue: ''
+        defaultValue: none (or s3://BUCKET/fleet.yaml, which lists the USVs)
         description: The s3:// address of the fleet file, which names the USVs. May
           be empty.
         isOptional: true
         parameterType: STRING
       overrides:
-        defaultValue: []
+        defaultValue:
+        - none (or settings to change, such as train.epochs=20)
         description: Settings to change, such as ["train.epochs=20"].
         isOptional: true
         parameterType: LIST
@@ -1628,7 +1604,7 @@ root:
         isOptional: true
         parameterType: STRING
       sonar:
-        defaultValue: ''
+        defaultValue: none (or s3://BUCKET/FOLDER of sonar images to pre-train on)
         description: Sonar images to pre-train on, in class folders or in Pascal VOC
           form. May be empty.
         isOptional: true
@@ -1662,6 +1638,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1670,6 +1648,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1678,16 +1667,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1700,6 +1679,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -1711,6 +1700,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1719,6 +1710,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1727,16 +1729,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1749,6 +1741,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -1760,6 +1762,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1768,6 +1772,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1776,23 +1791,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1805,14 +1807,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-featurise:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -1820,6 +1828,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1828,6 +1838,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1836,23 +1857,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1865,14 +1873,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-featurise-2:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -1880,6 +1894,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1888,6 +1904,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1896,23 +1923,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1925,14 +1939,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-fuse:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -1940,6 +1960,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -1948,6 +1970,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -1956,23 +1989,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -1985,14 +2005,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-ingest:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -2000,6 +2026,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -2008,6 +2036,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -2017,16 +2056,6 @@ platforms:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
-          - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
             - envVar: MLFLOW_TRACKING_PASSWORD
@@ -2038,6 +2067,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -2049,6 +2088,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -2057,6 +2098,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -2065,16 +2117,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -2087,6 +2129,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -2098,6 +2150,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -2106,6 +2160,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -2114,16 +2179,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -2136,6 +2191,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -2147,6 +2212,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -2155,6 +2222,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -2163,16 +2241,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -2185,6 +2253,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -2196,6 +2274,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -2204,6 +2284,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -2212,16 +2303,6 @@ platforms:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -2234,6 +2315,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -2245,6 +2336,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -2253,6 +2346,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -2261,23 +2365,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -2290,14 +2381,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-pretrain-2:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -2305,6 +2402,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -2313,6 +2412,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -2321,23 +2431,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -2350,14 +2447,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-promote:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -2365,6 +2468,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -2373,6 +2478,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -2382,16 +2498,6 @@ platforms:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
-          - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
             - envVar: MLFLOW_TRACKING_PASSWORD
@@ -2403,6 +2509,16 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
@@ -2414,6 +2530,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -2422,6 +2540,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -2430,23 +2559,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -2459,14 +2575,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-train-shared:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -2474,6 +2596,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -2482,6 +2606,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -2490,23 +2625,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -2519,14 +2641,20 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists
         exec-train-usv:
           configMapAsEnv:
           - configMapName: hydrofleet
@@ -2534,6 +2662,8 @@ platforms:
               runtimeValue:
                 constant: hydrofleet
             keyToEnv:
+            - configMapKey: HYDROFLEET_PROJECT
+              envVar: HYDROFLEET_PROJECT
             - configMapKey: HYDROFLEET_STORE
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
@@ -2542,6 +2672,17 @@ platforms:
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
               envVar: AWS_ENDPOINT_URL
+            - configMapKey: AWS_CA_BUNDLE
+              envVar: AWS_CA_BUNDLE
+            - configMapKey: AWS_EC2_METADATA_DISABLED
+              envVar: AWS_EC2_METADATA_DISABLED
+            optional: true
+          configMapAsVolume:
+          - configMapName: s3-certificate
+            configMapNameParameter:
+              runtimeValue:
+                constant: s3-certificate
+            mountPath: /etc/s3-certificate
             optional: true
           emptyDirMounts:
           - mountPath: /work
@@ -2550,23 +2691,10 @@ platforms:
             mountPath: /dev/shm
             sizeLimit: 6G
             volumeName: shm
-          nodeSelector:
-            labels:
-              hydrofleet.io/pool: gpu
           podMetadata:
             labels:
               app.kubernetes.io/name: hydrofleet-pipeline
           secretAsEnv:
-          - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
-              secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
-              secretKey: AWS_SECRET_ACCESS_KEY
-            optional: false
-            secretName: hydrofleet.pipeline
-            secretNameParameter:
-              runtimeValue:
-                constant: hydrofleet.pipeline
           - keyToEnv:
             - envVar: MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
@@ -2579,11 +2707,17 @@ platforms:
             secretNameParameter:
               runtimeValue:
                 constant: hydrofleet
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: hydrofleet.pipeline
+            secretNameParameter:
+              runtimeValue:
+                constant: hydrofleet.pipeline
           securityContext:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-          tolerations:
-          - effect: NoSchedule
-            key: nvidia.com/gpu
-            operator: Exists

@@ -5,6 +5,8 @@ from functools import wraps
 from inspect import Parameter, signature
 from typing import Any, NamedTuple
 
+from hydrofleet_components import hints
+
 
 class Field(NamedTuple):
     annotation: Any
@@ -19,18 +21,20 @@ REQUEST = {
         "An s3:// prefix of class folders, or a manifest or a fleet file there.",
     ),
     "fleet": Field(
-        str, "", "The s3:// address of the fleet file, which names the USVs. May be empty."
+        str, hints.FLEET, "The s3:// address of the fleet file, which names the USVs. May be empty."
     ),
     "sonar": Field(
         str,
-        "",
+        hints.SONAR,
         "Sonar images to pre-train on, in class folders or in Pascal VOC form. May be empty.",
     ),
     "recipe": Field(str, "default", "quick, default, paper, or the s3:// address of a YAML file."),
     "usvs": Field(
         int, 1, "The size of the fleet, where neither the data nor a fleet file names the USVs."
     ),
-    "overrides": Field(list[str], [], 'Settings to change, such as ["train.epochs=20"].'),
+    "overrides": Field(
+        list[str], hints.OVERRIDES, 'Settings to change, such as ["train.epochs=20"].'
+    ),
 }
 WORKERS = Field(int, 2, "Tasks that share the work.")
 

@@ -15,13 +15,13 @@ import kfp
 from kfp_server_api import ApiException
 from urllib3.exceptions import HTTPError
 
+from hydrofleet.config.project import PROJECT
 from hydrofleet.errors import UserError
 from hydrofleet.storage.formats import digest
 from hydrofleet_pipelines.cluster import Cluster
 from hydrofleet_pipelines.compiling import write_pipeline
 
 TOKEN = "HYDROFLEET_KFP_TOKEN"
-_EXPERIMENT = "hydrofleet"
 _ACCOUNT = "hydrofleet-pipeline"
 
 
@@ -84,7 +84,7 @@ def _prepare_run(
     """Upload the pipeline if Kubeflow lacks this version, and return the arguments for a run."""
     with tempfile.TemporaryDirectory() as folder:
         path = write_pipeline(name, cluster, Path(folder))
-        title, version = f"hydrofleet-{name}", f"{name}-{digest(path.read_text())[:12]}"
+        title, version = f"{PROJECT}-{name}", f"{name}-{digest(path.read_text())[:12]}"
         pipeline = (
             client.get_pipeline_id(title) or client.upload_pipeline(str(path), title).pipeline_id
         )
@@ -97,7 +97,7 @@ def _prepare_run(
             else client.upload_pipeline_version(str(path), version, pipeline)
         )
     return {
-        "experiment_id": client.create_experiment(_EXPERIMENT).experiment_id,
+        "experiment_id": client.create_experiment(PROJECT).experiment_id,
         "pipeline_id": pipeline,
         "version_id": uploaded.pipeline_version_id,
         "params": dict(parameters),

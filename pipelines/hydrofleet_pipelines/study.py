@@ -4,6 +4,7 @@ from typing import Any
 
 from kfp import dsl
 
+from hydrofleet_components import hints
 from hydrofleet_components.conclude_study import conclude_study
 from hydrofleet_components.plan_study import plan_study
 from hydrofleet_components.run_cells import run_cells
@@ -17,12 +18,14 @@ _FIELDS = {
     ),
     "recipe": Field(
         str,
-        "",
+        hints.STUDY_RECIPE,
         f"{REQUEST['recipe'].description} If empty, default for leakage and folds, and else paper.",
     ),
     "usvs": Field(int, 0, f"{REQUEST['usvs'].description} If 0, three for fusion, and else one."),
     "seeds": Field(int, 3, "How many times each run is repeated."),
-    "only": Field(list[str], [], 'Parts of the grid to keep, such as ["model=dart,resnet"].'),
+    "only": Field(
+        list[str], hints.STUDY_GRID, 'Parts of the grid to keep, such as ["model=dart,resnet"].'
+    ),
     "workers": WORKERS,
 }
 

@@ -19,6 +19,10 @@ _HELP = {
 
 class DriftGauges(Collector):
     def __init__(self, predictor: Predictor) -> None:
+        self.watch(predictor)
+
+    def watch(self, predictor: Predictor) -> None:
+        """Start afresh, as drift is measured against one model's training data."""
         self.usv, metadata = predictor.usv, predictor.metadata
         usual = metadata.levels[metadata.usvs.index(self.usv)] if metadata.levels else None
         self.monitor = DriftMonitor(usual)

@@ -11,6 +11,7 @@ from kserve.protocol.model_repository_extension import ModelRepositoryExtension
 
 from hydrofleet.errors import UserError
 from hydrofleet_serving.admission import MAX_WAITING, Guard, Refusal
+from hydrofleet_serving.tls import Certificate
 
 MAX_MESSAGE_BYTES = 32 << 20  # below REST's limit, as gRPC reads a message before the guard
 _OPEN_METHODS = "/ServerLive", "/ServerReady"
@@ -35,7 +36,12 @@ class _GuardInterceptor(ExceptionToStatusInterceptor):
 
 
 async def start_grpc(
-    host: str, port: int, plane: DataPlane, repository: ModelRepositoryExtension, guard: Guard
+    host: str,
+    port: int,
+    plane: DataPlane,
+    repository: ModelRepositoryExtension,
+    guard: Guard,
+    tls: Certificate | None,
 ) -> tuple[Any, str]:
     """Return the running server and its address."""
     options = [("grpc.max_receive_message_length", MAX_MESSAGE_BYTES), ("grpc.so_reuseport", 0)]
@@ -46,7 +52,11 @@ async def start_grpc(
     )
     add_GRPCInferenceServiceServicer_to_server(InferenceServicer(plane, repository), server)
     try:
-        port = server.add_insecure_port(f"{host}:{port}")
+        if tls:
+            pair = tls.key.read_bytes(), tls.chain.read_bytes()
+            port = server.add_secure_port(f"{host}:{port}", grpc.ssl_server_credentials([pair]))
+        else:
+            port = server.add_insecure_port(f"{host}:{port}")
     except RuntimeError:
         raise UserError(
             f"Port {port} is taken or not allowed. Choose another --grpc-port."

@@ -16,6 +16,7 @@ from hydrofleet.inference.predictor import Prediction, Predictor
 from hydrofleet.util.parallel import usable_cores
 from hydrofleet_serving.drift_metrics import DriftGauges
 from hydrofleet_serving.fleet_fusion import FleetFusion
+from hydrofleet_serving.link.membership import Membership
 from hydrofleet_serving.link.messages import MAX_WINDOWS
 from hydrofleet_serving.protocols import INPUTS, output_types, unpack, v2_response
 from hydrofleet_serving.request_parameters import parse_request
@@ -23,17 +24,40 @@ from hydrofleet_serving.request_parameters import parse_request
 NAME = "hydrofleet"
 
 
+def checked(predictor: Predictor) -> Predictor:
+    """Warm the model up, and refuse it unless it labels its golden sample correctly."""
+    predictor.warm_up()
+    if problem := golden_sample_error(predictor):
+        raise UserError(f"The model is damaged, or does not run as it should here: {problem}.")
+    return predictor
+
+
 class UsvModel(kserve.Model):
     def __init__(self, predictor: Predictor) -> None:
         super().__init__(NAME)
         self.predictor = predictor
+        self.membership: Membership | None = None
         self.fusion: FleetFusion | None = None
         self.gauges = DriftGauges(predictor)
         self.executor = ThreadPoolExecutor(usable_cores())  # keeps the event loop free for the link
-        self.executor.submit(predictor.warm_up).result()
-        if problem := self.executor.submit(golden_sample_error, predictor).result():
-            raise UserError(f"The model is damaged, or does not run as it should here: {problem}.")
         self.ready = True
+
+    def switch(self, predictor: Predictor, membership: Membership | None) -> None:
+        """Serve with `predictor` from now on, or fail and change nothing. Call on the loop."""
+        self.leave_fleet()  # the new link needs the same port
+        try:
+            self.fusion = FleetFusion(predictor, membership) if membership else None
+        except Exception:
+            self.fusion = FleetFusion(self.predictor, self.membership) if self.membership else None
+            raise
+        if predictor is not self.predictor:
+            self.gauges.watch(predictor)
+        self.predictor, self.membership = predictor, membership
+
+    def leave_fleet(self) -> None:
+        if self.fusion:
+            self.fusion.node.close()
+        self.fusion = None
 
     def get_input_types(self) -> list[dict[str, Any]]:
         return INPUTS
@@ -46,29 +70,32 @@ class UsvModel(kserve.Model):
     ) -> Any:
         file, body_parameters = unpack(payload)
         arrived, parameters = parse_request(body_parameters)
-        predictions = await asyncio.wrap_future(self.executor.submit(self._predict_file, file))
-        for prediction in predictions:
-            self.gauges.add(prediction)
-        windows = list(map(self.predictor.to_json, predictions))
+        predictor = self.predictor
+        predictions = await asyncio.wrap_future(self.executor.submit(_predict, predictor, file))
+        windows = list(map(predictor.to_json, predictions))
         if self.fusion or parameters.fuses:
             for window in windows:
                 window["own"] = {name: window[name] for name in ("label", "scores")}
-                window["usvs"] = [self.predictor.usv]
-        if self.fusion and parameters.fuses:
-            fused = await self.fusion.fuse(predictions, parameters, arrived)
-            windows = [window | update for window, update in zip(windows, fused, strict=True)]
+                window["usvs"] = [predictor.usv]
+        if predictor is self.predictor:  # the model may have been switched meanwhile
+            for prediction in predictions:
+                self.gauges.add(prediction)
+            if self.fusion and parameters.fuses:
+                fused = await self.fusion.fuse(predictions, parameters, arrived)
+                windows = [window | update for window, update in zip(windows, fused, strict=True)]
         if isinstance(payload, bytes):
             return {"predictions": windows}
         return v2_response(payload, windows)
 
-    def _predict_file(self, body: bytes) -> list[Prediction]:
-        try:
-            stream = self.predictor.predict_windows(io.BytesIO(body))
-            predictions = list(islice(stream, MAX_WINDOWS + 1))
-        except UnusableFile as error:
-            kind = self.predictor.modality.file_description
-            raise InvalidInput(f"The body must be {kind}'s bytes. This one: {error}.") from None
-        if len(predictions) > MAX_WINDOWS:
-            minutes = MAX_WINDOWS * SECONDS // 60
-            raise InvalidInput(f"The audio is over {minutes} minutes. Send it in parts.")
-        return predictions
+
+def _predict(predictor: Predictor, body: bytes) -> list[Prediction]:
+    try:
+        stream = predictor.predict_windows(io.BytesIO(body))
+        predictions = list(islice(stream, MAX_WINDOWS + 1))
+    except UnusableFile as error:
+        kind = predictor.modality.file_description
+        raise InvalidInput(f"The body must be {kind}'s bytes. This one: {error}.") from None
+    if len(predictions) > MAX_WINDOWS:
+        minutes = MAX_WINDOWS * SECONDS // 60
+        raise InvalidInput(f"The audio is over {minutes} minutes. Send it in parts.")
+    return predictions

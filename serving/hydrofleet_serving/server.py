@@ -25,12 +25,13 @@ from prometheus_client import REGISTRY
 
 from hydrofleet.inference.predictor import Predictor
 from hydrofleet_serving.admission import Guard
-from hydrofleet_serving.fleet_fusion import FleetFusion
 from hydrofleet_serving.grpc_server import start_grpc
 from hydrofleet_serving.link.membership import Membership
 from hydrofleet_serving.model import NAME, UsvModel
 from hydrofleet_serving.protocols import FilePlane, without_parsing
+from hydrofleet_serving.pulling import Puller
 from hydrofleet_serving.request_parameters import recording_arrival
+from hydrofleet_serving.tls import Certificate
 
 _GRACE_SECONDS = 25  # under the 30 that Kubernetes gives a pod
 
@@ -40,6 +41,7 @@ class ListenerConfig:
     listener: socket.socket
     grpc_port: int | None
     token: str
+    tls: Certificate | None
 
 
 class _FixedRepository(ModelRepositoryExtension):
@@ -70,8 +72,9 @@ def serve(
     membership: Membership | None,
     config: ListenerConfig,
     say: Callable[[str], None],
+    puller: Puller | None = None,
 ) -> None:
-    """Serve until interrupted. No request or probe gets a response until the model is warm."""
+    """Serve until interrupted. `predictor` must have been `checked`, which also warms it up."""
     warnings.filterwarnings("ignore", "ORJSONResponse")  # KServe's use of FastAPI
     logger.addFilter(_is_server_error)
     model = UsvModel(predictor)
@@ -84,6 +87,8 @@ def serve(
     rest = RESTServer(
         FASTAPI_APP_IMPORT_STRING, plane, repository, port, grace_period=_GRACE_SECONDS
     )
+    if config.tls:
+        rest.config.ssl_certfile, rest.config.ssl_keyfile = config.tls
     rest.create_application()
     app.add_middleware(without_parsing)
     app.add_middleware(guard.middleware)
@@ -92,15 +97,17 @@ def serve(
     async def run() -> None:
         server = _Server(rest.config)
         async with AsyncExitStack() as stack:
-            if membership:
-                model.fusion = FleetFusion(predictor, membership)
-                stack.callback(model.fusion.node.close)
+            model.switch(predictor, membership)
+            stack.callback(model.leave_fleet)
+            if puller:
+                puller.keep_up_to_date(model)
             if config.grpc_port is not None:
                 server.grpc, address = await start_grpc(
-                    host, config.grpc_port, plane, repository, guard
+                    host, config.grpc_port, plane, repository, guard, config.tls
                 )
                 say(f"gRPC is at {address}")
-            say(f"Serving {predictor.usv} at http://{host}:{port}/v1/models/{NAME}:predict")
+            scheme = "https" if config.tls else "http"
+            say(f"Serving {predictor.usv} at {scheme}://{host}:{port}/v1/models/{NAME}:predict")
             await server.serve([config.listener])
 
     with asyncio.Runner(loop_factory=rest.config.get_loop_factory()) as runner:

@@ -14,7 +14,7 @@ from hydrofleet_cli.output import show, show_json
 if TYPE_CHECKING:
     from hydrofleet_pipelines.cluster import Cluster
 
-_GPUS_HELP = "The GPUs for each training step. Give 0 if the cluster has none."
+_GPUS_HELP = "The GPUs for each training step. With any, the default image is the CUDA one."
 _NODES_HELP = "The label of the nodes with GPUs. May be repeated. Default: hydrofleet.io/pool=gpu."
 _PIPELINE_HELP = "The pipeline to run: training, tuning, retraining, or study:NAME."
 _RECIPE_HELP = "The settings, as for `run` or `study`, and with the same default."
@@ -36,7 +36,7 @@ OutputFolder = Annotated[Path, Argument(metavar="DIR", help="The folder to write
 def compile(
     folder: OutputFolder = Path("pipelines/compiled"),
     image: Image = None,
-    gpus: Gpus = 1,
+    gpus: Gpus = 0,
     memory_gb: Memory = 12,
     gpu_nodes: Nodes = None,
 ) -> None:
@@ -57,7 +57,7 @@ def submit(
     overrides: Overrides = None,
     host: Host = _DEFAULT_HOST,
     image: Image = None,
-    gpus: Gpus = 1,
+    gpus: Gpus = 0,
     memory_gb: Memory = 12,
     gpu_nodes: Nodes = None,
     as_json: Json = False,
@@ -93,7 +93,7 @@ def schedule(
     overrides: Overrides = None,
     host: Host = _DEFAULT_HOST,
     image: Image = None,
-    gpus: Gpus = 1,
+    gpus: Gpus = 0,
     memory_gb: Memory = 12,
     gpu_nodes: Nodes = None,
     as_json: Json = False,
@@ -114,7 +114,8 @@ def _cluster(image: str | None, gpus: int, memory_gb: int, gpu_nodes: list[str] 
     if not all("=" in label for label in gpu_nodes or ()):
         raise UserError("--gpu-nodes takes a node's label, as LABEL=VALUE.")
     nodes = dict(label.split("=", 1) for label in gpu_nodes or ()) or Cluster().gpu_nodes
-    return Cluster(image or Cluster.image, gpus, memory_gb, nodes)
+    default_image = f"{Cluster.image}-cuda" if gpus else Cluster.image
+    return Cluster(image or default_image, gpus, memory_gb, nodes)
 
 
 def _parameters(

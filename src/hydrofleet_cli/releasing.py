@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _DEPLOY_FIRST_HELP = "First deploy the version to the USVs in this fleet file."
 _STORE_HELP = "The s3:// prefix for the store, which holds features, runs and models."
+_USVS_ONLY_HELP = "Create no users for the pipelines and MLflow, which have pod identity on EKS."
 _OUT_HELP = "Write the Kubernetes manifests into this folder, and apply nothing."
 
 Fleet = Annotated[str, Argument(metavar="FLEET", help="The fleet file, which lists the USVs.")]
@@ -27,15 +28,17 @@ def setup(
     fleet: Fleet,
     store: Annotated[str, Option(envvar="HYDROFLEET_STORE", help=_STORE_HELP)] = "s3://hydrofleet",
     recordings: Annotated[str, Option(help="The s3:// prefix for audio.")] = "s3://recordings",
+    usvs_only: Annotated[bool, Option("--usvs-only", help=_USVS_ONLY_HELP)] = False,
 ) -> None:
-    """Create buckets and users on MinIO, and write their credentials as Kubernetes Secrets."""
+    """Create buckets and S3 users, and write their credentials as Kubernetes Secrets."""
     from hydrofleet.fleet.file import read_fleet
     from hydrofleet.storage.s3 import SCHEME, S3Path
     from hydrofleet_serving.deployment.access import set_up
 
     if not (store.startswith(SCHEME) and recordings.startswith(SCHEME)):
         raise UserError("--store and --recordings take s3:// prefixes.")
-    folder = set_up(read_fleet(Path(fleet)), S3Path.parse(store), S3Path.parse(recordings))
+    prefixes = S3Path.parse(store), S3Path.parse(recordings)
+    folder = set_up(read_fleet(Path(fleet)), *prefixes, usvs_only=usvs_only)
     show(f"The buckets and users are ready. Now run: kubectl apply --server-side -f {folder}")
 
 

@@ -15,6 +15,7 @@ from kfp.components import load_component_from_file
 
 from helpers import hydrofleet, snapshot
 from hydrofleet.errors import UserError
+from hydrofleet_components.hints import without_hints
 from hydrofleet_pipelines.cluster import Cluster
 from hydrofleet_pipelines.compiling import DAGS, write_all, write_pipeline
 from hydrofleet_pipelines.kubeflow import schedule, submit
@@ -42,6 +43,17 @@ def test_every_parameter_has_a_description_and_a_default_and_no_task_is_cached(n
     assert "enableCache" not in text
     assert "pip install" not in text
     assert " policy:" not in text, "the pinned backend refuses a retry policy"
+
+
+@pytest.mark.parametrize("name", DAGS)
+def test_the_run_form_has_no_empty_field_and_asks_for_no_gpu(name):
+    text = (COMPILED / f"{name}.yaml").read_text()
+    fields = next(yaml.safe_load_all(text))["root"]["inputDefinitions"]["parameters"]
+    defaults = {field: definition["defaultValue"] for field, definition in fields.items()}
+    assert not [field for field, value in defaults.items() if value in ("", [])]
+    meant = without_hints(defaults)
+    assert [meant["fleet"], meant["sonar"], meant["overrides"]] == ["", "", []]
+    assert "accelerator" not in text
 
 
 @pytest.mark.parametrize("gpus", [0, 2])
@@ -170,8 +182,8 @@ def test_submit_uploads_each_version_once_and_starts_a_run(kubeflow):
 @pytest.mark.parametrize(
     ("options", "recipe", "usvs"),
     [
-        ("study:fusion", "paper", 3),
-        ("study:Labels --gpus 0", "quick", 1),
+        ("study:fusion --gpus 1", "paper", 3),
+        ("study:Labels", "quick", 1),
         ("study:folds", "default", 1),
         ("study:fusion --recipe default --usvs 1", "default", 1),
         ("tuning", "default", 1),

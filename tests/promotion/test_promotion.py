@@ -37,7 +37,7 @@ from hydrofleet.steps.promote import promote
 from hydrofleet.storage.formats import read_json, write_json
 from hydrofleet.storage.store import Store
 from hydrofleet.studies.in_process import build_model
-from hydrofleet_serving.model import UsvModel
+from hydrofleet_serving.model import checked
 
 pytestmark = pytest.mark.xdist_group("promotion")
 CHEAP = *BROAD, "front_end.kind=log-mel", "model.resnext=false"
@@ -229,7 +229,7 @@ def test_a_bundle_that_gets_its_golden_sample_wrong_is_neither_promoted_nor_serv
         in decide_promotion(job, bundle, evaluation["beats_chance"])["verdict"]["reason"]
     )
     with pytest.raises(UserError, match="The model is damaged"):
-        UsvModel(Predictor(store.path(bundle)))
+        checked(Predictor(store.path(bundle)))
 
 
 def test_a_bundle_of_another_front_end_predicts_and_is_not_compared(data, store):

@@ -16,12 +16,15 @@ import requests
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kserve import InferenceGRPCClient, InferenceRESTClient, InferInput, InferRequest, RESTConfig
-from kserve.protocol.grpc.grpc_predict_v2_pb2 import RepositoryModelUnloadRequest
+from kserve.protocol.grpc.grpc_predict_v2_pb2 import RepositoryModelUnloadRequest, ServerLiveRequest
 from kserve.protocol.grpc.grpc_predict_v2_pb2_grpc import GRPCInferenceServiceStub
 
 from fleets import fetch, wait_until
 from helpers import BROAD, command, encoded, environment, hydrofleet, run_steps, tone, tone_folders
+from hydrofleet.fleet.members import Member
 from hydrofleet_serving.admission import MAX_BODY_BYTES, MAX_WAITING
+from hydrofleet_serving.deployment.certificates import endpoint_certificate
+from servers import start
 
 pytestmark = pytest.mark.xdist_group("endpoint")
 TOKEN = "sixteen-characters"
@@ -43,7 +46,11 @@ def endpoint(tmp_path_factory):
             wait_until(lambda: ":predict" in log.read_text() or process.poll(), 120)
             grpc_port, port = re.findall(r"127.0.0.1:(\d+)", log.read_text())
             yield SimpleNamespace(
-                grpc=f"127.0.0.1:{grpc_port}", port=int(port), process=process, log=log
+                home=root / "home",
+                grpc=f"127.0.0.1:{grpc_port}",
+                port=int(port),
+                process=process,
+                log=log,
             )
         finally:
             process.kill()
@@ -67,6 +74,26 @@ def v2_request(content, *, binary=True):
     return InferRequest(
         "hydrofleet", [file], parameters={"event": "7", "content_type": "np", "timeout": 5}
     )
+
+
+def test_with_a_certificate_rest_and_grpc_take_only_tls(endpoint, tmp_path):
+    serve = "serve", "--model=latest", "--port=0", "--grpc-port=0", f"--tls={tmp_path}"
+    assert "must hold tls.crt" in hydrofleet(*serve, home=endpoint.home, status=2).stderr
+    certificate, key = endpoint_certificate(Member(name="usv-1"))
+    (tmp_path / "tls.crt").write_text(certificate)
+    (tmp_path / "tls.key").write_text(key)
+    with ExitStack() as stack:
+        start(stack, command(*serve), log := tmp_path / "log", env=environment(endpoint.home))
+        wait_until(lambda: "https://" in log.read_text())
+        grpc_address, address = re.findall(r"127.0.0.1:\d+", log.read_text())
+        assert requests.post(f"https://{address}{PREDICT}", TUG, verify=tmp_path / "tls.crt").ok
+        with pytest.raises(requests.ConnectionError):
+            requests.post(f"http://{address}{PREDICT}", TUG)
+        trusted = grpc.ssl_channel_credentials(certificate.encode())
+        with grpc.secure_channel(grpc_address, trusted) as channel:
+            assert GRPCInferenceServiceStub(channel).ServerLive(ServerLiveRequest()).live
+        with grpc.insecure_channel(grpc_address) as channel, pytest.raises(grpc.RpcError):
+            GRPCInferenceServiceStub(channel).ServerLive(ServerLiveRequest())
 
 
 def test_v1_v2_and_grpc_give_the_same_windows(endpoint):

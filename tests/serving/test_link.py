@@ -1,6 +1,7 @@
 """The link's messages, and nodes that talk through real Zenoh sessions on loopback."""
 
 import asyncio
+import socket
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -221,6 +222,22 @@ async def expect_drop(reason, action):
 async def matched_usvs(node, seconds=30, **context):
     (others,) = await node.exchange([view(**context)], time.monotonic() + seconds)
     return sorted(others)
+
+
+def test_a_usv_starts_while_names_are_unknown_and_dials_them_later(join, monkeypatch):
+    def unknown(*_):
+        raise socket.gaierror
+
+    async def scenario():
+        monkeypatch.setattr("hydrofleet_serving.link.node._LOOK_UP_SECONDS", 0.1)
+        with monkeypatch.context() as patch:
+            patch.setattr(socket, "getaddrinfo", unknown)
+            first, second = join("usv-1"), join("usv-2", dial=[])
+            await asyncio.sleep(0.5)
+            assert not first.peers()
+        await until(lambda: first.peers() and second.peers())
+
+    asyncio.run(scenario())
 
 
 def test_bad_messages_are_dropped_and_counted_and_the_fleet_carries_on(join, tmp_path):

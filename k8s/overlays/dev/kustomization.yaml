@@ -1,10 +1,12 @@
-# This overlay is for kind, which has no GPUs. Give submit and schedule --gpus 0.
+# For a small cluster with no GPUs, such as kind. Nothing in it uses TLS.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - ../../base
-  - ../../minio
+components:
+  - ../../seaweedfs
 patches:
   - target: {kind: ServingRuntime}
     patch: |
-      - {op: replace, path: /spec/containers/0/resources/requests/cpu, value: 100m}
+      - {op: replace, path: /spec/containers/0/resources/requests/cpu, value: 50m}
+      - {op: replace, path: /spec/containers/0/resources/requests/memory, value: 512Mi}

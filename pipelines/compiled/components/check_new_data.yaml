@@ -40,6 +40,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - check_new_data
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -56,8 +57,9 @@ deploymentSpec:
           \ str, overrides: list[str], usvs: int\n) -> str:\n    \"\"\"Returns a name\
           \ for this data and these settings, or nothing if a run has trained on them.\"\
           \"\"\n    from hydrofleet.runs.request import Request\n    from hydrofleet.steps\
-          \ import new_data as step\n    from hydrofleet_components.runtime import\
-          \ task\n\n    with task(\"check data\"):\n        return step.check_new_data(Request.of(locals()))\n\
+          \ import new_data as step\n    from hydrofleet_components.hints import without_hints\n\
+          \    from hydrofleet_components.runtime import task\n\n    with task(\"\
+          check data\"):\n        return step.check_new_data(Request.of(without_hints(locals())))\n\
           \n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:

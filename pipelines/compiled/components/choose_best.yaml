@@ -37,6 +37,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - choose_best
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -53,8 +54,9 @@ deploymentSpec:
           \  # noqa: UP006\n    overrides: list[str],\n) -> list[str]:\n    \"\"\"\
           Returns `overrides` with the best trial's settings.\"\"\"\n    from hydrofleet.runs.job\
           \ import Job\n    from hydrofleet.tuning import search as step\n    from\
-          \ hydrofleet_components.runtime import get, task\n\n    with task(\"tune\"\
-          ):\n        return step.choose_best(Job(**get(job)), overrides)\n\n"
+          \ hydrofleet_components.hints import without_hint\n    from hydrofleet_components.runtime\
+          \ import get, task\n\n    with task(\"tune\"):\n        return step.choose_best(Job(**get(job)),\
+          \ without_hint(overrides))\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: choose-best

@@ -33,6 +33,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - conclude_study
+        - --disable_artifact_previews
         command:
         - sh
         - -ec

@@ -31,6 +31,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - conclude_tuning
+        - --disable_artifact_previews
         command:
         - sh
         - -ec

@@ -19,6 +19,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - deploy
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -32,9 +33,11 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef deploy(fleet: str) -> None:\n    \"\"\"Deploys the champion to\
-          \ every USV in the fleet file.\"\"\"\n    from hydrofleet_components.runtime\
-          \ import task\n    from hydrofleet_serving.deployment.releases import deploy_champion\n\
-          \n    with task(\"deploy\"):\n        deploy_champion(fleet)\n\n"
+          \ every USV in the fleet file.\"\"\"\n    from hydrofleet_components.hints\
+          \ import without_hint\n    from hydrofleet_components.runtime import task\n\
+          \    from hydrofleet_serving.deployment.releases import deploy_champion\n\
+          \n    with task(\"deploy\"):\n        deploy_champion(without_hint(fleet))\n\
+          \n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: deploy

@@ -33,6 +33,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - featurise
+        - --disable_artifact_previews
         command:
         - sh
         - -ec

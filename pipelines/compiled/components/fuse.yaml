@@ -35,6 +35,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - fuse
+        - --disable_artifact_previews
         command:
         - sh
         - -ec

@@ -49,6 +49,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - ingest
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -66,10 +67,11 @@ deploymentSpec:
           \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
           \ into clips and splits them. Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request\
           \ import Request\n    from hydrofleet.steps import ingest as step\n    from\
-          \ hydrofleet_components.runtime import link_runs, put, task\n\n    with\
-          \ task(\"ingest\"):\n        new_job = step.ingest(Request.of(locals()))\n\
-          \        put(job, **new_job.model_dump())\n        link_runs(new_job.run,\
-          \ kfp_run, job)\n        return new_job.data.usvs\n\n"
+          \ hydrofleet_components.hints import without_hints\n    from hydrofleet_components.runtime\
+          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        new_job\
+          \ = step.ingest(Request.of(without_hints(locals())))\n        put(job, **new_job.model_dump())\n\
+          \        link_runs(new_job.run, kfp_run, job)\n        return new_job.data.usvs\n\
+          \n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: ingest

@@ -27,6 +27,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - list_parts
+        - --disable_artifact_previews
         command:
         - sh
         - -ec

@@ -22,6 +22,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - mark_trained
+        - --disable_artifact_previews
         command:
         - sh
         - -ec

@@ -37,6 +37,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - open_search
+        - --disable_artifact_previews
         command:
         - sh
         - -ec

@@ -61,6 +61,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - plan_study
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -79,12 +80,13 @@ deploymentSpec:
           \ str,\n    plan: Output[Dataset],\n) -> list[str]:\n    \"\"\"Lists a study's\
           \ runs. Returns the numbers of the workers that share them.\"\"\"\n    from\
           \ hydrofleet.runs.request import Request\n    from hydrofleet.studies.planning\
-          \ import plan_study as step\n    from hydrofleet_components.runtime import\
-          \ link_runs, put, task\n\n    with task(\"plan\"):\n        new_plan = step(name,\
-          \ Request.of(locals()), seeds=seeds, only=only, workers=workers)\n     \
-          \   put(plan, **new_plan.model_dump())\n        link_runs(new_plan.run,\
-          \ kfp_run, plan)\n        return [str(number) for number in range(new_plan.workers)]\n\
-          \n"
+          \ import plan_study as step\n    from hydrofleet_components.hints import\
+          \ without_hint, without_hints\n    from hydrofleet_components.runtime import\
+          \ link_runs, put, task\n\n    with task(\"plan\"):\n        request = Request.of(without_hints(locals()))\n\
+          \        new_plan = step(name, request, seeds=seeds, only=without_hint(only),\
+          \ workers=workers)\n        put(plan, **new_plan.model_dump())\n       \
+          \ link_runs(new_plan.run, kfp_run, plan)\n        return [str(number) for\
+          \ number in range(new_plan.workers)]\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: plan-study

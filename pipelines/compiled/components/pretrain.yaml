@@ -29,6 +29,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - pretrain
+        - --disable_artifact_previews
         command:
         - sh
         - -ec

@@ -37,6 +37,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - promote
+        - --disable_artifact_previews
         command:
         - sh
         - -ec

@@ -33,6 +33,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - run_cells
+        - --disable_artifact_previews
         command:
         - sh
         - -ec

@@ -41,6 +41,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - run_trials
+        - --disable_artifact_previews
         command:
         - sh
         - -ec

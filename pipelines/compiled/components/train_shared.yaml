@@ -40,6 +40,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - train_shared
+        - --disable_artifact_previews
         command:
         - sh
         - -ec

@@ -38,6 +38,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - train_usv
+        - --disable_artifact_previews
         command:
         - sh
         - -ec

@@ -1,114 +1,121 @@
-"""Creating the buckets on MinIO, and credentials that allow only what their owner needs."""
+"""What the pipelines, MLflow and each USV may do on S3, and the Secrets with their credentials."""
 
-import os
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
-
-from minio import Minio, MinioAdmin
-from minio.credentials.providers import EnvAWSProvider
-from minio.error import MinioException
-from urllib3.exceptions import HTTPError
 
 from hydrofleet.config.yaml_files import dump_yaml, read_yaml
-from hydrofleet.errors import StorageError, UserError
+from hydrofleet.errors import UserError
 from hydrofleet.fleet.file import Fleet
+from hydrofleet.fleet.members import Member
 from hydrofleet.storage.atomic import atomic
 from hydrofleet.storage.s3 import S3Path
 from hydrofleet_serving.deployment import names
-from hydrofleet_serving.deployment.manifests import Manifest
+from hydrofleet_serving.deployment.certificates import endpoint_certificate
+from hydrofleet_serving.deployment.channel import Channel
+from hydrofleet_serving.deployment.s3_users import AccessKey, IamUsers, MinioUsers, administering
 
 _READ = ["s3:GetObject"]
-_WRITE = [*_READ, "s3:PutObject", "s3:AbortMultipartUpload", "s3:ListMultipartUploadParts"]
+_WRITE = [*_READ, "s3:PutObject", "s3:*Upload*"]  # servers name the multipart actions differently
 _PIPELINE, _MLFLOW = "hydrofleet.pipeline", "hydrofleet.mlflow"  # no USV's name has a dot
+_KEY_ID, _KEY_SECRET = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"
 _MAX_ITEMS = 10_000  # in a Secret's file
 
 Statements = list[dict[str, Any]]
 
 
-def set_up(fleet: Fleet, store: S3Path, recordings: S3Path) -> Path:
-    """Write the Secrets and return their folder. A Secret that exists keeps its password."""
-    folder = fleet.key_file("").parent / "secrets"
-    policies = {
-        _PIPELINE: _allow(store, [*_WRITE, "s3:DeleteObject"]) + _allow(recordings, _READ),
-        _MLFLOW: _allow(store / "artifacts", _READ),
-    }
-    extras: dict[str, dict[str, str]] = {_PIPELINE: {}, _MLFLOW: {}}
-    for usv in fleet.names:
-        if not (key := fleet.key_file(usv)).is_file():
+def set_up(fleet: Fleet, store: S3Path, recordings: S3Path, *, usvs_only: bool = False) -> Path:
+    """Write the Secrets and return their folder. A Secret that exists keeps its passwords."""
+    for name in fleet.names:
+        if not (key := fleet.key_file(name)).is_file():
             raise UserError(f"No private key at {key}. Run `hydrofleet keys {fleet.path}`.")
-        uploads = _allow(recordings / "unlabelled" / names.slug(usv), _WRITE)
-        policies[names.object_name(usv)] = uploads + _allow(store / "bundles", _READ)
-        extras[names.object_name(usv)] = {names.KEY_FILE: key.read_text()}
-    admin = _connect({store.bucket, recordings.bucket})
-    folder.mkdir(0o700, exist_ok=True)
-    (folder / ".gitignore").write_text("*\n")
-    for user, statements in policies.items():
-        password = _write_secret(folder / f"{user}.yaml", user, extras[user])
-        with _as_storage_error():
-            admin.user_add(user, password)
-            admin.policy_add(user, policy={"Version": "2012-10-17", "Statement": statements})
-            admin.policy_set(user, user=user)
+    folder = fleet.key_file("").parent / "secrets"
+    with administering({store.bucket, recordings.bucket}) as users:
+        folder.mkdir(0o700, exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")
+        if not usvs_only:
+            _set_up_shore(users, folder, store, recordings)
+        certificates = []
+        for usv in fleet.usvs:
+            secret = _Secret(folder, names.object_name(usv.name))
+            secret.grant(users, names.s3_user(usv.name), _usv_rights(usv, store, recordings))
+            secret.values[names.KEY_FILE] = fleet.key_file(usv.name).read_text()
+            secret.values.setdefault("HYDROFLEET_TOKEN", secrets.token_hex(20))
+            if "tls.crt" not in secret.values:
+                secret.values["tls.crt"], secret.values["tls.key"] = endpoint_certificate(usv)
+            secret.write()
+            certificates.append(secret.values["tls.crt"])
+    (folder.parent / "endpoints.pem").write_text("".join(certificates))
     return folder
 
 
-def _allow(prefix: S3Path, actions: list[str]) -> Statements:
-    bucket, keys = f"arn:aws:s3:::{prefix.bucket}", f"{prefix.key}/*".lstrip("/")
-    listing = {
-        "Action": ["s3:ListBucket"],
-        "Resource": [bucket],
-        "Condition": {"StringLike": {"s3:prefix": [keys]}},
-    }
+def _set_up_shore(
+    users: MinioUsers | IamUsers, folder: Path, store: S3Path, recordings: S3Path
+) -> None:
+    pipeline = _Secret(folder, _PIPELINE, "kubeflow")
+    rights = _allow(store, [*_WRITE, "s3:DeleteObject"]) + _allow(recordings, _READ)
+    pipeline.grant(users, _PIPELINE, rights)
+    pipeline.write()
+    mlflow = _Secret(folder, _MLFLOW)
+    key = mlflow.grant(users, _MLFLOW, [_listing(store), *_allow(store / "artifacts", _READ)])
+    # MLflow is already running. Unlike a variable, a mounted file reaches it without a restart.
+    mlflow.values["credentials"] = (
+        f"[default]\naws_access_key_id = {key.id}\naws_secret_access_key = {key.secret}\n"
+    )
+    mlflow.write()
+
+
+def _usv_rights(usv: Member, store: S3Path, recordings: S3Path) -> Statements:
+    channel = Channel.of(store)
     return [
-        {"Effect": "Allow", **grant}
-        for grant in (listing, {"Action": actions, "Resource": [f"{bucket}/{keys}"]})
+        *_allow(recordings / "unlabelled" / names.slug(usv.name), _WRITE),
+        *_allow(store / "bundles", _READ),
+        *_allow(channel.prefix, _READ),
+        *_allow(channel.report_path(usv.name).parent, _WRITE),
     ]
 
 
-def _connect(buckets: set[str]) -> MinioAdmin:
-    address = urlsplit(os.environ.get("AWS_ENDPOINT_URL", ""))
-    if not (address.netloc and os.environ.get("AWS_SECRET_ACCESS_KEY")):
-        raise UserError(
-            "Set AWS_ENDPOINT_URL to MinIO's address, and the AWS keys to its root keys."
-        )
-    options: dict[str, Any] = {"credentials": EnvAWSProvider(), "secure": address.scheme == "https"}
-    with _as_storage_error():
-        client = Minio(address.netloc, **options)
-        for bucket in buckets:
-            if not client.bucket_exists(bucket):
-                client.make_bucket(bucket)
-    return MinioAdmin(endpoint=address.netloc, **options)
+def _allow(prefix: S3Path, actions: list[str]) -> Statements:
+    access = {"Effect": "Allow", "Action": actions, "Resource": [_objects_arn(prefix)]}
+    return [_listing(prefix), access]
 
 
-def _write_secret(path: Path, user: str, extras: Mapping[str, str]) -> str:
-    """Write the user's Secret, and return the password in it."""
-    values = {"AWS_SECRET_ACCESS_KEY": secrets.token_hex(20)}
-    if extras:
-        values["HYDROFLEET_TOKEN"] = secrets.token_hex(20)
-    if path.exists():
-        values |= read_yaml(path, items=_MAX_ITEMS)["stringData"]
-    namespace = "kubeflow" if user == _PIPELINE else names.NAMESPACE
-    secret: Manifest = {
-        "apiVersion": "v1",
-        "kind": "Secret",
-        "metadata": {"name": user, "namespace": namespace},
-        "stringData": {**values, "AWS_ACCESS_KEY_ID": user, **extras},
+def _listing(prefix: S3Path) -> dict[str, Any]:
+    # Older SeaweedFS servers check a listing against the second resource.
+    resources = [f"arn:aws:s3:::{prefix.bucket}", _objects_arn(prefix)]
+    listing: dict[str, Any] = {
+        "Effect": "Allow",
+        "Action": ["s3:ListBucket"],
+        "Resource": resources,
     }
-    with atomic(path.resolve()) as partial:
-        partial.touch(0o600)
-        partial.write_text(dump_yaml(secret))
-    return values["AWS_SECRET_ACCESS_KEY"]
+    if prefix.key:
+        listing["Condition"] = {"StringLike": {"s3:prefix": [f"{prefix.key}/*"]}}
+    return listing
 
 
-@contextmanager
-def _as_storage_error() -> Iterator[None]:
-    try:
-        yield
-    except (MinioException, HTTPError, ValueError) as error:
-        reason = " ".join(str(error).split())[:300]
-        raise StorageError(
-            f"MinIO could not be set up: {reason}. Check that the AWS keys are MinIO's root keys."
-        ) from None
+def _objects_arn(prefix: S3Path) -> str:
+    return f"arn:aws:s3:::{prefix.bucket}/{(prefix / '*').key}"
+
+
+class _Secret:
+    """A Secret's manifest in `folder`, with any values that it already has."""
+
+    def __init__(self, folder: Path, name: str, namespace: str = names.NAMESPACE) -> None:
+        self.path, self.metadata = folder / f"{name}.yaml", {"name": name, "namespace": namespace}
+        self.values: dict[str, str] = {}
+        if self.path.exists():
+            self.values |= read_yaml(self.path, items=_MAX_ITEMS)["stringData"]
+
+    def grant(self, users: MinioUsers | IamUsers, user: str, rights: Statements) -> AccessKey:
+        key = None
+        if _KEY_ID in self.values:
+            key = AccessKey(self.values[_KEY_ID], self.values[_KEY_SECRET])
+        key = users.ensure(user, {"Version": "2012-10-17", "Statement": rights}, key)
+        self.values[_KEY_ID], self.values[_KEY_SECRET] = key
+        return key
+
+    def write(self) -> None:
+        secret = {"apiVersion": "v1", "kind": "Secret", "metadata": self.metadata}
+        with atomic(self.path.resolve()) as partial:
+            partial.touch(0o600)
+            partial.write_text(dump_yaml(secret | {"stringData": self.values}))

@@ -2,9 +2,10 @@
 
 import re
 
+from hydrofleet.config.project import PROJECT
 from hydrofleet.storage.formats import digest
 
-NAMESPACE = "hydrofleet"
+NAMESPACE = PROJECT
 SHARED = "hydrofleet"  # the ServingRuntime, and the ConfigMap with the addresses
 USV_LABEL = "hydrofleet.io/usv"
 VERSION_LABEL = "hydrofleet.io/version"
@@ -23,3 +24,7 @@ def slug(usv: str) -> str:
 
 def object_name(usv: str) -> str:
     return f"hydrofleet-{slug(usv)}"
+
+
+def s3_user(usv: str) -> str:
+    return f"{PROJECT}-{slug(usv)}"

@@ -11,7 +11,8 @@ from hydrofleet.util.names import normalise_name
 from hydrofleet.util.progress import log
 from hydrofleet_serving.deployment import READY_SECONDS
 from hydrofleet_serving.deployment.manifests import Release
-from hydrofleet_serving.deployment.rollout import PENDING, RolloutFailed, roll_out
+from hydrofleet_serving.deployment.rollout import roll_out
+from hydrofleet_serving.deployment.targets import PENDING, RolloutFailed
 
 _OUTCOME_TAG, _FAILED = "deployment", "failed: "
 
@@ -29,8 +30,9 @@ def release_of(store: Store, version: versions.Version, fleet_file: str) -> Rele
             f"Version {version.number} was not trained for {', '.join(missing)}. "
             f"Train with --fleet {fleet_file}."
         )
-    release = Release(fleet, version.number, store.address(version.bundle), fuses=metadata.fuses)
-    release.manifests(fleet.usvs[0])  # this refuses a fleet whose USVs cannot reach each other
+    address = store.address(version.bundle)
+    release = Release(fleet, version.number, address, store.bucket, fuses=metadata.fuses)
+    release.fleet_file()  # this refuses a fleet whose USVs cannot reach each other
     return release
 
 

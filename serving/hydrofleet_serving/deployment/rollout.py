@@ -1,107 +1,118 @@
 """Rolling a version out to one canary and then to the rest, and undoing that if any USV fails."""
 
+import secrets
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 
-from hydrofleet.errors import UserError
+from hydrofleet.errors import Damaged
+from hydrofleet.storage.s3 import S3Path
 from hydrofleet.util.progress import log
-from hydrofleet_serving.deployment.manifests import Manifest, Release
-from hydrofleet_serving.deployment.usv_cluster import OutOfRange, UsvCluster
+from hydrofleet_serving.deployment.channel import Announcement, Channel
+from hydrofleet_serving.deployment.manifests import Release
+from hydrofleet_serving.deployment.targets import (
+    PENDING,
+    READY,
+    PullTarget,
+    PushTarget,
+    RolloutFailed,
+    what_follows,
+)
 
-READY, PENDING = "ready", "pending"
 _POLL_SECONDS = 1
 
-
-class RolloutFailed(UserError):
-    """A USV that is in range did not become ready with the new version."""
+type Target = PushTarget | PullTarget
 
 
 def roll_out(release: Release, *, timeout: float) -> dict[str, str]:
     """Return each USV's state. USVs out of range get nothing until a canary is ready."""
     rollout = _Rollout(release, timeout)
-    clusters = list(map(UsvCluster, release.fleet.usvs))
-    reachable = [cluster for cluster in clusters if _in_range(cluster)]
     try:
-        for canary in reachable:
-            rollout.update([canary])
-            if READY in rollout.states.values():
-                rollout.update([rest for rest in clusters if rest.usv.name not in rollout.states])
-                break
-        else:
-            rollout.undo()
+        rollout.run()
     except BaseException:
         rollout.undo()
         raise
     return {name: rollout.states.get(name, PENDING) for name in release.fleet.names}
 
 
-@dataclass
 class _Rollout:
-    release: Release
-    timeout: float
-    states: dict[str, str] = field(default_factory=dict)
-    applied: dict[UsvCluster, Manifest] = field(default_factory=dict)
-    earlier: dict[UsvCluster, Manifest] = field(default_factory=dict)
+    def __init__(self, release: Release, timeout: float) -> None:
+        self.release, self.timeout = release, timeout
+        self.channel, self.id = Channel.of(S3Path.parse(release.store)), secrets.token_hex(8)
+        self.targets: list[Target] = [
+            PullTarget(usv, release, self.channel, self.id)
+            if usv.pulls
+            else PushTarget(usv, release)
+            for usv in release.fleet.usvs
+        ]
+        self.pulling = [usv.name for usv in release.fleet.usvs if usv.pulls]
+        self.earlier: Announcement | None = None
+        with suppress(Damaged):  # this deployment replaces it
+            self.earlier = self.channel.announcement() if self.pulling else None
+        self.states: dict[str, str] = {}
 
-    def update(self, clusters: Sequence[UsvCluster]) -> None:
-        waiting = {}
-        for cluster in clusters:
-            manifests = self.release.manifests(cluster.usv)
-            try:
-                if service := cluster.last_ready():
-                    self.earlier[cluster] = service
-                cluster.apply(manifests)
-                waiting[cluster] = self.applied[cluster] = manifests[-1]
-            except OutOfRange:
-                self._set_state(cluster, PENDING)
-        deadline = time.monotonic() + self.timeout
-        while waiting := {
-            cluster: service
-            for cluster, service in waiting.items()
-            if not self._settled(cluster, service)
-        }:
-            if time.monotonic() > deadline:
-                late = ", ".join(cluster.usv.name for cluster in waiting)
-                after = "There was no earlier version"
-                if self.earlier:
-                    after = "The earlier version is put back"
-                raise RolloutFailed(
-                    f"Version {self.release.version} was not ready on {late} within "
-                    f"{self.timeout:g} s. {after}. See its pod's log."
-                )
-            time.sleep(_POLL_SECONDS)
+    def run(self) -> None:
+        for canary in [target for target in self.targets if target.in_range()]:
+            name = canary.usv.name
+            if canary.usv.pulls:
+                self._announce(canary=name)
+            self._update([canary])
+            if self.states[name] == READY:
+                self._announce(canary=None)
+                self._update([rest for rest in self.targets if rest.usv.name not in self.states])
+                return
+            if canary.usv.pulls:  # the others that pull will follow when it reports ready
+                break
+        else:
+            # The USV that reported last is the likeliest to report next.
+            self._announce(canary=min(self.pulling, key=self.channel.overdue_seconds, default=None))
+        for target in self.targets:
+            if isinstance(target, PushTarget):
+                target.undo()
 
     def undo(self) -> None:
-        for cluster, service in self.earlier.items():
-            try:
-                if cluster in self.applied and cluster.is_live(self.applied[cluster]):
-                    cluster.apply([service])
-                    cluster.save_last_ready(service)
-            except OutOfRange, UserError:
-                log.info("%s could not be put back. Deploy again when it is up", cluster.usv.name)
+        for target in self.targets:
+            target.undo()
+        if self.pulling and (current := self.channel.announcement()) and current.id == self.id:
+            self.channel.announce(self.earlier)
 
-    def _settled(self, cluster: UsvCluster, service: Manifest) -> bool:
-        state = PENDING
-        with suppress(OutOfRange):
-            if not cluster.is_live(service):
-                raise UserError(f"Another deployment has changed {cluster.usv.name} meanwhile.")
-            if cluster.in_range():
-                if not cluster.serves(service):
-                    return False
-                cluster.save_last_ready(service)
-                state = READY
-        self._set_state(cluster, state)
-        return True
+    def _announce(self, *, canary: str | None) -> None:
+        if self.pulling:
+            announcement = Announcement(
+                id=self.id,
+                version=self.release.version,
+                address=self.release.address,
+                fleet_file=self.release.fleet_file() if self.release.fuses else None,
+                canary=canary,
+            )
+            self.channel.announce(announcement)
 
-    def _set_state(self, cluster: UsvCluster, state: str) -> None:
-        self.states[cluster.usv.name] = state
-        log.info("%s is %s with version %d", cluster.usv.name, state, self.release.version)
+    def _update(self, targets: Sequence[Target]) -> None:
+        for target in targets:
+            target.start()
+        deadline = time.monotonic() + self.timeout
+        while targets := [target for target in targets if not self._settled(target)]:
+            if time.monotonic() > deadline:
+                self._time_out(targets)
+                break
+            time.sleep(_POLL_SECONDS)
 
+    def _time_out(self, targets: Sequence[Target]) -> None:
+        """A USV that pulls still serves its old model while it fetches, so it is only pending."""
+        if late := [target for target in targets if isinstance(target, PushTarget)]:
+            raise RolloutFailed(
+                f"Version {self.release.version} was not ready on "
+                f"{', '.join(target.usv.name for target in late)} within {self.timeout:g} s. "
+                f"{what_follows(late)} See its pod's log."
+            )
+        for target in targets:
+            self._set_state(target, PENDING)
 
-def _in_range(cluster: UsvCluster) -> bool:
-    try:
-        return cluster.in_range()
-    except OutOfRange:
-        return False
+    def _settled(self, target: Target) -> bool:
+        if state := target.state():
+            self._set_state(target, state)
+        return bool(state)
+
+    def _set_state(self, target: Target, state: str) -> None:
+        self.states[target.usv.name] = state
+        log.info("%s is %s with version %d", target.usv.name, state, self.release.version)

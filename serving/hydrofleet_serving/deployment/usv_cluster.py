@@ -10,7 +10,7 @@ from urllib3.exceptions import HTTPError
 from hydrofleet.errors import UserError
 from hydrofleet.fleet.members import Member
 from hydrofleet_serving.deployment import names
-from hydrofleet_serving.deployment.manifests import Manifest
+from hydrofleet_serving.deployment.manifests import Manifest, node_selector, rebuilt
 
 _TIMEOUT_SECONDS = 15
 _SERVICES = f"/apis/serving.kserve.io/v1beta1/namespaces/{names.NAMESPACE}/inferenceservices"
@@ -41,7 +41,12 @@ class UsvCluster:
         self.api = client.ApiClient(settings)
 
     def in_range(self) -> bool:
-        nodes = self._call("GET", "/api/v1/nodes", labelSelector=self.selector)["items"]
+        (label,) = map("=".join, node_selector(self.usv).items())
+        nodes = self._call("GET", "/api/v1/nodes", labelSelector=label)["items"]
+        if not nodes and self.usv.node:
+            raise UserError(
+                f"No node has {label}. Correct {self.usv.name}'s node in the fleet file."
+            )
         if not nodes:
             raise UserError(
                 f"No node has {self.usv.name}'s label. Run: kubectl label node NODE {self.selector}"
@@ -52,7 +57,9 @@ class UsvCluster:
         """Return the InferenceService to roll back to. The live one may be a failed rollout's."""
         selector = f"metadata.name={self.last_ready_name}"
         config_maps = self._call("GET", f"{_CORE}/configmaps", fieldSelector=selector)["items"]
-        return json.loads(config_maps[0]["data"]["service"]) if config_maps else None
+        if not config_maps:
+            return None
+        return rebuilt(self.usv, json.loads(config_maps[0]["data"]["service"]))
 
     def save_last_ready(self, service: Manifest) -> None:
         config_map = {
@@ -76,10 +83,23 @@ class UsvCluster:
 
     def serves(self, service: Manifest) -> bool:
         """KServe's Ready may still refer to the previous version, so check the new pod too."""
+        return any(map(_is_ready, self._pods(service))) and _is_ready(self._service() or {})
+
+    def crashes(self, service: Manifest) -> dict[str, tuple[int, str]]:
+        """For each pod of `service`, how often it has restarted, and the end of its last log."""
+        return {
+            pod["metadata"]["name"]: (
+                status["restartCount"],
+                status["lastState"].get("terminated", {}).get("message", ""),
+            )
+            for pod in self._pods(service)
+            for status in pod["status"].get("containerStatuses", ())
+        }
+
+    def _pods(self, service: Manifest) -> list[Manifest]:
         selector = f"{self.selector},{names.REVISION_LABEL}={_revision(service)}"
         pods = self._call("GET", f"{_CORE}/pods", labelSelector=selector)["items"]
-        remaining = (pod for pod in pods if "deletionTimestamp" not in pod["metadata"])
-        return any(map(_is_ready, remaining)) and _is_ready(self._service() or {})
+        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
 
     def _service(self) -> Manifest | None:
         services = self._call("GET", _SERVICES, labelSelector=self.selector)["items"]

@@ -11,13 +11,15 @@ from typing import Any
 from prometheus_client import Counter, Gauge
 
 from hydrofleet.config.settings import EventSettings
+from hydrofleet.errors import UserError
 from hydrofleet.util.progress import log
 from hydrofleet_serving.link.envelopes import Envelopes, Peer
 from hydrofleet_serving.link.matching import Matcher
 from hydrofleet_serving.link.membership import Membership
 from hydrofleet_serving.link.messages import REASONS, Ack, Dropped, ViewMessage, decode, encode
-from hydrofleet_serving.link.transport import Transport
+from hydrofleet_serving.link.transport import Transport, resolvable
 
+_LOOK_UP_SECONDS = 5
 _RESEND_SECONDS = 1  # at least. QUIC recovers a lost packet, and resending recovers a lost route
 
 DROPPED = Counter(
@@ -43,14 +45,32 @@ class Node:
         self._loop = asyncio.get_running_loop()
         for reason in REASONS:
             DROPPED.labels(reason)
+        self._open(membership)
+        self._redialling = asyncio.create_task(self._redial(membership))
+
+    def close(self) -> None:
+        for task in *self._deliveries, self._redialling:
+            task.cancel()
+        self.transport.close()
+
+    def _open(self, membership: Membership) -> None:
         self.transport = Transport(membership.listen, membership.dial)
         self.transport.receive(self.envelopes.guid, self.envelopes.instance, self._on_message)
         self.transport.greet(self.envelopes.greeting(), self._on_greeting)
 
-    def close(self) -> None:
-        for delivery in self._deliveries:
-            delivery.cancel()
-        self.transport.close()
+    async def _redial(self, membership: Membership) -> None:
+        """Open a new session when a neighbour's name becomes known, as one cannot add a link."""
+        while unknown := [name for name in membership.dial if name not in self.transport.dialled]:
+            await asyncio.sleep(_LOOK_UP_SECONDS)
+            if await asyncio.to_thread(resolvable, unknown):
+                self.transport.close()
+                # The old session can no longer report who leaves, and the new one greets them all.
+                until = time.monotonic() + self.settings.patience_s
+                self._expiry = dict.fromkeys(self._expiry, until)
+                try:
+                    self._open(membership)
+                except UserError:  # a name has vanished again
+                    self.transport.dialled = []
 
     def peers(self) -> list[Peer]:
         """A peer that went out of reach stays listed for a while, as the break may be short."""

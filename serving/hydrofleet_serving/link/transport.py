@@ -1,7 +1,12 @@
 """The Zenoh session, which finds a USV by its GUID and routes to it through other USVs."""
 
 import json
+import socket
+import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 import zenoh
@@ -13,18 +18,24 @@ from hydrofleet.errors import UserError
 # The envelopes encrypt, so the transport need not.
 _ENDPOINT = "udp/{}?rel=1"
 _LEASE_MS = 4_000  # a link that is silent for this long is dialled again
+_OPEN_ATTEMPTS = 20  # a session that was just closed holds its port for a moment
 _MAX_MESSAGE_BYTES = 1 << 16
 
 
 class Transport:
     def __init__(self, listen: Sequence[str], dial: Sequence[str]) -> None:
-        try:
-            self.session = zenoh.open(zenoh.Config.from_json5(json.dumps(_config(listen, dial))))
-        except zenoh.ZError:
-            raise UserError(
-                f"Cannot listen at {', '.join(listen)}. Is the port taken, or has the USV's "
-                "address changed? Give the present one with --listen."
-            ) from None
+        # Zenoh does not start if a name is unknown, as on a boat with no DNS or in a new fleet.
+        self.dialled = resolvable(dial)
+        config = zenoh.Config.from_json5(json.dumps(_config(listen, self.dialled)))
+        for _ in range(_OPEN_ATTEMPTS):
+            with suppress(zenoh.ZError):
+                self.session = zenoh.open(config)
+                return
+            time.sleep(0.1)
+        raise UserError(
+            f"Cannot listen at {', '.join(listen)}. Is the port taken, or has the USV's "
+            "address changed? Give the present one with --listen."
+        )
 
     def receive(self, guid: bytes, instance: bytes, on_message: Callable[[bytes], None]) -> None:
         """Subscribe to this process's inbox. Zenoh calls `on_message` on one of its threads."""
@@ -54,6 +65,17 @@ class Transport:
 
     def close(self) -> None:
         self.session.close()
+
+
+def resolvable(addresses: Sequence[str]) -> list[str]:
+    def resolves(address: str) -> bool:
+        try:
+            return bool(socket.getaddrinfo(address.rpartition(":")[0].strip("[]"), None))
+        except OSError, UnicodeError:
+            return False
+
+    with ThreadPoolExecutor(32) as pool:  # each may wait for a server that is out of range
+        return list(compress(addresses, pool.map(resolves, addresses)))
 
 
 def _inbox(guid: bytes, instance: bytes) -> str:

@@ -59,7 +59,14 @@ class Member(_HandWritten):
     key: Annotated[PublicKey, PlainValidator(lambda key: PublicKey.parse(str(key)))] | None = None
     address: Annotated[str, PlainValidator(parse_address)] | None = None
     context: str | None = None  # the kubeconfig context, if the USV is a separate cluster
+    node: Annotated[str, Field(pattern=r"^[\w.-]+$", max_length=63)] | None = None
+    pull: bool = False
     position: tuple[Latitude, Longitude] | None = None
+
+    @property
+    def pulls(self) -> bool:
+        """Whether the USV fetches each new version by itself, as shore cannot reach its cluster."""
+        return self.pull or bool(self.context)
 
     @field_validator("name")
     @classmethod

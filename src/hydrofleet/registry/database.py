@@ -1,4 +1,6 @@
 """The names of the registered model and of MLflow's database, usable without importing MLflow."""
 
-MODEL = "hydrofleet"
+from hydrofleet.config.project import PROJECT
+
+MODEL = PROJECT
 DATABASE = "mlflow.db"

@@ -16,12 +16,13 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_MAX_RETRIES
 from mlflow.exceptions import MlflowException
 
+from hydrofleet.config.project import PROJECT
 from hydrofleet.errors import StorageError, explanation
 from hydrofleet.registry.database import DATABASE
 from hydrofleet.storage.atomic import atomic
 from hydrofleet.storage.store import Store
 
-EXPERIMENT = "hydrofleet"
+EXPERIMENT = PROJECT
 # Without this tag, the UI opens on a page about language models.
 _EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 _ADDRESS_COLUMNS = (

@@ -29,11 +29,16 @@ class Version:
         return self.tags["bundle"]
 
 
-def register(store: Store, bundle: str, *, run_id: str, tags: Mapping[str, Any]) -> Version:
-    """Register the run's version, unless an earlier attempt has. Call under `store.exclusive`."""
+def create_model(store: Store) -> None:
     client = connect(store)
     if not client.search_registered_models(f"name = '{MODEL}'"):
         client.create_registered_model(MODEL)
+
+
+def register(store: Store, bundle: str, *, run_id: str, tags: Mapping[str, Any]) -> Version:
+    """Register the run's version, unless an earlier attempt has. Call under `store.exclusive`."""
+    create_model(store)
+    client = connect(store)
     if existing := client.search_model_versions(f"name = '{MODEL}' AND run_id = '{run_id}'"):
         version = existing[0]
     else:

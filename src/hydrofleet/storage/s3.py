@@ -121,6 +121,11 @@ class S3Path:
         with self._translated_errors():
             client().put_object(Bucket=self.bucket, Key=self.key, Body=content)
 
+    def age_seconds(self) -> float:
+        """The time since the object was written, by the server's clock."""
+        with self._translated_errors():
+            return _age_seconds(client().head_object(Bucket=self.bucket, Key=self.key))
+
     def claim(self, *, stale_seconds: float) -> bool:
         """Create this object as a lock, or take over a stale lock. Only one claim can succeed."""
         address = {"Bucket": self.bucket, "Key": self.key}
@@ -129,8 +134,7 @@ class S3Path:
                 condition = {"IfNoneMatch": "*"}
                 if self.is_file():
                     lock = client().head_object(**address)
-                    now = parsedate_to_datetime(lock["ResponseMetadata"]["HTTPHeaders"]["date"])
-                    if (now - lock["LastModified"]).total_seconds() < stale_seconds:
+                    if _age_seconds(lock) < stale_seconds:
                         return False
                     condition = {"IfMatch": lock["ETag"]}
                 client().put_object(**address, **condition, Body=os.urandom(16))
@@ -164,6 +168,11 @@ class S3Path:
                 f"Cannot use {self}: {' '.join(str(error).split()).rstrip('.')}. Check the "
                 "bucket's name, the AWS credentials and any AWS_ENDPOINT_URL."
             ) from None
+
+
+def _age_seconds(head: Any) -> float:
+    now = parsedate_to_datetime(head["ResponseMetadata"]["HTTPHeaders"]["date"])
+    return (now - head["LastModified"]).total_seconds()
 
 
 class _RangedReader(io.RawIOBase):

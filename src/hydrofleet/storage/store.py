@@ -14,7 +14,7 @@ from hydrofleet.storage.formats import digest
 from hydrofleet.storage.s3 import SCHEME, S3Path
 from hydrofleet.storage.writing import can_make
 
-_DURABLE = *ONLY_COPIES, "models/"  # These entries must survive a power cut.
+_DURABLE = *ONLY_COPIES, "models/", "pulled/"  # These entries must survive a power cut.
 _ABANDONED_SECONDS = 86_400
 
 

@@ -18,13 +18,14 @@ spec:
         - {name: HYDROFLEET_HOME, value: /mnt/models} # KServe mounts the USV's volume here.
         - {name: HOME, value: /tmp}
         - {name: OMP_NUM_THREADS, value: "2"}
+      terminationMessagePolicy: FallbackToLogsOnError # so that a failed rollout can say why
       ports:
         - {name: http, containerPort: 8080, protocol: TCP}
         - {name: grpc, containerPort: 8081, protocol: TCP}
       startupProbe:
         httpGet: {path: /v2/health/ready, port: 8080}
-        periodSeconds: 5
-        failureThreshold: 360 # The first start fetches the model from shore.
+        periodSeconds: 2
+        failureThreshold: 900 # The first start fetches the model from shore.
       readinessProbe:
         httpGet: {path: /v2/health/ready, port: 8080}
         timeoutSeconds: 5
@@ -38,3 +39,5 @@ spec:
         allowPrivilegeEscalation: false
         readOnlyRootFilesystem: true
         capabilities: {drop: [ALL]}
+      volumeMounts: [{name: s3-certificate, mountPath: /etc/s3-certificate}]
+  volumes: [{name: s3-certificate, configMap: {name: s3-certificate, optional: true}}]
