@@ -10,4 +10,5 @@ apply -k "$k8s/overlays/$1"
 "$here/make-secrets.sh"
 await hydrofleet
 secret platform MLFLOW_PIPELINE_PASSWORD |
-  kubectl exec --stdin deployment/mlflow --namespace hydrofleet -- python -m hydrofleet.registry.accounts
+  kubectl exec --stdin deployment/mlflow --namespace hydrofleet -- \
+    python -W ignore -m hydrofleet.registry.accounts

@@ -1,4 +1,4 @@
-from kfp.dsl import Dataset, Output
+from kfp.dsl import Dataset, Markdown, Output
 
 from hydrofleet_components.definition import component
 
@@ -13,6 +13,7 @@ def ingest(
     usvs: int,
     kfp_run: str,
     job: Output[Dataset],
+    mlflow_link: Output[Markdown],
 ) -> list[str]:
     """Cuts the recordings into clips and splits them. Returns the USVs' names."""
     from hydrofleet.runs.request import Request
@@ -23,5 +24,5 @@ def ingest(
     with task("ingest"):
         new_job = step.ingest(Request.of(without_hints(locals())))
         put(job, **new_job.model_dump())
-        link_runs(new_job.run, kfp_run, job)
+        link_runs(new_job.run, kfp_run, job, mlflow_link)
         return new_job.data.usvs

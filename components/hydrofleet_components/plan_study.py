@@ -1,4 +1,4 @@
-from kfp.dsl import Dataset, Output
+from kfp.dsl import Dataset, Markdown, Output
 
 from hydrofleet_components.definition import component
 
@@ -17,6 +17,7 @@ def plan_study(
     fleet: str,
     kfp_run: str,
     plan: Output[Dataset],
+    mlflow_link: Output[Markdown],
 ) -> list[str]:
     """Lists a study's runs. Returns the numbers of the workers that share them."""
     from hydrofleet.runs.request import Request
@@ -28,5 +29,5 @@ def plan_study(
         request = Request.of(without_hints(locals()))
         new_plan = step(name, request, seeds=seeds, only=without_hint(only), workers=workers)
         put(plan, **new_plan.model_dump())
-        link_runs(new_plan.run, kfp_run, plan)
+        link_runs(new_plan.run, kfp_run, plan, mlflow_link)
         return [str(number) for number in range(new_plan.workers)]

@@ -54,6 +54,8 @@ spec:
             - --default-artifact-root=$(HYDROFLEET_STORE)/artifacts
             - --no-serve-artifacts
             - --allowed-hosts=mlflow.hydrofleet.svc:5000,localhost:*,127.0.0.1:*
+            # A client does not repeat a write that meets a closing connection, and the default is 5 s.
+            - --uvicorn-opts=--timeout-keep-alive=86400
           envFrom:
             - configMapRef: {name: hydrofleet}
           env:

@@ -591,6 +591,10 @@ components:
           artifactType:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
+        mlflow_link:
+          artifactType:
+            schemaTitle: system.Markdown
+            schemaVersion: 0.0.1
       parameters:
         Output:
           parameterType: LIST
@@ -932,14 +936,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef ingest(\n    data: str,\n    fleet: str,\n    sonar: str,\n \
           \   recipe: str,\n    overrides: list[str],\n    usvs: int,\n    kfp_run:\
-          \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
-          \ into clips and splits them. Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request\
-          \ import Request\n    from hydrofleet.steps import ingest as step\n    from\
-          \ hydrofleet_components.hints import without_hints\n    from hydrofleet_components.runtime\
-          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        new_job\
-          \ = step.ingest(Request.of(without_hints(locals())))\n        put(job, **new_job.model_dump())\n\
-          \        link_runs(new_job.run, kfp_run, job)\n        return new_job.data.usvs\n\
-          \n"
+          \ str,\n    job: Output[Dataset],\n    mlflow_link: Output[Markdown],\n\
+          ) -> list[str]:\n    \"\"\"Cuts the recordings into clips and splits them.\
+          \ Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request import\
+          \ Request\n    from hydrofleet.steps import ingest as step\n    from hydrofleet_components.hints\
+          \ import without_hints\n    from hydrofleet_components.runtime import link_runs,\
+          \ put, task\n\n    with task(\"ingest\"):\n        new_job = step.ingest(Request.of(without_hints(locals())))\n\
+          \        put(job, **new_job.model_dump())\n        link_runs(new_job.run,\
+          \ kfp_run, job, mlflow_link)\n        return new_job.data.usvs\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 0.25
@@ -1268,6 +1272,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1330,6 +1338,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1392,6 +1404,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1454,6 +1470,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1520,6 +1540,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1586,6 +1610,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1652,6 +1680,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1714,6 +1746,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1776,6 +1812,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1838,6 +1878,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1904,6 +1948,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1966,6 +2014,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -2032,6 +2084,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL

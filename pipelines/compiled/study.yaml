@@ -105,6 +105,10 @@ components:
           parameterType: NUMBER_INTEGER
     outputDefinitions:
       artifacts:
+        mlflow_link:
+          artifactType:
+            schemaTitle: system.Markdown
+            schemaVersion: 0.0.1
         plan:
           artifactType:
             schemaTitle: system.Dataset
@@ -189,16 +193,17 @@ deploymentSpec:
           \ *\n\ndef plan_study(\n    name: str,\n    data: str,\n    sonar: str,\n\
           \    recipe: str,\n    overrides: list[str],\n    usvs: int,\n    seeds:\
           \ int,\n    only: list[str],\n    workers: int,\n    fleet: str,\n    kfp_run:\
-          \ str,\n    plan: Output[Dataset],\n) -> list[str]:\n    \"\"\"Lists a study's\
-          \ runs. Returns the numbers of the workers that share them.\"\"\"\n    from\
-          \ hydrofleet.runs.request import Request\n    from hydrofleet.studies.planning\
-          \ import plan_study as step\n    from hydrofleet_components.hints import\
-          \ without_hint, without_hints\n    from hydrofleet_components.runtime import\
-          \ link_runs, put, task\n\n    with task(\"plan\"):\n        request = Request.of(without_hints(locals()))\n\
+          \ str,\n    plan: Output[Dataset],\n    mlflow_link: Output[Markdown],\n\
+          ) -> list[str]:\n    \"\"\"Lists a study's runs. Returns the numbers of\
+          \ the workers that share them.\"\"\"\n    from hydrofleet.runs.request import\
+          \ Request\n    from hydrofleet.studies.planning import plan_study as step\n\
+          \    from hydrofleet_components.hints import without_hint, without_hints\n\
+          \    from hydrofleet_components.runtime import link_runs, put, task\n\n\
+          \    with task(\"plan\"):\n        request = Request.of(without_hints(locals()))\n\
           \        new_plan = step(name, request, seeds=seeds, only=without_hint(only),\
           \ workers=workers)\n        put(plan, **new_plan.model_dump())\n       \
-          \ link_runs(new_plan.run, kfp_run, plan)\n        return [str(number) for\
-          \ number in range(new_plan.workers)]\n\n"
+          \ link_runs(new_plan.run, kfp_run, plan, mlflow_link)\n        return [str(number)\
+          \ for number in range(new_plan.workers)]\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 0.25
@@ -421,6 +426,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -483,6 +492,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -545,6 +558,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL

@@ -193,6 +193,10 @@ components:
           artifactType:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
+        mlflow_link:
+          artifactType:
+            schemaTitle: system.Markdown
+            schemaVersion: 0.0.1
       parameters:
         Output:
           parameterType: LIST
@@ -422,14 +426,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef ingest(\n    data: str,\n    fleet: str,\n    sonar: str,\n \
           \   recipe: str,\n    overrides: list[str],\n    usvs: int,\n    kfp_run:\
-          \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
-          \ into clips and splits them. Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request\
-          \ import Request\n    from hydrofleet.steps import ingest as step\n    from\
-          \ hydrofleet_components.hints import without_hints\n    from hydrofleet_components.runtime\
-          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        new_job\
-          \ = step.ingest(Request.of(without_hints(locals())))\n        put(job, **new_job.model_dump())\n\
-          \        link_runs(new_job.run, kfp_run, job)\n        return new_job.data.usvs\n\
-          \n"
+          \ str,\n    job: Output[Dataset],\n    mlflow_link: Output[Markdown],\n\
+          ) -> list[str]:\n    \"\"\"Cuts the recordings into clips and splits them.\
+          \ Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request import\
+          \ Request\n    from hydrofleet.steps import ingest as step\n    from hydrofleet_components.hints\
+          \ import without_hints\n    from hydrofleet_components.runtime import link_runs,\
+          \ put, task\n\n    with task(\"ingest\"):\n        new_job = step.ingest(Request.of(without_hints(locals())))\n\
+          \        put(job, **new_job.model_dump())\n        link_runs(new_job.run,\
+          \ kfp_run, job, mlflow_link)\n        return new_job.data.usvs\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 0.25
@@ -906,6 +910,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -972,6 +980,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1038,6 +1050,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1104,6 +1120,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1166,6 +1186,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1228,6 +1252,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1294,6 +1322,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1356,6 +1388,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1422,6 +1458,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL

@@ -346,6 +346,10 @@ components:
           artifactType:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
+        mlflow_link:
+          artifactType:
+            schemaTitle: system.Markdown
+            schemaVersion: 0.0.1
       parameters:
         Output:
           parameterType: LIST
@@ -372,6 +376,10 @@ components:
         job:
           artifactType:
             schemaTitle: system.Dataset
+            schemaVersion: 0.0.1
+        mlflow_link:
+          artifactType:
+            schemaTitle: system.Markdown
             schemaVersion: 0.0.1
       parameters:
         Output:
@@ -776,14 +784,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef ingest(\n    data: str,\n    fleet: str,\n    sonar: str,\n \
           \   recipe: str,\n    overrides: list[str],\n    usvs: int,\n    kfp_run:\
-          \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
-          \ into clips and splits them. Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request\
-          \ import Request\n    from hydrofleet.steps import ingest as step\n    from\
-          \ hydrofleet_components.hints import without_hints\n    from hydrofleet_components.runtime\
-          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        new_job\
-          \ = step.ingest(Request.of(without_hints(locals())))\n        put(job, **new_job.model_dump())\n\
-          \        link_runs(new_job.run, kfp_run, job)\n        return new_job.data.usvs\n\
-          \n"
+          \ str,\n    job: Output[Dataset],\n    mlflow_link: Output[Markdown],\n\
+          ) -> list[str]:\n    \"\"\"Cuts the recordings into clips and splits them.\
+          \ Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request import\
+          \ Request\n    from hydrofleet.steps import ingest as step\n    from hydrofleet_components.hints\
+          \ import without_hints\n    from hydrofleet_components.runtime import link_runs,\
+          \ put, task\n\n    with task(\"ingest\"):\n        new_job = step.ingest(Request.of(without_hints(locals())))\n\
+          \        put(job, **new_job.model_dump())\n        link_runs(new_job.run,\
+          \ kfp_run, job, mlflow_link)\n        return new_job.data.usvs\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 0.25
@@ -814,14 +822,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef ingest(\n    data: str,\n    fleet: str,\n    sonar: str,\n \
           \   recipe: str,\n    overrides: list[str],\n    usvs: int,\n    kfp_run:\
-          \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
-          \ into clips and splits them. Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request\
-          \ import Request\n    from hydrofleet.steps import ingest as step\n    from\
-          \ hydrofleet_components.hints import without_hints\n    from hydrofleet_components.runtime\
-          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        new_job\
-          \ = step.ingest(Request.of(without_hints(locals())))\n        put(job, **new_job.model_dump())\n\
-          \        link_runs(new_job.run, kfp_run, job)\n        return new_job.data.usvs\n\
-          \n"
+          \ str,\n    job: Output[Dataset],\n    mlflow_link: Output[Markdown],\n\
+          ) -> list[str]:\n    \"\"\"Cuts the recordings into clips and splits them.\
+          \ Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request import\
+          \ Request\n    from hydrofleet.steps import ingest as step\n    from hydrofleet_components.hints\
+          \ import without_hints\n    from hydrofleet_components.runtime import link_runs,\
+          \ put, task\n\n    with task(\"ingest\"):\n        new_job = step.ingest(Request.of(without_hints(locals())))\n\
+          \        put(job, **new_job.model_dump())\n        link_runs(new_job.run,\
+          \ kfp_run, job, mlflow_link)\n        return new_job.data.usvs\n\n"
         image: hydrofleet-components:0.1.0
         resources:
           cpuRequest: 0.25
@@ -1644,6 +1652,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1706,6 +1718,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1768,6 +1784,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1834,6 +1854,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1900,6 +1924,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -1966,6 +1994,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -2032,6 +2064,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -2094,6 +2130,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -2156,6 +2196,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -2218,6 +2262,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -2280,6 +2328,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -2342,6 +2394,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -2408,6 +2464,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -2474,6 +2534,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -2536,6 +2600,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -2602,6 +2670,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL
@@ -2668,6 +2740,10 @@ platforms:
               envVar: HYDROFLEET_STORE
             - configMapKey: MLFLOW_TRACKING_URI
               envVar: MLFLOW_TRACKING_URI
+            - configMapKey: HYDROFLEET_KFP_UI
+              envVar: HYDROFLEET_KFP_UI
+            - configMapKey: HYDROFLEET_MLFLOW_UI
+              envVar: HYDROFLEET_MLFLOW_UI
             - configMapKey: AWS_DEFAULT_REGION
               envVar: AWS_DEFAULT_REGION
             - configMapKey: AWS_ENDPOINT_URL

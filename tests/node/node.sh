@@ -77,7 +77,7 @@ start kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address=10
   --cert-dir=. --token-auth-file=tokens --authorization-mode=RBAC \
   --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key \
   --service-account-issuer=node --service-cluster-ip-range=10.96.0.0/24 \
-  --kubelet-preferred-address-types=InternalIP
+  --kubelet-preferred-address-types=InternalIP --feature-gates=WatchList=false # etcd is too old
 await ctr version
 for archive in "$images"/*.tar; do ctr --namespace k8s.io images import "$archive" >/dev/null; done
 for name in $(kubectl kustomize "$here/../../k8s/overlays/dev" | sed -n '/hydrofleet-/d; s/^ *image: //p'); do

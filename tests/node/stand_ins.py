@@ -10,6 +10,7 @@ import sys
 import threading
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import yaml
 
@@ -31,7 +32,8 @@ def run_as_pods(compiled, **arguments):
         executor["container"]["command"] = [*prefix, *executor["container"]["command"]]
     runner = local.SubprocessRunner(use_venv=False)
     local.init(runner, pipeline_root=str(_TASKS), workspace_root=str(_TASKS / "workspace"))
-    pipeline(**arguments)
+    with mock.patch("builtins.print", print):  # kfp.local leaves its own in place
+        pipeline(**arguments)
 
 
 def _share_tasks_folder():

@@ -99,6 +99,7 @@ def test_the_compiled_pipeline_runs_as_pods_and_deploys_its_champion(shore, ask,
 
 def test_mlflow_shows_a_report_with_the_keys_that_came_after_its_start(shore):
     (run,) = (run for run in runs() if "kfp_run_id" in run.data.tags)
+    assert run.data.tags["kfp_run_url"].endswith(f"/runs/details/{run.data.tags['kfp_run_id']}")
     address = f"{os.environ['MLFLOW_TRACKING_URI']}/get-artifact"
     query = {"run_id": run.info.run_id, "path": "report.html"}
     account = "admin", os.environ["MLFLOW_TRACKING_PASSWORD"]
@@ -170,6 +171,7 @@ def test_with_tls_a_usv_pulls_and_serves_and_plain_http_fails(shore, tmp_path, m
     document["components"] += ["../../tls/s3", "../../tls/endpoints"]
     overlay.write_text(yaml.safe_dump(document))
     kubectl("apply --server-side --force-conflicts -k", overlay.parent)
+    kubectl("delete pod s3-0 -n hydrofleet --grace-period=1")  # It is slow to stop.
     kubectl("rollout status statefulset/s3 -n hydrofleet --timeout=2m")
     with ExitStack() as stack:
         use(operators_variables(stack, tmp_path), monkeypatch)
@@ -185,7 +187,8 @@ def test_with_tls_a_usv_pulls_and_serves_and_plain_http_fails(shore, tmp_path, m
 
 
 def test_usvs_serve_again_after_a_restart_with_s3_stopped(shore, tmp_path):
-    kubectl("delete statefulset s3 -n hydrofleet --cascade=foreground")
+    kubectl("delete statefulset s3 -n hydrofleet --cascade=orphan")
+    kubectl("delete pod s3-0 -n hydrofleet --grace-period=1")
     kubectl("delete pods -n hydrofleet -l", "hydrofleet.io/usv in (usv-1, usv-2)")
     for usv in "usv-1", "usv-2":
         kubectl(

@@ -28,3 +28,7 @@ patches:
   - target: {kind: Deployment, name: seaweedfs}
     patch: |
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: -master.telemetry=false}
+  # By default, Argo waits up to 10 s before each of the two pods that a step takes.
+  - target: {kind: Deployment, name: workflow-controller}
+    patch: |
+      - {op: add, path: /spec/template/spec/containers/0/env/-, value: {name: DEFAULT_REQUEUE_TIME, value: 2s}}

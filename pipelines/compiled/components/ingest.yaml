@@ -12,6 +12,7 @@
 # Outputs:
 #    Output: list
 #    job: system.Dataset
+#    mlflow_link: system.Markdown
 components:
   comp-ingest:
     executorLabel: exec-ingest
@@ -36,6 +37,10 @@ components:
         job:
           artifactType:
             schemaTitle: system.Dataset
+            schemaVersion: 0.0.1
+        mlflow_link:
+          artifactType:
+            schemaTitle: system.Markdown
             schemaVersion: 0.0.1
       parameters:
         Output:
@@ -64,14 +69,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef ingest(\n    data: str,\n    fleet: str,\n    sonar: str,\n \
           \   recipe: str,\n    overrides: list[str],\n    usvs: int,\n    kfp_run:\
-          \ str,\n    job: Output[Dataset],\n) -> list[str]:\n    \"\"\"Cuts the recordings\
-          \ into clips and splits them. Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request\
-          \ import Request\n    from hydrofleet.steps import ingest as step\n    from\
-          \ hydrofleet_components.hints import without_hints\n    from hydrofleet_components.runtime\
-          \ import link_runs, put, task\n\n    with task(\"ingest\"):\n        new_job\
-          \ = step.ingest(Request.of(without_hints(locals())))\n        put(job, **new_job.model_dump())\n\
-          \        link_runs(new_job.run, kfp_run, job)\n        return new_job.data.usvs\n\
-          \n"
+          \ str,\n    job: Output[Dataset],\n    mlflow_link: Output[Markdown],\n\
+          ) -> list[str]:\n    \"\"\"Cuts the recordings into clips and splits them.\
+          \ Returns the USVs' names.\"\"\"\n    from hydrofleet.runs.request import\
+          \ Request\n    from hydrofleet.steps import ingest as step\n    from hydrofleet_components.hints\
+          \ import without_hints\n    from hydrofleet_components.runtime import link_runs,\
+          \ put, task\n\n    with task(\"ingest\"):\n        new_job = step.ingest(Request.of(without_hints(locals())))\n\
+          \        put(job, **new_job.model_dump())\n        link_runs(new_job.run,\
+          \ kfp_run, job, mlflow_link)\n        return new_job.data.usvs\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: ingest
@@ -82,6 +87,10 @@ root:
         job:
           artifactSelectors:
           - outputArtifactKey: job
+            producerSubtask: ingest
+        mlflow_link:
+          artifactSelectors:
+          - outputArtifactKey: mlflow_link
             producerSubtask: ingest
       parameters:
         Output:
@@ -133,6 +142,10 @@ root:
       job:
         artifactType:
           schemaTitle: system.Dataset
+          schemaVersion: 0.0.1
+      mlflow_link:
+        artifactType:
+          schemaTitle: system.Markdown
           schemaVersion: 0.0.1
     parameters:
       Output:

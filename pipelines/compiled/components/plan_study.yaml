@@ -15,6 +15,7 @@
 #    workers: int
 # Outputs:
 #    Output: list
+#    mlflow_link: system.Markdown
 #    plan: system.Dataset
 components:
   comp-plan-study:
@@ -45,6 +46,10 @@ components:
           parameterType: NUMBER_INTEGER
     outputDefinitions:
       artifacts:
+        mlflow_link:
+          artifactType:
+            schemaTitle: system.Markdown
+            schemaVersion: 0.0.1
         plan:
           artifactType:
             schemaTitle: system.Dataset
@@ -77,16 +82,17 @@ deploymentSpec:
           \ *\n\ndef plan_study(\n    name: str,\n    data: str,\n    sonar: str,\n\
           \    recipe: str,\n    overrides: list[str],\n    usvs: int,\n    seeds:\
           \ int,\n    only: list[str],\n    workers: int,\n    fleet: str,\n    kfp_run:\
-          \ str,\n    plan: Output[Dataset],\n) -> list[str]:\n    \"\"\"Lists a study's\
-          \ runs. Returns the numbers of the workers that share them.\"\"\"\n    from\
-          \ hydrofleet.runs.request import Request\n    from hydrofleet.studies.planning\
-          \ import plan_study as step\n    from hydrofleet_components.hints import\
-          \ without_hint, without_hints\n    from hydrofleet_components.runtime import\
-          \ link_runs, put, task\n\n    with task(\"plan\"):\n        request = Request.of(without_hints(locals()))\n\
+          \ str,\n    plan: Output[Dataset],\n    mlflow_link: Output[Markdown],\n\
+          ) -> list[str]:\n    \"\"\"Lists a study's runs. Returns the numbers of\
+          \ the workers that share them.\"\"\"\n    from hydrofleet.runs.request import\
+          \ Request\n    from hydrofleet.studies.planning import plan_study as step\n\
+          \    from hydrofleet_components.hints import without_hint, without_hints\n\
+          \    from hydrofleet_components.runtime import link_runs, put, task\n\n\
+          \    with task(\"plan\"):\n        request = Request.of(without_hints(locals()))\n\
           \        new_plan = step(name, request, seeds=seeds, only=without_hint(only),\
           \ workers=workers)\n        put(plan, **new_plan.model_dump())\n       \
-          \ link_runs(new_plan.run, kfp_run, plan)\n        return [str(number) for\
-          \ number in range(new_plan.workers)]\n\n"
+          \ link_runs(new_plan.run, kfp_run, plan, mlflow_link)\n        return [str(number)\
+          \ for number in range(new_plan.workers)]\n\n"
         image: hydrofleet-components:0.1.0
 pipelineInfo:
   name: plan-study
@@ -94,6 +100,10 @@ root:
   dag:
     outputs:
       artifacts:
+        mlflow_link:
+          artifactSelectors:
+          - outputArtifactKey: mlflow_link
+            producerSubtask: plan-study
         plan:
           artifactSelectors:
           - outputArtifactKey: plan
@@ -161,6 +171,10 @@ root:
         parameterType: NUMBER_INTEGER
   outputDefinitions:
     artifacts:
+      mlflow_link:
+        artifactType:
+          schemaTitle: system.Markdown
+          schemaVersion: 0.0.1
       plan:
         artifactType:
           schemaTitle: system.Dataset
