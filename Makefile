@@ -12,7 +12,7 @@ TAG := 0.1.0
 OVERLAY ?= dev
 
 .PHONY: install install-edge servers demo test test-avx2 test-install test-stack test-node test-cluster \
-	lint format bench docs lock images image-cuda compile cluster
+	node-images lint format bench docs lock images image-cuda compile cluster
 
 install: $(INSTALLED)
 
@@ -42,10 +42,11 @@ test-stack: $(INSTALLED) servers
 	PATH="$(CURDIR)/$(SERVERS)/bin:$$PATH" $(BIN)/pytest -n 2 --dist loadgroup \
 		--no-loadscope-reorder tests/stack
 
-test-node: $(INSTALLED)
+# `node-images` builds the images beforehand, into the folder NODE_IMAGES.
+test-node node-images: $(INSTALLED)
 	@if tests/node/requirements.sh; then $(MAKE) --no-print-directory $(NODE)/.installed && \
 		PATH="$(CURDIR)/$(BIN):$(CURDIR)/$(NODE)/bin:$(CURDIR)/$(SERVERS)/bin:$$PATH" \
-		tests/node/run.sh; else [ -z "$$HYDROFLEET_REQUIRE_NODE" ]; fi
+		tests/node/run.sh $@; fi
 
 test-cluster: $(INSTALLED)
 	HYDROFLEET_PROJECT=test-$$(openssl rand -hex 2) $(BIN)/pytest --exitfirst --verbose tests/cluster
@@ -103,14 +104,15 @@ $(SERVERS)/.installed: Makefile | $(UV)
 	@command -v micromamba >/dev/null || { echo "Install micromamba, which gets the servers."; exit 1; }
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(SERVERS)" --override-channels \
 		--channel conda-forge minio-server=2025.01.20.14.49.07 seaweedfs=4.18 postgresql=17 \
-		etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 opentofu=1.11.5 \
+		kubernetes-client=1.34.3 opentofu=1.11.5 \
 		terraform-provider-aws=6.46.0
 	touch $@
 
 # conda-forge lacks containerd and netavark. Debian's are only unpacked, so that no server starts.
 $(NODE)/.installed: Makefile | $(SERVERS)/.installed
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(NODE)" --override-channels \
-		--channel conda-forge kubernetes-node=1.34.3 runc=1.4 cni-plugins coredns buildah=1.43
+		--channel conda-forge kubernetes-server=1.34.3 kubernetes-node=1.34.3 etcd=3.4.16 \
+		runc=1.4 cni-plugins coredns buildah=1.43
 	cd $(NODE) && apt-get download --quiet containerd netavark \
 		&& for package in *.deb; do dpkg-deb -x $$package debian; done \
 		&& cp debian/usr/bin/* debian/usr/lib/podman/* bin/ && rm -r debian *.deb

@@ -34,11 +34,25 @@ def secret(name, namespace=PROJECT):
 @contextmanager
 def forwarded(target, port, namespace=PROJECT):
     """Yields a port on loopback that leads to `port` of a Service or a pod."""
-    command = ["kubectl", "port-forward", "-n", namespace, target, f":{port}"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            local_port = int(re.search(r":(\d+) ->", process.stdout.readline())[1])
-            threading.Thread(target=process.stdout.read, daemon=True).start()  # it logs each use
-            yield local_port
-        finally:
-            process.kill()
+    stop, processes = threading.Event(), []
+
+    def start(local_port=""):
+        command = ["kubectl", "port-forward", "-n", namespace, target, f"{local_port}:{port}"]
+        processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+
+    def keep_open():
+        """kubectl exits when any one connection through it is reset."""
+        while processes[-1].communicate() and not stop.wait(0.1):
+            start(local_port)
+
+    start()
+    local_port = int(re.search(r":(\d+) ->", processes[0].stdout.readline())[1])
+    keeper = threading.Thread(target=keep_open)
+    keeper.start()
+    try:
+        yield local_port
+    finally:
+        stop.set()
+        while keeper.is_alive():
+            processes[-1].kill()
+            keeper.join(0.1)

@@ -67,10 +67,11 @@ def link_runs(run: "Run", kfp_run: str, artifact: Artifact, link: Artifact) -> N
     """Have the KFP run and the MLflow run name each other, and link to each other on a cluster."""
     tags, text = {"kfp_run_id": kfp_run}, f"MLflow run {run.id}"
     if kfp_ui := os.environ.get("HYDROFLEET_KFP_UI"):
-        tags["kfp_run_url"] = f"{kfp_ui}/#/runs/details/{kfp_run}"
+        tags["mlflow.note.content"] = f"[The run in Kubeflow]({kfp_ui}/#/runs/details/{kfp_run})"
     if mlflow_ui := os.environ.get("HYDROFLEET_MLFLOW_UI"):
         experiment = run.client.get_run(run.id).info.experiment_id
-        text = f"[{text}]({mlflow_ui}/#/experiments/{experiment}/runs/{run.id})"
+        page = f"experiments/{experiment}/runs/{run.id}?workflowType=machine_learning"
+        text = f"[{text}]({mlflow_ui}/#/{page})"
     run.tags(tags)
     artifact.metadata["mlflow_run_id"] = run.id
     Path(link.path).write_text(text)

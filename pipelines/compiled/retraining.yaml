@@ -97,7 +97,7 @@ components:
             items:
               inputParameter: pipelinechannel--list-parts-Output
           taskInfo:
-            name: for-loop-2
+            name: each part
         for-loop-3:
           componentRef:
             name: comp-for-loop-3
@@ -126,7 +126,7 @@ components:
             items:
               inputParameter: pipelinechannel--ingest-Output
           taskInfo:
-            name: for-loop-3
+            name: each USV
         fuse:
           cachingOptions: {}
           componentRef:

@@ -305,7 +305,7 @@ root:
           items:
             inputParameter: pipelinechannel--plan-study-Output
         taskInfo:
-          name: for-loop-1
+          name: each worker
       plan-study:
         cachingOptions: {}
         componentRef:

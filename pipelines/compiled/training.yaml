@@ -673,7 +673,7 @@ root:
           items:
             inputParameter: pipelinechannel--list-parts-Output
         taskInfo:
-          name: for-loop-1
+          name: each part
       for-loop-2:
         componentRef:
           name: comp-for-loop-2
@@ -700,7 +700,7 @@ root:
           items:
             inputParameter: pipelinechannel--ingest-Output
         taskInfo:
-          name: for-loop-2
+          name: each USV
       fuse:
         cachingOptions: {}
         componentRef:

@@ -1260,7 +1260,7 @@ root:
           items:
             inputParameter: pipelinechannel--list-parts-Output
         taskInfo:
-          name: for-loop-1
+          name: each part
       for-loop-2:
         componentRef:
           name: comp-for-loop-2
@@ -1290,7 +1290,7 @@ root:
           items:
             inputParameter: pipelinechannel--open-search-Output
         taskInfo:
-          name: for-loop-2
+          name: each worker
       for-loop-3:
         componentRef:
           name: comp-for-loop-3
@@ -1313,7 +1313,7 @@ root:
           items:
             inputParameter: pipelinechannel--list-parts-2-Output
         taskInfo:
-          name: for-loop-3
+          name: each part
       for-loop-4:
         componentRef:
           name: comp-for-loop-4
@@ -1340,7 +1340,7 @@ root:
           items:
             inputParameter: pipelinechannel--ingest-2-Output
         taskInfo:
-          name: for-loop-4
+          name: each USV
       fuse:
         cachingOptions: {}
         componentRef:

@@ -26,8 +26,8 @@ _ACCOUNT = "hydrofleet-pipeline"
 
 
 def submit(host: str, name: str, cluster: Cluster, parameters: Mapping[str, Any]) -> dict[str, str]:
-    with _connect(host) as client:
-        arguments = _prepare_run(client, name, cluster, parameters)
+    with _compiled(name, cluster) as path, _connect(host) as client:
+        arguments = _prepare_run(client, path, parameters)
         run = client.run_pipeline(job_name=f"{name} on {parameters['data']}"[:120], **arguments)
     return {"run_id": run.run_id, "url": f"{host}/#/runs/details/{run.run_id}"}
 
@@ -42,8 +42,8 @@ def schedule(
     fields = cron.split()
     if len(fields) != 5 or not re.fullmatch(r"[\w*/,? -]+", cron, re.ASCII):
         raise UserError(f"--cron takes five fields, such as '0 2 * * 0', not {cron!r}.")
-    with _connect(host) as client:
-        arguments = _prepare_run(client, "retraining", cluster, parameters)
+    with _compiled("retraining", cluster) as path, _connect(host) as client:
+        arguments = _prepare_run(client, path, parameters)
         listed = client.list_recurring_runs(
             page_size=100, experiment_id=arguments["experiment_id"], filter=_name_filter(title)
         )
@@ -63,6 +63,13 @@ def schedule(
 
 
 @contextmanager
+def _compiled(name: str, cluster: Cluster) -> Iterator[Path]:
+    """Compile before connecting, as Kubeflow's UI drops a connection after five idle seconds."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield write_pipeline(name, cluster, Path(folder))
+
+
+@contextmanager
 def _connect(host: str) -> Iterator[Any]:
     if not host.startswith(("http://", "https://")):
         raise UserError("--kfp takes the address of Kubeflow's UI, such as http://127.0.0.1:8888.")
@@ -78,24 +85,16 @@ def _connect(host: str) -> Iterator[Any]:
         ) from None
 
 
-def _prepare_run(
-    client: Any, name: str, cluster: Cluster, parameters: Mapping[str, Any]
-) -> dict[str, Any]:
+def _prepare_run(client: Any, path: Path, parameters: Mapping[str, Any]) -> dict[str, Any]:
     """Upload the pipeline if Kubeflow lacks this version, and return the arguments for a run."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = write_pipeline(name, cluster, Path(folder))
-        title, version = f"{PROJECT}-{name}", f"{name}-{digest(path.read_text())[:12]}"
-        pipeline = (
-            client.get_pipeline_id(title) or client.upload_pipeline(str(path), title).pipeline_id
-        )
-        versions = client.list_pipeline_versions(
-            pipeline, filter=_name_filter(version)
-        ).pipeline_versions
-        uploaded = (
-            versions[0]
-            if versions
-            else client.upload_pipeline_version(str(path), version, pipeline)
-        )
+    title, version = f"{PROJECT}-{path.stem}", f"{path.stem}-{digest(path.read_text())[:12]}"
+    pipeline = client.get_pipeline_id(title) or client.upload_pipeline(str(path), title).pipeline_id
+    versions = client.list_pipeline_versions(
+        pipeline, filter=_name_filter(version)
+    ).pipeline_versions
+    uploaded = (
+        versions[0] if versions else client.upload_pipeline_version(str(path), version, pipeline)
+    )
     return {
         "experiment_id": client.create_experiment(PROJECT).experiment_id,
         "pipeline_id": pipeline,

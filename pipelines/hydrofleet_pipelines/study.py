@@ -35,7 +35,7 @@ def study(**arguments: Any) -> str:
     """Trains and scores every run of a study, and registers none."""
     planned = plan_study(**arguments, kfp_run=dsl.PIPELINE_JOB_ID_PLACEHOLDER)
     plan = planned.outputs["plan"]
-    with dsl.ParallelFor(planned.outputs["Output"]) as worker:
+    with dsl.ParallelFor(planned.outputs["Output"], name="each worker") as worker:
         worker_task = run_cells(plan=plan, worker=worker)
     outcome: str = conclude_study(plan=plan, results=dsl.Collected(worker_task.output)).output
     return outcome

@@ -22,7 +22,7 @@ def training(**request: Any) -> str:
     ingested, features, backbone = prepare(request)
     job = ingested.outputs["job"]
     shared = train_shared(job=job, features=features, backbone=backbone)
-    with dsl.ParallelFor(ingested.outputs["Output"]) as usv:
+    with dsl.ParallelFor(ingested.outputs["Output"], name="each USV") as usv:
         trained = train_usv(job=job, start=shared.output, usv=usv)
     bundle = fuse(job=job, networks=dsl.Collected(trained.output)).output
     scores = evaluate(job=job, bundle=bundle).outputs["scores"]
@@ -34,6 +34,6 @@ def prepare(request: dict[str, Any]) -> tuple[Any, Any, Any]:
     """Add the steps that tuning shares. Returns the ingest task, the features and the backbone."""
     ingested = ingest(**request, kfp_run=dsl.PIPELINE_JOB_ID_PLACEHOLDER)
     job = ingested.outputs["job"]
-    with dsl.ParallelFor(list_parts(job=job).output) as part:
+    with dsl.ParallelFor(list_parts(job=job).output, name="each part") as part:
         featurised = featurise(job=job, part=part)
     return ingested, dsl.Collected(featurised.output), pretrain(job=job).output

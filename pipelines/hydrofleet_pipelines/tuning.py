@@ -17,7 +17,8 @@ def tuning(workers: int, **request: Any) -> str:
     """Searches the recipe's tune.space on validation data, then trains and gates the best trial."""
     ingested, features, backbone = prepare(request)
     job = ingested.outputs["job"]
-    with dsl.ParallelFor(open_search(job=job, features=features, workers=workers).output) as worker:
+    numbers = open_search(job=job, features=features, workers=workers).output
+    with dsl.ParallelFor(numbers, name="each worker") as worker:
         trials = run_trials(job=job, backbone=backbone, worker=worker, workers=workers)
     best = choose_best(job=job, trials=dsl.Collected(trials.output), overrides=request["overrides"])
     trained = training(**(request | {"overrides": best.output}))

@@ -43,6 +43,9 @@ def project(tmp_path_factory):
         }
         use(variables, stack.enter_context(pytest.MonkeyPatch.context()))
         client = kfp.Client(host)
+        # The UI drops a connection that is idle for five seconds, and the client would reuse it.
+        client._run_api.api_client.set_default_header("Connection", "close")
+        client._run_api.api_client.rest_client.pool_manager.clear()
         _make_namespace(stack, variables["HYDROFLEET_STORE"])
         stack.callback(_delete_objects, S3Path.parse(prefix))
         stack.callback(_delete_from_mlflow)

@@ -7,7 +7,7 @@ set -euo pipefail
 if [ $$ != 1 ]; then # buildah's mounts and processes end with these namespaces
   exec unshare --mount --pid --fork --kill-child --mount-proc "$0" "$@"
 fi
-out=$(realpath "$1") work=$1/work
+out=$(realpath "$1") && work=$out/work
 servers=$(dirname "$(dirname "$(command -v weed)")")
 mkdir "$work" && echo '{"default": [{"type": "insecureAcceptAnything"}]}' >"$work/policy.json"
 helpers=$(dirname "$(command -v netavark)")

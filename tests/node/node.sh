@@ -79,7 +79,7 @@ start kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address=10
   --service-account-issuer=node --service-cluster-ip-range=10.96.0.0/24 \
   --kubelet-preferred-address-types=InternalIP --feature-gates=WatchList=false # etcd is too old
 await ctr version
-for archive in "$images"/*.tar; do ctr --namespace k8s.io images import "$archive" >/dev/null; done
+printf '%s\0' "$images"/*.tar | xargs -0 -n 1 -P 2 ctr --namespace k8s.io images import >/dev/null
 for name in $(kubectl kustomize "$here/../../k8s/overlays/dev" | sed -n '/hydrofleet-/d; s/^ *image: //p'); do
   [[ $name == */* ]] || name=docker.io/library/$name
   ctr --namespace k8s.io images tag --force docker.io/library/servers:1 "$name" >/dev/null

@@ -99,7 +99,7 @@ def test_the_compiled_pipeline_runs_as_pods_and_deploys_its_champion(shore, ask,
 
 def test_mlflow_shows_a_report_with_the_keys_that_came_after_its_start(shore):
     (run,) = (run for run in runs() if "kfp_run_id" in run.data.tags)
-    assert run.data.tags["kfp_run_url"].endswith(f"/runs/details/{run.data.tags['kfp_run_id']}")
+    assert f"/runs/details/{run.data.tags['kfp_run_id']})" in run.data.tags["mlflow.note.content"]
     address = f"{os.environ['MLFLOW_TRACKING_URI']}/get-artifact"
     query = {"run_id": run.info.run_id, "path": "report.html"}
     account = "admin", os.environ["MLFLOW_TRACKING_PASSWORD"]

@@ -14,10 +14,8 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 
-from helpers import tone_folders, write_tone
+from helpers import CHECKOUT, tone_folders, write_tone
 from hydrofleet.config.recipe import load_recipe
-
-CHECKOUT = Path(__file__).parents[2]
 
 
 @pytest.fixture

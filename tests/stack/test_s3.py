@@ -28,6 +28,7 @@ from hydrofleet.runs.history import StoredCheckpoints
 from hydrofleet.simulation.survey import Survey, simulate
 from hydrofleet.storage import s3
 from hydrofleet.storage.store import open_store
+from servers import minio
 
 
 def upload(folder, prefix):
@@ -39,6 +40,9 @@ def keys(prefix):
     return {path.key.removeprefix(f"{prefix.key}/") for path in prefix.objects()}
 
 
+# tests/node runs a pipeline on SeaweedFS.
+@pytest.mark.xdist_group("minio")
+@pytest.mark.parametrize("server", [minio], indirect=True)
 def test_the_pipeline_runs_from_a_bucket_into_a_bucket(prefix, tmp_path, monkeypatch):
     survey = Survey(usvs=2, vessels=5, seconds=5, labelled=0.8, images=5)
     data, store = prefix / "Ría de Vigo", prefix / "store"
