@@ -23,6 +23,10 @@ await kserve
 if [ "$1" != boat ]; then
   apply_platform kubeflow-crds
   apply_platform kubeflow
+  # A stock install has these, which k8s/platform leaves out, and applying deletes nothing.
+  kubectl delete --ignore-not-found --namespace kubeflow deployment/cache-{server,deployer-deployment} \
+    serviceaccount/pipeline-runner rolebinding/pipeline-runner-binding
+  kubectl delete --ignore-not-found mutatingwebhookconfiguration/cache-webhook-kubeflow
   await kubeflow
 fi
 if [[ $1 == prod || $1 == aws ]]; then

@@ -23,7 +23,7 @@ certificate=$(secret s3-tls tls.crt)
 if [ -z "$certificate" ]; then
   # S3_NAMES adds the addresses that boats use, as in DNS:s3.example.org,IP:192.0.2.7
   names=DNS:s3.hydrofleet.svc,DNS:localhost,IP:127.0.0.1${S3_NAMES:+,$S3_NAMES}
-  key=$(openssl genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256)
+  key=$(openssl genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256 -pkeyopt ec_param_enc:named_curve)
   certificate=$(openssl req -x509 -key <(echo "$key") -days 3650 -subj /CN=s3.hydrofleet.svc \
     -addext "subjectAltName=$names" -addext basicConstraints=critical,CA:false)
   save secret tls s3-tls --namespace hydrofleet --cert <(echo "$certificate") --key <(echo "$key")

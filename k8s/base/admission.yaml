@@ -17,15 +17,19 @@ spec:
     - {name: predictor, expression: object.spec.predictor}
     - {name: model, expression: object.spec.predictor.model}
     - {name: name, expression: object.metadata.name}
+    - {name: old, expression: "oldObject == null ? dyn({}) : dyn(oldObject.metadata)"}
   validations:
-    - message: An endpoint has only its own USV's name and labels, and the annotations that deploy sets.
+    - message: An endpoint has only its own USV's name, and gets no label or annotation but deploy's.
       expression: >-
         [object.metadata.labels, variables.predictor.labels].all(labels,
-          variables.name == "hydrofleet-" + labels["hydrofleet.io/usv"]
-          && labels.all(key, key.startsWith("hydrofleet.io/")))
+          variables.name == "hydrofleet-" + labels["hydrofleet.io/usv"])
+        && variables.predictor.labels.all(key, key.startsWith("hydrofleet.io/"))
+        && object.metadata.labels.all(key, key.startsWith("hydrofleet.io/")
+          || variables.old.?labels[?key] == optional.of(object.metadata.labels[key]))
         && object.metadata.annotations.all(key, key in [
-          "serving.kserve.io/deploymentMode", "serving.kserve.io/autoscalerClass",
-          "storage.kserve.io/readonly"])
+            "serving.kserve.io/deploymentMode", "serving.kserve.io/autoscalerClass",
+            "storage.kserve.io/readonly", "modelFormat"]
+          || variables.old.?annotations[?key] == optional.of(object.metadata.annotations[key]))
     - message: An endpoint runs only the hydrofleet runtime, with no image or command of its own.
       expression: >-
         object.spec.all(key, key == "predictor")
@@ -53,7 +57,12 @@ spec:
           && mount.mountPath == (mount.name == "tmp" ? "/tmp" : "/etc/hydrofleet/" + mount.name))
     - message: A pipeline cannot move an endpoint, with its Secret, to another node. Deploy by hand.
       expression: >-
-        oldObject == null || oldObject.spec.predictor.nodeSelector == variables.predictor.nodeSelector
+        (oldObject == null || oldObject.spec.predictor.nodeSelector == variables.predictor.nodeSelector)
+        && !has(object.metadata.ownerReferences)
+    - message: Only a USV's own endpoint may tolerate the taint of its boat.
+      expression: >-
+        variables.predictor.nodeSelector == {"hydrofleet.io/usv": object.metadata.labels["hydrofleet.io/usv"]}
+        || variables.predictor.tolerations.all(item, item.?key.orValue("").startsWith("node.kubernetes.io/"))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -71,8 +80,8 @@ spec:
   variables:
     - {name: spec, expression: "dyn(object).spec"}
   validations:
-    - message: A pipeline changes only the USVs' objects.
-      expression: object.metadata.name.startsWith("hydrofleet-")
+    - message: A pipeline changes only the USVs' objects, and cannot have them garbage-collected.
+      expression: object.metadata.name.startsWith("hydrofleet-") && !has(object.metadata.ownerReferences)
     - message: A USV's volume starts empty.
       expression: >-
         request.kind.kind != "PersistentVolumeClaim"

@@ -17,6 +17,7 @@ from hydrofleet.storage.s3 import S3Path
 from hydrofleet.storage.store import open_store
 from hydrofleet_serving.deployment.channel import Announcement, Channel, Report
 from hydrofleet_serving.link.membership import Membership, membership_of
+from hydrofleet_serving.link.transport import Transport
 from hydrofleet_serving.model import UsvModel, checked
 
 _STATE, _FLEET = "pulled/state.json", "pulled/fleet.yaml"
@@ -61,8 +62,14 @@ class Puller:
                 self._log(f"Version {serving.version} no longer loads. {error}")
                 self.state.serving = None
         loaded: list[tuple[Predictor, Membership | None]] = []
+
+        def accept(predictor: Predictor, membership: Membership | None) -> None:
+            if membership:  # shore must not hear "ready" if the link cannot open
+                Transport(membership.listen, ()).close()
+            loaded.append((predictor, membership))
+
         while True:
-            self.poll(lambda *model: loaded.append(model))
+            self.poll(accept)
             if loaded:
                 return loaded[0]
             time.sleep(min(self.period, 15))

@@ -23,6 +23,7 @@ from kserve.protocol.model_repository_extension import ModelRepositoryExtension
 from kserve.protocol.rest.server import RESTServer
 from prometheus_client import REGISTRY
 
+from hydrofleet.errors import UserError
 from hydrofleet.inference.predictor import Predictor
 from hydrofleet_serving.admission import Guard
 from hydrofleet_serving.grpc_server import start_grpc
@@ -97,7 +98,12 @@ def serve(
     async def run() -> None:
         server = _Server(rest.config)
         async with AsyncExitStack() as stack:
-            model.switch(predictor, membership)
+            try:
+                model.switch(predictor, membership)
+            except UserError as error:
+                if not puller:
+                    raise
+                say(f"{error} Serving alone, until shore announces a change.")
             stack.callback(model.leave_fleet)
             if puller:
                 puller.keep_up_to_date(model)

@@ -35,7 +35,7 @@ def finished(project, run_id):
         return project.kubeflow.get_run(run_id).state
 
     wait_until(lambda: state() in ("SUCCEEDED", "FAILED"), RUN_SECONDS, pause=5)
-    assert state() == "SUCCEEDED", logs(run_id, lines=15)
+    assert state() == "SUCCEEDED", re.findall(r".*(?:ERROR|CRITICAL).*", logs(run_id))
 
 
 def tasks_of(run_id):
@@ -46,8 +46,8 @@ def task_pods(run_id):
     return get(f"pods {tasks_of(run_id)}", "kubeflow")["items"]
 
 
-def logs(run_id, lines=-1):
-    return try_kubectl(f"logs -n kubeflow -c main {tasks_of(run_id)} --tail={lines}").stdout
+def logs(run_id):
+    return try_kubectl(f"logs -n kubeflow -c main {tasks_of(run_id)} --tail=-1").stdout
 
 
 def mlflow_runs(where=""):
@@ -161,7 +161,13 @@ def submit(project, *settings, pipeline):
     return json.loads(result.stdout)["run_id"]
 
 
-def test_training_resumes_after_its_pod_is_deleted(project):
+@pytest.fixture(scope="module")
+def search(project):
+    """It runs beside the next test's run, to save time."""
+    return submit(project, "tune.trials=4", pipeline="tuning")
+
+
+def test_training_resumes_after_its_pod_is_deleted(project, search):
     steps = "train.min_steps=1500", "train.max_steps=1500", "checkpoint_seconds=2"
     run_id = submit(project, *steps, "train.stages=[supervised]", pipeline="training")
 
@@ -178,10 +184,9 @@ def test_training_resumes_after_its_pod_is_deleted(project):
     assert "resuming from the checkpoint" in logs(run_id)
 
 
-def test_two_workers_share_a_search(project):
-    run_id = submit(project, "tune.trials=4", pipeline="tuning")
-    finished(project, run_id)
-    workers = [pod for pod in task_pods(run_id) if "def run_trials" in json.dumps(pod)]
+def test_two_workers_share_a_search(project, search):
+    finished(project, search)
+    workers = [pod for pod in task_pods(search) if "def run_trials" in json.dumps(pod)]
     assert len(workers) == 2
     trials = [run for run in mlflow_runs() if run.info.run_name.startswith("trial")]
     assert len(trials) == 4

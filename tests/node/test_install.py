@@ -14,6 +14,7 @@ from hydrofleet_serving.deployment.manifests import Release
 from kubectl import get, kubectl, secret, try_kubectl
 
 APPLY = f"apply --server-side --force-conflicts --dry-run=server {AS_PIPELINE} -f -"
+OWNER = {"apiVersion": "v1", "kind": "Pod", "name": "gone", "uid": "1"}
 OTHERS = {"name": "hydrofleet-usv-2", "key": "HYDROFLEET_TOKEN"}
 
 
@@ -34,6 +35,12 @@ def changed(manifest, path, value):
 def test_a_pipeline_may_apply_what_deploy_writes(manifests):
     for manifest in manifests.values():
         kubectl(APPLY, document=manifest)
+    # KServe's webhook adds these before the policy sees the object.
+    service = changed(
+        manifests["InferenceService"], "metadata annotations modelFormat", "hydrofleet"
+    )
+    service["spec"]["predictor"]["model"] |= {"name": "", "resources": {}}
+    kubectl(APPLY, document=service)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +67,7 @@ def test_a_pipeline_may_apply_what_deploy_writes(manifests):
                 ("model storageUri", "pvc://data-postgresql-0"),
                 ("containers", [{"name": "another", "image": "another"}]),
                 ("serviceAccountName", "mlflow"),
+                ("nodeSelector", {"hydrofleet.io/usv": "usv-2"}),
                 ("labels app.kubernetes.io/name", "mlflow"),
             ]
         ),
@@ -70,6 +78,8 @@ def test_a_pipeline_may_apply_what_deploy_writes(manifests):
             "platform",
         ),
         ("InferenceService", "spec transformer", {"containers": [{"name": "a", "image": "a"}]}),
+        ("InferenceService", "metadata ownerReferences", [OWNER]),
+        ("PersistentVolumeClaim", "metadata ownerReferences", [OWNER]),
         ("ConfigMap", "metadata name", "hydrofleet"),
         ("ConfigMap", "metadata name", "mlflow"),
         ("Service", "metadata name", "mlflow"),

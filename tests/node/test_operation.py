@@ -111,6 +111,8 @@ def test_three_usvs_fuse_through_their_services(ask):
 
 
 def test_without_new_data_nothing_is_trained_or_restarted(shore):
+    for verb in "label", "annotate":  # What an operator adds must not block a pipeline.
+        kubectl(f"{verb} inferenceservices --all -n hydrofleet team=sonar")
     before = len(runs()), len(shore.updates)
     retrain()
     assert (len(runs()), len(shore.updates)) == before

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -10,12 +11,14 @@ import pytest
 from clusters import register_broken_version, use
 from fleets import fetch, wait_until, write_fleet
 from helpers import BROAD, command, environment, run_steps, tone_folders, write_tone
+from hydrofleet.errors import UserError
 from hydrofleet.registry.versions import find_version
 from hydrofleet.storage.s3 import S3Path
 from hydrofleet.storage.store import open_store
 from hydrofleet_serving.deployment.channel import Channel
 from hydrofleet_serving.deployment.releases import deploy_version
 from hydrofleet_serving.deployment.targets import RolloutFailed
+from hydrofleet_serving.pulling import Puller
 from servers import free_ports, minio, s3_server, start, stop
 
 pytestmark = pytest.mark.xdist_group("pulling")
@@ -28,9 +31,9 @@ class Boat:
         self.stack, self.root, self.name, (self.port,) = stack, root, name, free_ports(1)
         self.process = None
 
-    def boot(self, **variables):
+    def boot(self, *options, **variables):
         self.halt()
-        options = f"--usv={self.name}", f"--key={self.root}/keys/{self.name}.key"
+        options += f"--usv={self.name}", f"--key={self.root}/keys/{self.name}.key"
         serve = command("serve", f"--pull={STORE}", "--pull-seconds=0.3", *options)
         variables = environment(self.root / self.name) | variables
         log = self.root / f"{self.name}.log"
@@ -130,9 +133,30 @@ def test_a_boat_reboots_with_no_link_and_follows_a_rollback_later(sea, deploy):
     assert boat.classes() == 2
 
 
-def test_a_version_that_killed_the_endpoint_is_not_tried_again(sea, deploy, monkeypatch):
-    from hydrofleet_serving.pulling import Puller
+def test_a_deployment_that_another_overtakes_fails_and_leaves_the_other_in_force(sea, deploy):
+    for boat in sea.boats:
+        boat.halt()
+    earlier = CHANNEL.announcement()
+    with ThreadPoolExecutor() as pool:
+        overtaken = pool.submit(deploy, 2)
+        wait_until(lambda: CHANNEL.announcement().version == 2)
+        CHANNEL.announce(other := earlier.model_copy(update={"id": "other"}))
+        with pytest.raises(UserError, match="Another deployment"):
+            overtaken.result()
+    assert CHANNEL.announcement() == other
 
+
+def test_a_boat_whose_link_cannot_open_is_not_ready_and_serves_what_it_has(sea, deploy):
+    new, old = Boat(sea.boats[0].stack, sea.root, "usv-3"), sea.boats[0]
+    for boat in new, old:
+        boat.boot("--listen=192.0.2.1:7447")  # It has no such address.
+    wait_until(lambda: new.state() == ("failed", None) and old.state() == ("ready", 1))
+    wait_until(lambda: "Serving alone" in (sea.root / "usv-1.log").read_text())
+    assert old.classes() == 2
+    new.halt()
+
+
+def test_a_version_that_killed_the_endpoint_is_not_tried_again(sea, deploy, monkeypatch):
     for boat in sea.boats:
         boat.halt()
     CHANNEL.announce(CHANNEL.announcement().model_copy(update={"id": "new", "version": 9}))

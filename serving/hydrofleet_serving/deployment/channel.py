@@ -13,7 +13,7 @@ from hydrofleet.errors import Damaged, StorageError
 from hydrofleet.storage.s3 import S3Path
 from hydrofleet_serving.deployment import names
 
-_MAX_REPORT_BYTES = 1 << 14
+_MAX_BYTES = 1 << 20
 
 
 class Announcement(BaseModel, frozen=True):
@@ -63,7 +63,7 @@ class Channel:
         for path in self.prefix.objects(deep=False):
             if path == self.announcement_path:
                 try:
-                    return Announcement.model_validate_json(path.read_bytes())
+                    return Announcement.model_validate_json(path.read_latest(_MAX_BYTES))
                 except ValidationError:
                     raise Damaged(path) from None
         return None
@@ -76,9 +76,8 @@ class Channel:
 
     def report(self, usv: str) -> Report | None:
         try:
-            with self.report_path(usv).open() as file:
-                return Report.model_validate_json(file.read(_MAX_REPORT_BYTES))
-        except FileNotFoundError, StorageError, ValidationError:  # as if the USV were silent
+            return Report.model_validate_json(self.report_path(usv).read_latest(_MAX_BYTES))
+        except StorageError, ValidationError:  # as if the USV were silent
             return None
 
     def canary_allows(self, usv: str, announcement: Announcement) -> bool:

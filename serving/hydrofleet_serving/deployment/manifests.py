@@ -25,7 +25,7 @@ _HOST_LABEL = "kubernetes.io/hostname"
 _LINK_PORT = 7447
 _NODE_PORTS = range(30_000, 32_768)
 _SECRETS = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "HYDROFLEET_TOKEN"
-_TOLERATED = names.USV_LABEL, "node.kubernetes.io/unreachable", "node.kubernetes.io/not-ready"
+_OUT_OF_RANGE_TAINTS = "node.kubernetes.io/unreachable", "node.kubernetes.io/not-ready"
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,7 @@ def _inference_service(
         if "$(" in argument or not re.match(_ARGUMENTS, argument):  # Kubernetes expands $(NAME)
             raise UserError(f"An endpoint cannot be deployed with the argument {argument!r}.")
     name = names.object_name(usv.name)
+    taints = _OUT_OF_RANGE_TAINTS if usv.node else (names.USV_LABEL, *_OUT_OF_RANGE_TAINTS)
     volumes: dict[str, tuple[str, Manifest]] = {
         "key": (_KEY_MOUNT, {"secret": {"secretName": name, "defaultMode": 0o440}}),
         "tmp": ("/tmp", {"emptyDir": {}}),
@@ -109,7 +110,7 @@ def _inference_service(
         "deploymentStrategy": {"type": "Recreate"},
         "nodeSelector": node_selector(usv),
         # A boat out of range keeps its pod, and the next pod is still scheduled on it.
-        "tolerations": [{"key": taint, "operator": "Exists"} for taint in _TOLERATED],
+        "tolerations": [{"key": taint, "operator": "Exists"} for taint in taints],
         "serviceAccountName": "hydrofleet-usv",
         "automountServiceAccountToken": False,
         "securityContext": {

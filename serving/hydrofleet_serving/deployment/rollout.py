@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from hydrofleet.errors import Damaged
+from hydrofleet.errors import Damaged, UserError
 from hydrofleet.storage.s3 import S3Path
 from hydrofleet.util.progress import log
 from hydrofleet_serving.deployment.channel import Announcement, Channel
@@ -49,10 +49,13 @@ class _Rollout:
         self.earlier: Announcement | None = None
         with suppress(Damaged):  # this deployment replaces it
             self.earlier = self.channel.announcement() if self.pulling else None
+        self.announced = False
         self.states: dict[str, str] = {}
 
     def run(self) -> None:
-        for canary in [target for target in self.targets if target.in_range()]:
+        # A USV that pulls may take long to answer, so it is the canary only if no other can be.
+        in_range = [target for target in self.targets if target.in_range()]
+        for canary in sorted(in_range, key=lambda target: target.usv.pulls):
             name = canary.usv.name
             if canary.usv.pulls:
                 self._announce(canary=name)
@@ -73,11 +76,12 @@ class _Rollout:
     def undo(self) -> None:
         for target in self.targets:
             target.undo()
-        if self.pulling and (current := self.channel.announcement()) and current.id == self.id:
+        if self.announced and not self._overtaken():
             self.channel.announce(self.earlier)
 
     def _announce(self, *, canary: str | None) -> None:
         if self.pulling:
+            self._require_not_overtaken()
             announcement = Announcement(
                 id=self.id,
                 version=self.release.version,
@@ -86,20 +90,28 @@ class _Rollout:
                 canary=canary,
             )
             self.channel.announce(announcement)
+            self.announced = True
+
+    def _overtaken(self) -> bool:
+        return self.announced and getattr(self.channel.announcement(), "id", "") != self.id
+
+    def _require_not_overtaken(self) -> None:
+        if self._overtaken():
+            raise UserError("Another deployment has announced a version meanwhile.")
 
     def _update(self, targets: Sequence[Target]) -> None:
         for target in targets:
             target.start()
         deadline = time.monotonic() + self.timeout
         while targets := [target for target in targets if not self._settled(target)]:
+            self._require_not_overtaken()
             if time.monotonic() > deadline:
                 self._time_out(targets)
                 break
             time.sleep(_POLL_SECONDS)
 
     def _time_out(self, targets: Sequence[Target]) -> None:
-        """A USV that pulls still serves its old model while it fetches, so it is only pending."""
-        if late := [target for target in targets if isinstance(target, PushTarget)]:
+        if late := [endpoint for target in targets if (endpoint := target.down())]:
             raise RolloutFailed(
                 f"Version {self.release.version} was not ready on "
                 f"{', '.join(target.usv.name for target in late)} within {self.timeout:g} s. "

@@ -55,6 +55,10 @@ class PushTarget:
                 return READY
         return PENDING
 
+    def down(self) -> PushTarget | None:
+        """Of a USV that has not settled, the endpoint that serves nothing meanwhile."""
+        return self
+
     def undo(self) -> None:
         try:
             if self.applied and self.earlier and self.cluster.is_live(self.manifests[-1]):
@@ -98,6 +102,7 @@ class PullTarget:
             self.installer.start()
 
     def state(self) -> str | None:
+        installing = self.installer and not self.installer.state()
         report = self.channel.report(self.usv.name)
         if report and report.announcement == self.announcement:
             if report.state == "failed":
@@ -107,8 +112,12 @@ class PullTarget:
                     f"{report.reason}"
                 )
             if report.state == "ready":
-                return None if self.installer and not self.installer.state() else READY
+                return None if installing else READY
         return None if self.in_range() else PENDING
+
+    def down(self) -> PushTarget | None:
+        """A USV serves its old model while it fetches, unless its endpoint is being installed."""
+        return self.installer if self.installer and not self.installer.state() else None
 
     def undo(self) -> None:
         if self.installer:

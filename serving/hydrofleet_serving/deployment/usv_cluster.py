@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from typing import Any
 
 from kubernetes import client, config
@@ -122,7 +123,9 @@ class UsvCluster:
             )
             return json.loads(response.data)
         except client.ApiException as error:
-            reason = " ".join(str(error.body or error.reason).split())[:500]
+            reason = error.reason
+            with suppress(TypeError, ValueError, KeyError):
+                reason = json.loads(error.body)["message"][:500]
             raise UserError(
                 f"The cluster of {self.usv.name} refused {method} {path}: {reason}"
             ) from None

@@ -18,7 +18,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, Self
 
-from hydrofleet.errors import StorageError
+from hydrofleet.errors import Damaged, StorageError
 
 SCHEME = "s3://"
 _ATTEMPTS = 6
@@ -116,6 +116,14 @@ class S3Path:
     def read_bytes(self) -> bytes:
         with self.open() as stream:
             return stream.read()
+
+    def read_latest(self, limit: int) -> bytes:
+        """Read a small object in one request, which cannot fail because it is being replaced."""
+        with self._translated_errors():
+            response = client().get_object(Bucket=self.bucket, Key=self.key)
+            if response["ContentLength"] > limit:
+                raise Damaged(self)
+            return response["Body"].read()
 
     def write_bytes(self, content: bytes) -> None:
         with self._translated_errors():
