@@ -3,7 +3,7 @@
 import math
 import secrets
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,7 +23,9 @@ _RESPONSE_SHARE = 0.1  # this share of the deadline is reserved for fusing and r
 class FleetFusion:
     """Create this on the server's event loop, which its `Node` runs on."""
 
-    def __init__(self, predictor: Predictor, membership: Membership) -> None:
+    def __init__(
+        self, predictor: Predictor, membership: Membership, replaces: Self | None = None
+    ) -> None:
         metadata, self.settings = predictor.metadata, membership.fleet.contents
         if not metadata.fuses:
             raise UserError(
@@ -36,7 +38,10 @@ class FleetFusion:
         self.numbers = {normalise_name(name): number for number, name in enumerate(metadata.usvs)}
         hearing_km = self.settings.hearing_km or metadata.events.hearing_km
         events = metadata.events.model_copy(update={"hearing_km": hearing_km})
-        self.node = Node(membership, events, model=metadata.identity, width=self.fuser.width)
+        transport = replaces.node.hand_over() if replaces else None
+        self.node: Node = Node(
+            membership, events, model=metadata.identity, width=self.fuser.width, transport=transport
+        )
 
     async def fuse(
         self, predictions: Sequence[Prediction], parameters: RequestParameters, arrived: float

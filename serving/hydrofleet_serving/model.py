@@ -44,10 +44,12 @@ class UsvModel(kserve.Model):
 
     def switch(self, predictor: Predictor, membership: Membership | None) -> None:
         """Serve with `predictor` from now on, or fail and change nothing. Call on the loop."""
-        self.leave_fleet()  # the new link needs the same port
+        if not membership:
+            self.leave_fleet()
         try:
-            self.fusion = FleetFusion(predictor, membership) if membership else None
+            self.fusion = FleetFusion(predictor, membership, self.fusion) if membership else None
         except Exception:
+            self.leave_fleet()
             self.fusion = FleetFusion(self.predictor, self.membership) if self.membership else None
             raise
         if predictor is not self.predictor:

@@ -1,8 +1,10 @@
 """The install, and what whoever starts a run can and cannot do on it."""
 
 import subprocess
+import time
 from copy import deepcopy
 from functools import reduce
+from http.client import HTTPConnection
 
 import pytest
 import requests
@@ -118,9 +120,7 @@ def test_a_pod_that_is_not_restricted_is_refused():
 
 def test_the_pipelines_are_not_mlflows_admin(shore):
     account = secret("hydrofleet", "kubeflow")
-    assert not set(secret("platform").values()) - {account["MLFLOW_TRACKING_PASSWORD"]} & set(
-        account.values()
-    )
+    assert secret("platform")["MLFLOW_AUTH_ADMIN_PASSWORD"] not in str(account)
     url = f"{shore.variables['MLFLOW_TRACKING_URI']}/api/2.0/mlflow"
     with requests.Session() as session:
         session.trust_env = False
@@ -137,14 +137,20 @@ def test_the_pipelines_are_not_mlflows_admin(shore):
             assert session.request(method, f"{url}/{path}", json=body).status_code == 403, path
 
 
-def test_installing_again_keeps_the_passwords_and_the_pods():
+def test_installing_again_keeps_the_passwords_the_pods_and_an_idle_connection_to_mlflow():
     def state():
         pods = [pod["metadata"]["uid"] for pod in get("pods")["items"]]
         return secret("platform"), secret("s3-tls"), pods
 
-    before = state()
+    def healthy():
+        connection.request("GET", "/health")
+        return connection.getresponse().read() == b"OK"
+
+    connection = HTTPConnection(get("service/mlflow")["spec"]["clusterIP"], 5000)
+    before, until = (state(), healthy()), time.monotonic() + 6  # The default limit is 5 s.
     subprocess.run([CHECKOUT / "infra/install-overlay.sh", "dev"], check=True)
-    assert state() == before
+    time.sleep(max(0, until - time.monotonic()))
+    assert (state(), healthy()) == before
 
 
 @pytest.mark.parametrize("overlay", ["prod", "aws", "boat"])

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -55,3 +56,10 @@ def test_only_the_dev_overlay_sends_anything_out_without_tls(overlay):
         assert item.get("data", {}).get("AWS_ENDPOINT_URL", "https:").startswith("https:")
         if item["kind"] == "ServingRuntime":
             assert "--tls=/etc/hydrofleet/key" in item["spec"]["containers"][0]["args"]
+
+
+def test_kubeflows_default_account_is_the_one_that_has_the_pipelines_rights():
+    platform = (CHECKOUT / "k8s/platform/kubeflow/kustomization.yaml").read_text()
+    (default,) = re.findall(r"DEFAULTPIPELINERUNNERSERVICEACCOUNT, value: ([\w-]+)", platform)
+    bindings = (item for item in objects_of("dev") if item["kind"].endswith("RoleBinding"))
+    assert {subject["name"] for item in bindings for subject in item["subjects"]} == {default}

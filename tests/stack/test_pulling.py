@@ -3,13 +3,15 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
 from clusters import register_broken_version, use
-from fleets import fetch, wait_until, write_fleet
+from fleets import fetch, free_udp_ports, wait_until, write_fleet
 from helpers import BROAD, command, environment, run_steps, tone_folders, write_tone
 from hydrofleet.errors import UserError
 from hydrofleet.registry.versions import find_version
@@ -113,6 +115,21 @@ def test_a_switch_drops_no_request(sea, deploy):
         asker.join()
     assert (answers[0], sorted(answers)) == (2, answers)
     wait_until(lambda: "hydrofleet_link_peers 1.0" in fetch(boat.port, "/metrics")[1])
+
+
+def test_a_change_of_addresses_is_followed_and_one_that_cannot_work_is_refused(sea, deploy):
+    fleet, boat = Path(sea.fleet), sea.boats[0]
+    document = yaml.safe_load(fleet.read_text())
+    for address, outcome in [
+        (f"127.0.0.1:{free_udp_ports(1)[0]}", nullcontext()),
+        ("192.0.2.1:7447", pytest.raises(RolloutFailed, match="Cannot listen")),
+    ]:
+        working, document["usvs"][0]["address"] = fleet.read_text(), address
+        fleet.write_text(yaml.safe_dump(document))
+        with outcome:
+            deploy(2)
+        wait_until(lambda: "hydrofleet_link_peers 1.0" in fetch(boat.port, "/metrics")[1])
+    fleet.write_text(working)
 
 
 def test_a_broken_version_stops_at_the_canary_which_keeps_its_model(sea, deploy):

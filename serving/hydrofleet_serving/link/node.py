@@ -33,8 +33,15 @@ class Node:
     """Create and use a node on one event loop."""
 
     def __init__(
-        self, membership: Membership, events: EventSettings, *, model: str, width: int
+        self,
+        membership: Membership,
+        events: EventSettings,
+        *,
+        model: str,
+        width: int,
+        transport: Transport | None = None,
     ) -> None:
+        """`transport` is one that an earlier node has handed over."""
         self.settings, self.width = membership.fleet.contents, width
         self.envelopes = Envelopes(membership.key, membership.public_keys, model)
         self.matcher = Matcher(events)
@@ -45,16 +52,24 @@ class Node:
         self._loop = asyncio.get_running_loop()
         for reason in REASONS:
             DROPPED.labels(reason)
-        self._open(membership)
+        if transport and transport.addresses != (membership.listen, membership.dial):
+            transport.close()
+            transport = None
+        self._open(membership, transport)
         self._redialling = asyncio.create_task(self._redial(membership))
 
     def close(self) -> None:
+        self.hand_over().close()
+
+    def hand_over(self) -> Transport:
+        """Stop, and leave the links open for the node of the next model."""
         for task in *self._deliveries, self._redialling:
             task.cancel()
-        self.transport.close()
+        self.transport.withdraw()
+        return self.transport
 
-    def _open(self, membership: Membership) -> None:
-        self.transport = Transport(membership.listen, membership.dial)
+    def _open(self, membership: Membership, transport: Transport | None = None) -> None:
+        self.transport = transport or Transport(membership.listen, membership.dial)
         self.transport.receive(self.envelopes.guid, self.envelopes.instance, self._on_message)
         self.transport.greet(self.envelopes.greeting(), self._on_greeting)
 

@@ -18,7 +18,7 @@ from hydrofleet.errors import UserError
 # The envelopes encrypt, so the transport need not.
 _ENDPOINT = "udp/{}?rel=1"
 _LEASE_MS = 4_000  # a link that is silent for this long is dialled again
-_OPEN_ATTEMPTS = 20  # a session that was just closed holds its port for a moment
+_OPEN_ATTEMPTS = 50  # a session that was just closed can hold its port for seconds
 _MAX_MESSAGE_BYTES = 1 << 16
 
 
@@ -26,6 +26,8 @@ class Transport:
     def __init__(self, listen: Sequence[str], dial: Sequence[str]) -> None:
         # Zenoh does not start if a name is unknown, as on a boat with no DNS or in a new fleet.
         self.dialled = resolvable(dial)
+        self.addresses = list(listen), list(dial)
+        self._declared: list[Any] = []
         config = zenoh.Config.from_json5(json.dumps(_config(listen, self.dialled)))
         for _ in range(_OPEN_ATTEMPTS):
             with suppress(zenoh.ZError):
@@ -39,9 +41,10 @@ class Transport:
 
     def receive(self, guid: bytes, instance: bytes, on_message: Callable[[bytes], None]) -> None:
         """Subscribe to this process's inbox. Zenoh calls `on_message` on one of its threads."""
-        self.session.declare_subscriber(
+        subscriber = self.session.declare_subscriber(
             _inbox(guid, instance), lambda sample: on_message(sample.payload.to_bytes())
         )
+        self._declared.append(subscriber)
 
     def greet(self, greeting: bytes, on_change: Callable[[bytes, bool], None]) -> None:
         """Announce `greeting` to all reachable USVs, and report theirs as they come and go."""
@@ -55,8 +58,15 @@ class Transport:
                 on_change(received, sample.kind == zenoh.SampleKind.PUT)
 
         liveliness = self.session.liveliness()
-        self._token = liveliness.declare_token(f"hydrofleet/here/{greeting.hex()}")
-        liveliness.declare_subscriber("hydrofleet/here/*", changed, history=True)
+        self._declared += [
+            liveliness.declare_token(f"hydrofleet/here/{greeting.hex()}"),
+            liveliness.declare_subscriber("hydrofleet/here/*", changed, history=True),
+        ]
+
+    def withdraw(self) -> None:
+        """Undo `receive` and `greet`, and keep the links."""
+        while self._declared:
+            self._declared.pop().undeclare()
 
     def send(self, guid: bytes, instance: bytes, message: bytes) -> None:
         """Send without blocking. With no route or a full queue, the message is dropped."""
@@ -64,6 +74,7 @@ class Transport:
         self.session.put(_inbox(guid, instance), message, congestion_control=drop)
 
     def close(self) -> None:
+        self._declared.clear()
         self.session.close()
 
 
