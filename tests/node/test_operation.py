@@ -166,6 +166,17 @@ def test_a_rollback_reaches_the_usv_that_pulls_with_no_restart(shore, ask):
     wait_until(lambda: fused(partial(ask, 60)) == [USVS] * 3)
 
 
+def test_a_boat_whose_cluster_is_silent_is_pending_and_gets_manifests_to_carry(shore, tmp_path):
+    kubectl("config set-cluster at-sea --server=https://127.0.0.1:1")
+    kubectl("config set-context at-sea --cluster=at-sea --user=admin")
+    fleet = edited_fleet(shore, usv2={"pull": True}, usv3={"context": "at-sea"})
+    states = json.loads(hydrofleet("deploy", fleet, "--json").stdout)["usvs"]
+    assert list(states.values()) == ["ready", "ready", "pending"]
+    hydrofleet("deploy", fleet, "--out", tmp_path / "out")
+    apply = "apply --server-side --force-conflicts --dry-run=server -f"
+    assert kubectl(apply, tmp_path / "out").count("inferenceservice") == 3
+
+
 def test_with_tls_a_usv_pulls_and_serves_and_plain_http_fails(shore, tmp_path, monkeypatch):
     shutil.copytree(CHECKOUT / "k8s", tmp_path / "k8s")
     overlay = tmp_path / "k8s/overlays/dev/kustomization.yaml"
