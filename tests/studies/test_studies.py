@@ -15,6 +15,7 @@ from hydrofleet.studies.catalogue import STUDIES
 from hydrofleet.studies.cells import run_cells
 from hydrofleet.studies.planning import conclude_study, plan_study
 from hydrofleet.studies.table import tabulate
+from hydrofleet_components.hints import without_hints
 from hydrofleet_pipelines import study as dag
 
 pytestmark = pytest.mark.xdist_group("studies")
@@ -53,7 +54,7 @@ def test_every_run_of_every_study_has_its_own_recipe_and_an_honest_split(data, h
 )
 def test_kubeflows_form_left_as_it_is_gives_the_studys_defaults(data, home, name, recipe, usvs):
     form = {key: field.default for key, field in signature(dag.study).parameters.items()}
-    request = Request.of(form | {"data": str(data)})
+    request = Request.of(without_hints(form) | {"data": str(data)})
     plan = plan_study(name, request, seeds=1, only=(), workers=1)
     assert (plan.request.recipe, plan.request.usvs) == (recipe, usvs)
 
