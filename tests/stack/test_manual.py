@@ -14,8 +14,9 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 
-from helpers import CHECKOUT, tone_folders, write_tone
+from helpers import CHECKOUT, hydrofleet, tone_folders, write_tone
 from hydrofleet.config.recipe import load_recipe
+from hydrofleet.simulation.survey import Survey, simulate
 
 
 @pytest.fixture
@@ -74,4 +75,11 @@ def test_the_readme(run_page, tmp_path):
     assert len(re.findall(r'"predictions":\[\{[^}]*"label":"Tug"', output)) == 3
     assert all(
         (tmp_path / name).exists() for name in ("ships.csv", "model.onnx", "recordings/review")
+    )
+
+
+def test_the_demo_on_a_smaller_survey(home):
+    simulate(home / "demo", Survey(usvs=2, vessels=5, seconds=5, labelled=1, images=5))
+    assert re.search(
+        r"The endpoint on .* from the test split:\n +0.0 to 5.0 s", hydrofleet("demo").stdout
     )
