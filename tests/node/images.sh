@@ -20,6 +20,8 @@ debian=$work/debian
 mmdebstrap --quiet --variant=essential bookworm "$debian" \
   --include=passwd,libssl3,libsqlite3-0,libffi8,libexpat1,libreadline8,libstdc++6,libuuid1
 chroot "$debian" useradd --uid 999 postgres
+# The servers go to /opt, as a pod's volume may hide their own path. PostgreSQL looks there for time zones.
+mkdir -p "$debian${servers%/*}" && ln --symbolic /opt/servers "$debian$servers"
 cp --recursive --dereference /etc/ssl "$debian/etc/"
 cp --archive "$(python -c 'import sys; print(sys.base_prefix)')/." "$debian/usr/local/"
 tests/node/without-cuda.sh "$debian/usr/local"
@@ -28,7 +30,7 @@ base=$($builder from $policy scratch)
 $builder copy --quiet "$base" "$debian" /
 $builder config --env SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt \
   --env UV_EXCLUDE=/usr/local/cuda-packages.txt --env LD_LIBRARY_PATH=/usr/local/lib \
-  --env PATH="/usr/local/bin:/usr/bin:/usr/sbin:$servers/bin" "$base"
+  --env PATH="/usr/local/bin:/usr/bin:/usr/sbin:/opt/servers/bin" "$base"
 $builder commit --quiet $policy --rm "$base" base >/dev/null
 
 make --silent images BUILDER="$builder" REGISTRY=docker.io/library/ \
@@ -36,10 +38,10 @@ make --silent images BUILDER="$builder" REGISTRY=docker.io/library/ \
 
 # One image stands for the servers' own, and for the pause container.
 container=$($builder from $policy base)
-$builder copy --quiet "$container" "$servers/lib" "$servers/lib"
-$builder copy --quiet "$container" "$servers/share" "$servers/share"
+$builder copy --quiet "$container" "$servers/lib" /opt/servers/lib
+$builder copy --quiet "$container" "$servers/share" /opt/servers/share
 $builder copy --quiet "$container" "$servers"/bin/{weed,postgres,initdb,psql,pg_ctl,pg_isready} \
-  tests/node/entrypoint.sh "$servers/bin/"
+  tests/node/entrypoint.sh /opt/servers/bin/
 $builder config --cmd entrypoint.sh "$container"
 $builder commit --quiet $policy --rm "$container" docker.io/library/servers:1 >/dev/null
 
